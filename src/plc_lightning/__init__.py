@@ -1,0 +1,30 @@
+"""Train through wrong labels, and correct them. The names in `__all__` are the public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from plc_lightning.cleaning.clean import clean_labels
+    from plc_lightning.correction.rules import correct_labels
+    from plc_lightning.training.correction import LabelCorrection
+    from plc_lightning.training.datamodule import NoisyLabelDataModule
+
+__all__ = ["LabelCorrection", "NoisyLabelDataModule", "clean_labels", "correct_labels"]
+
+# Imported on first use: torch takes seconds to load, and `--help` should not wait for it.
+_MODULES = {
+    "LabelCorrection": "training.correction",
+    "NoisyLabelDataModule": "training.datamodule",
+    "clean_labels": "cleaning.clean",
+    "correct_labels": "correction.rules",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

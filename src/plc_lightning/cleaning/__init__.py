@@ -1,0 +1,1 @@
+"""Correct the labels of a user's own data."""

@@ -1,0 +1,48 @@
+"""Crop, flip and normalise a whole batch of uint8 images at once, on whichever device it lies."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+@dataclass(frozen=True)
+class BatchTransform:
+    """Training: zero-pad by `padding`, crop a random `crop` × `crop` square, flip half. Else: centre crop."""
+
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    crop: int
+    padding: int = 0
+    flip: bool = False
+
+    def __call__(self, images: Tensor, generator: torch.Generator | None = None) -> Tensor:
+        """uint8 (batch, channels, height, width) → float32. With a generator, the batch is augmented."""
+        if generator is None:
+            top, left = ((side - self.crop) // 2 for side in images.shape[2:])
+            images = images[:, :, top : top + self.crop, left : left + self.crop]
+        else:
+            images = self._augment(images, generator)
+        mean, std = (
+            torch.tensor(values).view(-1, 1, 1).to(images.device, non_blocking=True)
+            for values in (self.mean, self.std)
+        )
+        return images.float().sub_(mean * 255).div_(std * 255)
+
+    def _augment(self, images: Tensor, generator: torch.Generator) -> Tensor:
+        padded = F.pad(images, [self.padding] * 4)
+        # A view of every possible crop: (batch, channels, top, left, crop, crop).
+        crops = padded.unfold(2, self.crop, 1).unfold(3, self.crop, 1)
+        count, _, tops, lefts = crops.shape[:4]
+        top, left, flipped = (
+            torch.randint(choices, (count,), generator=generator).to(images.device, non_blocking=True)
+            for choices in (tops, lefts, 2)
+        )
+        images = crops[torch.arange(count, device=images.device), :, top, left]
+        if self.flip:
+            images = torch.where(flipped.bool().view(-1, 1, 1, 1), images.flip(3), images)
+        return images

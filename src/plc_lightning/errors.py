@@ -1,0 +1,10 @@
+"""The one kind of error that a user can fix."""
+
+
+class InputError(ValueError):
+    """Bad data or settings. The message names the cause and the fix; commands print it with no traceback."""
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise InputError(message)

@@ -1,0 +1,1 @@
+"""Networks, losses and frozen encoders. Pure torch."""

@@ -1,0 +1,1 @@
+"""Ways to make labels wrong on purpose. Pure torch."""

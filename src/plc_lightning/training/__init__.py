@@ -1,0 +1,1 @@
+"""The DataModule, the classifiers and the callbacks. Lightning, no Hydra."""

@@ -1,0 +1,14 @@
+import os
+
+# Set before torch and wandb load, and inherited by every process that a test starts.
+os.environ.update(OMP_NUM_THREADS="1", WANDB_MODE="offline", WANDB_ERROR_REPORTING="false")
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, tmp_path_factory, monkeypatch):
+    """No test reads the developer's data or writes in the checkout."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PLC_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("PLC_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
