@@ -1,0 +1,118 @@
+"""Read image files as people have them, and stream many of them from disk."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps, UnidentifiedImageError
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from plc_lightning.errors import InputError, require
+
+#: Lower case. Pillow cannot read HEIC; it is here so that such photos are reported, not overlooked.
+IMAGE_SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in (
+        *("jpg", "jpeg", "jfif", "png", "bmp", "gif", "tif", "tiff", "webp", "avif"),
+        *("ppm", "pgm", "pbm", "heic", "heif"),
+    )
+)
+#: Larger images are refused from their header, before any pixel is decoded.
+MAX_PIXELS = 150_000_000
+# Pillow goes by content, not suffix, and hands some other formats (EPS) to an outside program.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
+
+
+def open_image(path: str | Path, at_least: int | None = None) -> Image.Image:
+    """The picture as a viewer shows it, in RGB: upright, on white where transparent, first frame only.
+
+    With `at_least`, a large JPEG is decoded several times faster, to no less than that many pixels a side.
+    """
+    with _opened(path) as image:
+        if at_least:
+            image.draft("RGB", (at_least, at_least))
+        return _to_rgb(ImageOps.exif_transpose(image))
+
+
+def shorter_side(path: str | Path) -> int:
+    """In pixels, from the header alone."""
+    with _opened(path) as image:
+        return min(image.size)
+
+
+def square_pixels(image: Image.Image, size: int) -> Tensor:
+    """The central square of an RGB image, resized (bicubic) to uint8 (3, size, size)."""
+    square = ImageOps.fit(image, (size, size), Image.Resampling.BICUBIC)
+    return torch.from_numpy(np.array(square)).permute(2, 0, 1).contiguous()
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[Image.Image]:
+    too_large = f"{path} has more than {MAX_PIXELS:,} pixels, the limit. Scale it down."
+    try:
+        with Image.open(path, formats=[name for name in _FORMATS if _is_built_in(name)]) as image:
+            require(image.width * image.height <= MAX_PIXELS, too_large)
+            yield image
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise InputError(too_large) from error
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist. Check the path.") from error
+    except UnidentifiedImageError as error:
+        raise InputError(
+            f"{path} is not an image in a readable format ({', '.join(_FORMATS)}). Convert or remove it."
+        ) from error
+    except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
+        raise InputError(f"{path} cannot be read ({error}). Replace or remove it.") from error
+
+
+def _is_built_in(image_format: str) -> bool:
+    Image.init()
+    return image_format in Image.OPEN
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    # Pillow's own conversion clips deep greys at 255, which turns most of them white.
+    if image.mode.startswith("I"):
+        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    elif image.mode == "F":
+        values = np.nan_to_num(np.asarray(image), posinf=0, neginf=0)
+        image = Image.fromarray(((values - values.min()) / (np.ptp(values) or 1) * 255).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+class ImageFiles(Dataset):
+    """Item i is file i as uint8 (3, size, size): its central square, with no randomness."""
+
+    def __init__(self, paths: Iterable[str | Path], size: int) -> None:
+        here = f"{Path.cwd()}{os.sep}"
+        names = [os.fsencode(os.path.join(here, path)) for path in paths]  # noqa: PTH118 (Path is 5× slower)
+        shared = os.path.commonprefix(names) or b""  # noqa: RUF071 (cut back to a whole folder below)
+        self.size = size
+        self._root = shared[: shared.rfind(os.fsencode(os.sep)) + 1]
+        # One buffer: each forked worker would end up with its own copy of a list of a million strings.
+        self._names = b"".join(name[len(self._root) :] for name in names)
+        self._bounds = np.cumsum([0, *(len(name) - len(self._root) for name in names)])
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def __getitem__(self, index: int) -> Tensor:
+        return square_pixels(open_image(self.path(index), at_least=self.size), self.size)
+
+    def path(self, index: int) -> str:
+        index = range(len(self))[index]
+        return os.fsdecode(self._root + self._names[self._bounds[index] : self._bounds[index + 1]])
+
+    def fingerprint(self) -> str:
+        """Changes with the files' names, order or sizes, but not when their common folder moves."""
+        sizes = np.array([os.stat(self.path(index)).st_size for index in range(len(self))])  # noqa: PTH116
+        return hashlib.sha256(self._names + self._bounds.tobytes() + sizes.tobytes()).hexdigest()
