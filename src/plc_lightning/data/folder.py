@@ -33,7 +33,7 @@ def list_class_folders(root: str | Path) -> tuple[list[str], list[str]]:
     folders = sorted(set(labels))
     splits = [name for name in folders if name.lower() in _SPLIT_NAMES]
     # "train" may also be one class among others, beside "bus" and "tram".
-    if splits and (splits == folders or {"train", "test"} <= {name.lower()[:5] for name in splits}):
+    if splits and (splits == folders or len(splits) > 1):
         training = next((name for name in splits if name.lower().startswith("train")), splits[0])
         raise InputError(
             f"The folders in {root} ({', '.join(splits)}) are splits, not classes. "
