@@ -1,0 +1,158 @@
+"""From a user's data to findings: choose the features, judge the labels, and keep what the page will show."""
+
+import logging
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from plc_lightning.cleaning.findings import RESULT_COLUMNS, About, Findings
+from plc_lightning.cleaning.judge import judge_labels
+from plc_lightning.cleaning.review import make_thumbnails
+from plc_lightning.cleaning.source import Source
+from plc_lightning.cleaning.trusted import best_key, read_trusted
+from plc_lightning.data.cells import as_text, distinct_names, listed
+from plc_lightning.data.classes import UNLABELLED, number_classes
+from plc_lightning.data.table_files import LabelledTable
+from plc_lightning.data.table_inputs import (
+    Columns,
+    Images,
+    Inputs,
+    Texts,
+    choose_inputs,
+    find_media,
+    other_columns,
+)
+from plc_lightning.errors import require
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    """An input that has passed every quick check."""
+
+    source: Source
+    classes: list[str]
+    given: np.ndarray
+    checked: np.ndarray
+    #: With stored features, only what the review page shows, if anything.
+    inputs: Inputs | None
+    notes: list[str]
+
+
+def prepare(
+    source: Source,
+    trusted: Path | pd.DataFrame | None,
+    image_column: str | None,
+    text_column: str | None,
+    ignore_columns: list[str],
+) -> Job:
+    notes: list[str] = []
+
+    def tell(note: str) -> None:
+        notes.append(note)
+        log.warning(note)
+
+    table = source.table
+    classes, given = number_classes(as_text(table.cells[table.label_column]), tell)
+    checked = np.full_like(given, UNLABELLED)
+    if trusted is not None:
+        classes, checked = read_trusted(trusted, table, classes, tell)
+    require(
+        len(classes) > 1,
+        f"Two or more classes are needed, and {table.label_column!r} has {listed(classes) or 'no labels'}. "
+        "If the labels are in another column, name it with --label-column.",
+    )
+    names = table.cells.column_names
+    renames = zip(names, distinct_names(names, RESULT_COLUMNS), strict=True)
+    if clashes := [f"{old} → {new}" for old, new in renames if old != new]:
+        tell(f"Columns that have the name of a result are renamed in the output: {listed(clashes)}.")
+    ignored = ignore_columns + _earlier_results(table)
+    if source.images:
+        inputs: Inputs | None = source.images
+    elif source.features is not None:
+        inputs = find_media(
+            table.cells, other_columns(table, ignored), source.folder, image_column, text_column
+        )
+    else:
+        inputs = choose_inputs(table, given, source.folder, tell, image_column, text_column, ignored)
+    return Job(source, classes, given, checked, inputs, notes)
+
+
+def examine(job: Job, encoder: str | Path | None, seed: int, pictures: bool) -> Findings:
+    source, inputs, table = job.source, job.inputs, job.source.table
+    stored = source.features
+    judged_by = str(inputs) if stored is None else f"the {stored.shape[1]:,} features that were given"
+    log.info(f"{len(job.given):,} rows in {len(job.classes):,} classes, judged by {judged_by}.")
+    if stored is None:
+        assert inputs is not None
+        features, unreadable = inputs.encode(encoder)
+    else:
+        features, unreadable = stored, {}
+    if unreadable:
+        first = [f"{len(unreadable):,} rows cannot be read, and keep their labels:", *unreadable.values()]
+        log.warning("\n  ".join(first[:21]))
+    if isinstance(inputs, Images | Texts):
+        shows, shown = "image" if isinstance(inputs, Images) else "text", [inputs.column]
+    else:
+        used = set(inputs.features.names if inputs else other_columns(table))
+        shows, shown = "columns", [name for name in table.cells.column_names if name in used]
+    about = About(
+        name=source.name,
+        classes=job.classes,
+        label_column=table.label_column,
+        key_column=best_key(table, inputs.column if isinstance(inputs, Images) else None),
+        shows=shows,
+        shown_columns=shown,
+        judged_by=judged_by,
+        notes=job.notes,
+        # A file's name need not be valid UTF-8.
+        unreadable=[fault.encode(errors="backslashreplace").decode() for fault in unreadable.values()],
+    )
+    verdicts = _judge(job, features, list(unreadable), seed)
+    findings = Findings(about, table.cells, job.given, job.checked, thumbnails={}, **verdicts)
+    if pictures and isinstance(inputs, Images):
+        return replace(findings, thumbnails=make_thumbnails(inputs.paths, findings.reviewable().tolist()))
+    return findings
+
+
+def _judge(job: Job, features: Tensor, unreadable: list[int], seed: int) -> dict[str, Any]:
+    """The judgement of the readable rows, spread back over all rows."""
+    rows = np.delete(np.arange(len(features)), unreadable)
+    given, checked = torch.from_numpy(job.given[rows]), torch.from_numpy(job.checked[rows])
+    trusted = checked != UNLABELLED
+    judgement = judge_labels(
+        features[rows] if unreadable else features,
+        torch.where(trusted, checked, given),
+        len(job.classes),
+        trusted=trusted,
+        original=given,
+        raw_columns=isinstance(job.inputs, Columns),
+        seed=seed,
+    )
+    blanks = {"suggested": UNLABELLED, "confidence": np.nan, "label_quality": np.nan, "judged": False}
+    verdicts = {}
+    for name, blank in blanks.items():
+        values = getattr(judgement, name).numpy(force=True)
+        verdicts[name] = np.full(len(features), blank, values.dtype)
+        verdicts[name][rows] = values
+    return verdicts
+
+
+def _earlier_results(table: LabelledTable) -> list[str]:
+    """In a corrected.csv that is cleaned again, the columns that would give its labels away."""
+    cells = table.cells
+    if not set(RESULT_COLUMNS) <= set(cells.column_names):
+        return []
+    given = as_text(cells["given_label"])
+    return [
+        name
+        for name in cells.column_names
+        if re.sub(r"_\d+$", "", name) in RESULT_COLUMNS or as_text(cells[name]).equals(given)
+    ]
