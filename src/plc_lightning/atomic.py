@@ -21,8 +21,12 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        file.write(text)
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(content)
         file.flush()
         os.fsync(file.fileno())
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())

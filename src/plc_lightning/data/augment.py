@@ -22,7 +22,8 @@ class BatchTransform:
 
     def __call__(self, images: Tensor, generator: torch.Generator | None = None) -> Tensor:
         """uint8 (batch, channels, height, width) → float32. With a generator, the batch is augmented."""
-        if generator is None:
+        can_vary = self.flip or self.padding or images.shape[2:] != (self.crop, self.crop)
+        if generator is None or not can_vary:
             top, left = ((side - self.crop) // 2 for side in images.shape[2:])
             images = images[:, :, top : top + self.crop, left : left + self.crop]
         else:

@@ -36,8 +36,8 @@ def hold_out(
 
     def split(rows: list[int]) -> Split:
         if isinstance(inputs, ImageFiles):
-            return Split(ImageFiles(map(inputs.path, rows), inputs.size), labels[rows])
-        return Split(inputs[rows], labels[rows])
+            return Split(ImageFiles(map(inputs.path, rows), inputs.size), labels[rows], torch.tensor(rows))
+        return Split(inputs[rows], labels[rows], torch.tensor(rows))
 
     return DataRecord(
         classes=tuple(classes),

@@ -1,7 +1,9 @@
 """What every data set reader returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
@@ -17,6 +19,8 @@ class Split:
 
     inputs: Tensor | Dataset
     labels: Tensor
+    #: Where these rows stand in the user's own data. None when the splits simply follow one another.
+    rows: Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -36,3 +40,25 @@ class DataRecord:
     confusions: dict[int, int] = field(default_factory=dict)
     #: Draw this many rows of each class for every epoch, in place of all rows.
     rows_per_class: int | None = None
+    #: What each training row is to the user, such as a relative path.
+    train_names: Sequence[str] | None = None
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        named = {"train": self.train, "val": self.val, "test": self.test}
+        return {name: split for name, split in named.items() if split is not None}
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        """Of one input, as the network sees it."""
+        first = self.train.inputs[0][None]
+        return tuple((self.transform(first) if self.transform else first).shape[1:])
+
+    def source_rows(self) -> dict[str, Tensor]:
+        """Each split's positions in a file that has one entry for every row, such as stored features."""
+        in_order = torch.arange(sum(len(split.labels) for split in self.splits.values()))
+        parts = in_order.split([len(split.labels) for split in self.splits.values()])
+        return {
+            name: part if split.rows is None else split.rows
+            for (name, split), part in zip(self.splits.items(), parts, strict=True)
+        }

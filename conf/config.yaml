@@ -1,0 +1,77 @@
+# A later entry may override an earlier one: a data set picks its noise and model, a method its loss and module.
+defaults:
+  - _self_
+  - noise: pmd
+  - model: mlp
+  - loss: cross_entropy
+  - module: classifier
+  - optim: sgd
+  - trainer: default
+  - logger: csv
+  - data: digits
+  - method: plc
+  - optional recipe/model: ${model}
+  - optional recipe/data: ${data}
+  - optional recipe/pair: ${data}_${model}
+  - experiment: null
+  - override hydra/job_logging: none
+
+seed: 0
+out: runs
+
+data:
+  root: ${oc.env:PLC_DATA,data}
+  download: true  # fetch public data sets and label files that data.root lacks
+  features: null  # a .npy file to train on in place of the images
+  encoder: null  # or a frozen encoder that computes such features, such as facebook/dinov2-small
+  batch_size: ${recipe.batch_size}  # of all ranks together
+  workers: auto  # for images that stream from disk
+
+noise:
+  seed: 0  # its own, so that every method and training seed sees the same labels
+
+# Defaults that depend on the data and the model: see conf/recipe/. Other groups read them from here.
+recipe:
+  epochs: 30
+  batch_size: auto
+  lr: 0.02
+  weight_decay: 5e-4
+  lr_rise: 0.0
+  warmup_share: 0.2
+  window: 5
+  delta: 0.3
+  delta_step: 0.1
+  sl_alpha: 0.1
+  sl_beta: 1.0
+  agreement_share: 0.111
+
+checkpoint:
+  every_n_epochs: 1
+  grace_seconds: 20  # after SIGTERM, for the epoch under way to end and be saved
+
+speed:
+  channels_last: true
+  fused: true
+  compile: auto
+
+# Read by plc-table.
+table:
+  name: null
+  tier: null
+  title: null
+  tune: null
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${out}/.sweeps/sweep-${now:%Y%m%d-%H%M%S}
+  help:
+    app_name: plc-train
+    header: |
+      plc-train: train a classifier through wrong labels, and correct them.
+
+        plc-train                                  PLC on digits with 35% Type-I PMD noise
+        plc-train data=cifar10 method.delta=0.5    pick from a group, or set a key
+        plc-train -m method=standard,plc seed=0,1  a sweep; then: plc-table runs

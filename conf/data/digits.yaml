@@ -1,0 +1,2 @@
+name: digits
+_target_: plc_lightning.data.digits.read_digits

@@ -1,0 +1,17 @@
+# @package _global_
+# The paper's CIFAR recipe, on the authors' label files.
+defaults:
+  - override /data: cifar10
+  - override /noise: pmd_published
+  - override /model: resnet34
+  - override /optim: sgd_steps
+
+recipe:
+  epochs: 180
+  batch_size: 128
+  lr: 0.01
+  weight_decay: 5e-4
+  warmup_share: 0.0444  # 8 epochs
+  window: 5
+checkpoint:
+  every_n_epochs: 5

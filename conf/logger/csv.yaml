@@ -1,0 +1,1 @@
+name: csv  # metrics.csv is written with any logger

@@ -1,0 +1,3 @@
+name: gce
+_target_: plc_lightning.models.losses.GeneralizedCrossEntropy
+q: 0.7

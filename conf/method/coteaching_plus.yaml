@@ -1,0 +1,4 @@
+defaults:
+  - override /module: coteaching_plus
+
+name: coteaching_plus

@@ -1,0 +1,9 @@
+# The shares are those of a 180-epoch run: 30, 10 and 25 epochs.
+name: lrt
+_target_: plc_lightning.training.lrt.LikelihoodRatioCorrection
+warmup_epochs: ${share_of_epochs:0.167}
+window: ${share_of_epochs:0.056}
+bound: 1.2
+bound_step: 0.02
+retroactive_epoch: ${share_of_epochs:0.139}
+retroactive_weight: 1.0

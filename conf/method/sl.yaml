@@ -1,0 +1,4 @@
+defaults:
+  - override /loss: sl
+
+name: sl

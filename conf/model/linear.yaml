@@ -1,0 +1,2 @@
+name: linear
+_target_: plc_lightning.models.networks.linear

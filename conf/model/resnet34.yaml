@@ -1,0 +1,2 @@
+name: resnet34
+_target_: plc_lightning.models.networks.resnet34

@@ -1,0 +1,2 @@
+name: classifier
+_target_: plc_lightning.training.classifier.Classifier

@@ -1,0 +1,7 @@
+defaults:
+  - pmd
+
+name: hybrid
+extra:
+  kind: uniform  # or asymmetric
+  rate: 0.3

@@ -1,0 +1,2 @@
+name: none
+_target_: plc_lightning.noise.iid.no_noise

@@ -1,0 +1,11 @@
+name: pmd
+_target_: plc_lightning.noise.pmd.pmd_noise
+type: 1  # 1, 2 or 3
+rate: 0.35
+scaling: released  # or paper
+redraw: false  # draw the true labels anew from the reference network first
+reference:
+  network: auto  # small_cnn on images, else mlp
+  epochs: 10
+  lr: 0.05
+  schedule: cosine

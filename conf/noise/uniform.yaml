@@ -1,0 +1,3 @@
+name: uniform
+_target_: plc_lightning.noise.iid.uniform_noise
+rate: 0.3

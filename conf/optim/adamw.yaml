@@ -1,0 +1,7 @@
+name: adamw
+_target_: torch.optim.AdamW
+lr: 1e-3
+weight_decay: 0.05
+schedule:
+  _target_: plc_lightning.models.schedules.Cosine
+  rise: ${recipe.lr_rise}

@@ -1,0 +1,9 @@
+name: sgd
+_target_: torch.optim.SGD
+lr: ${recipe.lr}
+momentum: 0.9
+nesterov: true
+weight_decay: ${recipe.weight_decay}
+schedule:
+  _target_: plc_lightning.models.schedules.Cosine
+  rise: ${recipe.lr_rise}

@@ -1,0 +1,5 @@
+defaults:
+  - default
+
+devices: auto  # every GPU, or two processes on a CPU
+strategy: ddp

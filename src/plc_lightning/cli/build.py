@@ -1,0 +1,65 @@
+"""Build things from config nodes, and refuse wrong keys and values by name."""
+
+import inspect
+from collections.abc import Callable, Collection
+from functools import cache, partial
+from typing import Any
+
+from hydra.utils import get_object
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from plc_lightning.errors import InputError, require
+
+Node = dict[str, Any]
+
+
+def bind(
+    node: Node, group: str, offered: Node | None = None, *, skip: Collection[str] = (), target: Any = None
+) -> Callable[..., Any]:
+    """The node's `_target_`, with the node's other keys as arguments, checked against their annotations.
+
+    Of `offered`, the target gets what it names as parameters. `name` and the keys in `skip` are not arguments.
+    """
+    target = target or _import(node["_target_"], group)
+    parameters = inspect.signature(target).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    arguments = {name: value for name, value in (offered or {}).items() if name in parameters}
+    for key, value in node.items():
+        if key in ("_target_", "name", *skip):
+            continue
+        require(key in parameters or takes_any, f"{group}.{key} is not a setting of {target.__name__}.")
+        annotation = parameters[key].annotation if key in parameters else Any
+        arguments[key] = checked(value, annotation, f"{group}.{key}")
+    return partial(_call, group, partial(target, **arguments))
+
+
+def checked(value: Any, annotation: Any, key: str) -> Any:
+    if annotation is inspect.Parameter.empty or isinstance(annotation, str):
+        return value
+    try:
+        return _adapter(annotation).validate_python(value)
+    except ValidationError as error:
+        expected = " or ".join(
+            dict.fromkeys(each["msg"].removeprefix("Input should be ") for each in error.errors())
+        )
+        raise InputError(f"{key} is {value!r}, but should be {expected}.") from None
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter:
+    config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+    return TypeAdapter(annotation, config=config)
+
+
+def _import(path: str, group: str) -> Any:
+    try:
+        return get_object(path)
+    except ImportError as error:
+        raise InputError(f"{group}._target_ cannot be imported: {error}") from error
+
+
+def _call(group: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    try:
+        return function(*args, **kwargs)
+    except InputError as error:
+        raise InputError(f"{group}: {error}") from error

@@ -1,0 +1,49 @@
+"""The few calculations that the configs need. Importing this module registers them."""
+
+from pathlib import Path
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from plc_lightning.errors import require
+
+#: The shares of wrong labels that CIFAR-N's authors report.
+_CIFAR_N_RATES = {"aggre_label": 0.09, "worse_label": 0.4, "noisy_label": 0.4, "clean_label": 0.0}
+_CIFAR_N_RANDOM_RATE = 0.18
+_UNKNOWN_RATE = 0.2
+
+
+def share_of_epochs(share: float, *, _root_: DictConfig) -> int:
+    epochs = _root_.trainer.max_epochs
+    require(isinstance(epochs, int) and epochs >= 1, f"trainer.max_epochs must be 1 or more, not {epochs!r}.")
+    return max(1, round(share * epochs))
+
+
+def pixels_else(on_pixels: float, on_features: float, *, _root_: DictConfig) -> float:
+    data = _root_.data
+    return on_features if data.features or data.encoder or data.name == "table" else on_pixels
+
+
+def hybrid_else(hybrid: float, otherwise: float, *, _root_: DictConfig) -> float:
+    return hybrid if "extra" in _root_.noise else otherwise
+
+
+def sweep_name() -> str | None:
+    """Shared by the jobs of one sweep. None outside a sweep."""
+    if HydraConfig.initialized() and HydraConfig.get().mode == RunMode.MULTIRUN:
+        return Path(HydraConfig.get().runtime.output_dir).parent.name
+    return None
+
+
+def nominal_noise_rate(*, _root_: DictConfig) -> float:
+    """What the config says of the noise. It never looks at a true label."""
+    noise = _root_.noise
+    if noise.name == "cifar_n":
+        return _CIFAR_N_RATES.get(noise.key, _CIFAR_N_RANDOM_RATE)
+    extra = noise.extra.rate if "extra" in noise else 0
+    return round(1 - (1 - noise.get("rate", _UNKNOWN_RATE)) * (1 - extra), 4)
+
+
+for _resolver in (share_of_epochs, pixels_else, hybrid_else, sweep_name, nominal_noise_rate):
+    OmegaConf.register_new_resolver(_resolver.__name__, _resolver, replace=True)

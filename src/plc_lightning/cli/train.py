@@ -1,0 +1,63 @@
+"""`plc-train`: a Hydra app that runs one job, or a sweep with `-m`."""
+
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Any, cast
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from plc_lightning.cli import resolvers  # noqa: F401 (importing registers them)
+from plc_lightning.errors import InputError
+
+_PACKAGE = Path(__file__).parents[1]
+#: The wheel carries the configs inside the package; a checkout has them at its top.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+
+
+def resolve(config: DictConfig) -> dict[str, Any]:
+    try:
+        return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+    except MissingMandatoryValue as error:
+        raise InputError(
+            f"{error.full_key} has no default. Add {error.full_key}=... to the command."
+        ) from None
+    except OmegaConfBaseException as error:
+        raise InputError(str(error).splitlines()[0]) from None
+
+
+def train(config: DictConfig) -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    try:
+        resolved = resolve(config)
+        from plc_lightning.cli.job import run_job
+
+        run_job(resolved)
+    except Exception as error:
+        # A sweep goes on after a failed job, and Hydra reports only the first, at the very end.
+        if HydraConfig.get().mode == RunMode.MULTIRUN:
+            print(
+                f"Job failed ({' '.join(HydraConfig.get().overrides.task)}): {error}",
+                file=sys.stderr,
+                flush=True,
+            )
+        raise
+
+
+def main() -> None:
+    # Hydra then leaves errors to us, so that those a user can fix come with no traceback.
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    try:
+        hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(train)()
+    except (InputError, HydraException, OmegaConfBaseException, OSError) as error:
+        sys.exit(f"plc-train: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""The label buffer: the labels as given, the labels as they stand, and every change between them."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from plc_lightning.errors import require
+
+MAX_ROWS = 20_000_000
+MAX_CLASSES = 30_000
+CHANGE_COLUMNS = ("epoch", "index", "old_label", "new_label")
+
+
+def as_labels(values: Any, num_classes: int, source: str = "labels") -> Tensor:
+    """An int64 copy, on the CPU, of class indices given as a tensor, an array or a sequence."""
+    array = values.detach().cpu().numpy() if isinstance(values, Tensor) else np.asarray(values)
+    require(
+        array.ndim == 1,
+        f"{source} must hold one class index for each row, not shape {array.shape}. "
+        "For one-hot labels, pass their argmax.",
+    )
+    require(
+        array.dtype.kind in "biu" or (array.dtype.kind == "f" and (array == array.round()).all()),
+        f"{source} must be whole numbers, one class index for each row, not {array.dtype} values. "
+        "Number the classes from 0, or use clean_labels, which takes strings and empty labels.",
+    )
+    outside = np.flatnonzero((array < 0) | (array >= num_classes))[:5]
+    require(
+        not len(outside),
+        f"{source} must lie in 0 to {num_classes - 1} for {num_classes} classes, but rows {outside.tolist()} "
+        f"hold {array[outside].tolist()}. Number the classes from 0, or correct the number of classes.",
+    )
+    return torch.from_numpy(array.astype(np.int64))
+
+
+def labels_sha256(labels: Tensor) -> str:
+    return hashlib.sha256(labels.numpy().astype("<i8").tobytes()).hexdigest()
+
+
+class LabelBuffer:
+    """`given` never changes, and `current` is what the loss sees: int64, on the CPU.
+
+    Rows marked in `locked` keep their label whatever a correction proposes.
+    """
+
+    def __init__(self, labels: Any, num_classes: int, locked: Tensor | None = None) -> None:
+        require(
+            2 <= num_classes <= MAX_CLASSES,
+            f"The number of classes must be 2 to {MAX_CLASSES:,}, not {num_classes:,}.",
+        )
+        require(
+            0 < len(labels) <= MAX_ROWS,
+            f"The number of training rows must be 1 to {MAX_ROWS:,}, not {len(labels):,}.",
+        )
+        self.num_classes = num_classes
+        self.given = as_labels(labels, num_classes)
+        self.current = self.given.clone()
+        self.locked = torch.zeros(len(labels), dtype=torch.bool) if locked is None else locked.clone()
+        #: One row for each change, oldest first, with the columns CHANGE_COLUMNS.
+        self.changes = torch.empty(0, len(CHANGE_COLUMNS), dtype=torch.int64)
+
+    def __len__(self) -> int:
+        return len(self.given)
+
+    def update(self, proposed: Tensor, epoch: int) -> int:
+        """Take a proposed label for every row, and return how many changed."""
+        rows = ((proposed != self.current) & ~self.locked).nonzero().flatten()
+        entries = torch.stack([torch.full_like(rows, epoch), rows, self.current[rows], proposed[rows]], dim=1)
+        self.changes = torch.cat([self.changes, entries])
+        # Not in place: under ddp_spawn, the ranks start out sharing this tensor's memory.
+        self.current = self.current.index_put((rows,), proposed[rows])
+        return len(rows)
+
+    def emptied_classes(self) -> list[int]:
+        before, after = (labels.bincount(minlength=self.num_classes) for labels in (self.given, self.current))
+        return ((before > 0) & (after == 0)).nonzero().flatten().tolist()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"given_sha256": labels_sha256(self.given), "current": self.current, "changes": self.changes}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        require(
+            state["given_sha256"] == labels_sha256(self.given),
+            "The checkpoint was trained on other given labels than this DataModule holds. "
+            "Restore those labels, or start without the checkpoint.",
+        )
+        self.current = state["current"].cpu().clone()
+        self.changes = state["changes"].cpu()

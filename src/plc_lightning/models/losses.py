@@ -1,0 +1,48 @@
+"""Losses. Each takes logits (batch, classes) and labels (batch,), and returns one value for each row."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from plc_lightning.errors import require
+
+Loss = Callable[[Tensor, Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class CrossEntropy:
+    def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return F.cross_entropy(logits, labels, reduction="none")
+
+
+@dataclass(frozen=True)
+class GeneralizedCrossEntropy:
+    """GCE, (1 - p^q) / q with p the label's probability. Zhang and Sabuncu, NeurIPS 2018."""
+
+    q: float = 0.7
+
+    def __post_init__(self) -> None:
+        require(0 < self.q <= 1, f"q must be above 0 and at most 1, not {self.q}.")
+
+    def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
+        log_p = -F.cross_entropy(logits, labels, reduction="none")
+        return (1 - (self.q * log_p).exp()) / self.q
+
+
+@dataclass(frozen=True)
+class SymmetricCrossEntropy:
+    """SL, α·CE + β·RCE, where the reverse term takes log 0 as log 1e-4. Wang et al., ICCV 2019."""
+
+    alpha: float = 0.1
+    beta: float = 1.0
+
+    def __post_init__(self) -> None:
+        require(min(self.alpha, self.beta) >= 0, "alpha and beta must be 0 or more.")
+
+    def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
+        forward = F.cross_entropy(logits, labels, reduction="none")
+        reverse = -math.log(1e-4) * (1 - (-forward).exp())
+        return self.alpha * forward + self.beta * reverse

@@ -1,0 +1,34 @@
+"""Noise that looks at the label alone, never at the input."""
+
+import torch
+from torch import Tensor
+
+from plc_lightning.errors import require
+
+
+def check_rate(rate: float) -> None:
+    require(0 <= rate <= 1, f"A noise rate must lie in 0 to 1, not {rate}. Write 35% as 0.35.")
+
+
+def no_noise(labels: Tensor) -> Tensor:
+    return labels
+
+
+def uniform_noise(labels: Tensor, num_classes: int, generator: torch.Generator, rate: float) -> Tensor:
+    """With probability `rate`, move to any other class."""
+    others = (labels + torch.randint(1, num_classes, labels.shape, generator=generator)) % num_classes
+    return _replace_some(labels, others, rate, generator)
+
+
+def asymmetric_noise(
+    labels: Tensor, num_classes: int, confusions: dict[int, int], generator: torch.Generator, rate: float
+) -> Tensor:
+    """With probability `rate`, move as `confusions` says; if that is empty, to the next class."""
+    moves = confusions or {label: (label + 1) % num_classes for label in range(num_classes)}
+    targets = torch.tensor([moves.get(label, label) for label in range(num_classes)])
+    return _replace_some(labels, targets[labels], rate, generator)
+
+
+def _replace_some(labels: Tensor, replacements: Tensor, rate: float, generator: torch.Generator) -> Tensor:
+    check_rate(rate)
+    return torch.where(torch.rand(labels.shape, generator=generator) < rate, replacements, labels)

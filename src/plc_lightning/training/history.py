@@ -1,0 +1,70 @@
+"""What a run remembers of its epochs: their metrics, their time and the best weights."""
+
+import csv
+import io
+import time
+from pathlib import Path
+from typing import Any
+
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint
+from torch import Tensor
+
+from plc_lightning.atomic import write_text
+
+
+class RunHistory(Checkpoint):
+    """Keeps a row for each epoch in `metrics.csv`. All of it is checkpointed, so resuming repeats no row.
+
+    Lightning calls a `Checkpoint` last, when the epoch's metrics have all been logged.
+    """
+
+    def __init__(self, csv_path: Path) -> None:
+        self.rows: list[dict[str, float]] = []
+        self.seconds = 0.0
+        #: The row and the weights of the first epoch with the highest `val_acc`.
+        self.best_row: dict[str, float] | None = None
+        self.best_weights: dict[str, Tensor] | None = None
+        self._csv_path = csv_path
+        self._epoch_began = 0.0
+
+    @property
+    def state_key(self) -> str:
+        return "RunHistory"
+
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # An epoch with no validation must not inherit the last one's accuracy.
+        trainer.callback_metrics.clear()
+        self._epoch_began = time.perf_counter()
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        row = {"epoch": trainer.current_epoch}
+        row |= {name: _tidy(value) for name, value in sorted(trainer.callback_metrics.items())}
+        self.rows.append(row)
+        self.seconds += time.perf_counter() - self._epoch_began
+        if "val_acc" in row and (self.best_row is None or row["val_acc"] > self.best_row["val_acc"]):
+            self.best_row = row
+            self.best_weights = {name: value.clone() for name, value in pl_module.state_dict().items()}
+        if trainer.is_global_zero:
+            self.write()
+
+    def write(self) -> None:
+        text = io.StringIO()
+        writer = csv.DictWriter(
+            text, list({name: None for row in self.rows for name in row}), lineterminator="\n"
+        )
+        writer.writeheader()
+        writer.writerows(self.rows)
+        write_text(self._csv_path, text.getvalue())
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("rows", "seconds", "best_row", "best_weights")}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        vars(self).update(state_dict)
+
+
+def _tidy(metric: Tensor) -> Any:
+    """Counts as integers; else the digits that float32 holds, so that 0.3 is not 0.30000001."""
+    value = float(metric)
+    return int(value) if value.is_integer() else float(f"{value:.7g}")

@@ -1,0 +1,112 @@
+"""The folder of one run: what it holds, and who may write in it."""
+
+import json
+import platform
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from plc_lightning.atomic import PARTIAL_PREFIX, write_text
+from plc_lightning.errors import InputError, require
+
+FORMAT_VERSION = 1
+#: Long enough for the ranks of a job that was just killed to go.
+LOCK_WAIT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    def result(self) -> dict[str, Any] | None:
+        """None until the run has finished."""
+        return self._read("result.json")
+
+    def finish(self, result: dict[str, Any]) -> None:
+        self._write("result.json", result)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(timeout=LOCK_WAIT_SECONDS)
+        except Timeout:
+            raise InputError(
+                f"Another process is training in {self.path}. Wait for it, or choose another out."
+            ) from None
+        try:
+            for left_by_a_kill in self.path.rglob(f"{PARTIAL_PREFIX}*"):
+                left_by_a_kill.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def check_inputs(self, inputs: dict[str, dict[str, str]]) -> None:
+        """Refuse inputs, each a `source` and a `sha256`, that are not those which the run began with."""
+        began_with = self._read("inputs.json")
+        for kind, now in inputs.items():
+            require(
+                began_with is None or began_with[kind]["sha256"] == now["sha256"],
+                f"The {kind} from {now['source']} changed since the run in {self.path} began. "
+                "Restore the original, or start afresh: choose another out, or delete that run folder.",
+            )
+
+    def begin(
+        self, config: dict[str, Any], inputs: dict[str, dict[str, str]], hardware: dict[str, Any]
+    ) -> None:
+        self._write("inputs.json", inputs)
+        self._write("environment.json", {**hardware, **software()})
+        write_text(self.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+
+    def _write(self, name: str, content: dict[str, Any]) -> None:
+        write_text(
+            self.path / name, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2) + "\n"
+        )
+
+    def _read(self, name: str) -> dict[str, Any] | None:
+        path = self.path / name
+        if not path.exists():
+            return None
+        try:
+            content = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise InputError(
+                f"{path} is damaged ({error}). Delete it, and the run writes it again."
+            ) from error
+        require(
+            content["format_version"] <= FORMAT_VERSION, f"{path} is from a later plc-lightning. Upgrade."
+        )
+        return content
+
+
+def software() -> dict[str, Any]:
+    packages = ("plc-lightning", "torch", "torchvision", "lightning", "numpy")
+    return {
+        "commit": _commit(),
+        "python": platform.python_version(),
+        "versions": {name: version(name) for name in packages},
+    }
+
+
+def _commit() -> str | None:
+    """Of the checkout that this code runs from. An installed copy has only its version."""
+    checkout = Path(__file__).parents[3]
+    if not (checkout / ".git").exists():
+        return None
+    command = ["git", "-C", str(checkout), "describe", "--always", "--dirty", "--abbrev=12"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
