@@ -1,5 +1,5 @@
 defaults:
-  - override /model: small_cnn
+  - override /model@_global_.model: small_cnn
 
 name: cifar10
 _target_: plc_lightning.data.torchvision_sets.read_cifar10

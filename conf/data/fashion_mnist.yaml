@@ -1,5 +1,5 @@
 defaults:
-  - override /model: small_cnn
+  - override /model@_global_.model: small_cnn
 
 name: fashion_mnist
 _target_: plc_lightning.data.torchvision_sets.read_fashion_mnist

@@ -1,4 +1,4 @@
 defaults:
-  - override /module: coteaching_plus
+  - override /module@_global_.module: coteaching_plus
 
 name: coteaching_plus

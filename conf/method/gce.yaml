@@ -1,4 +1,4 @@
 defaults:
-  - override /loss: gce
+  - override /loss@_global_.loss: gce
 
 name: gce

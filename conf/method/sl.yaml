@@ -1,4 +1,4 @@
 defaults:
-  - override /loss: sl
+  - override /loss@_global_.loss: sl
 
 name: sl
