@@ -73,6 +73,8 @@ def prepare(
     renames = zip(names, distinct_names(names, RESULT_COLUMNS), strict=True)
     if clashes := [f"{old} → {new}" for old, new in renames if old != new]:
         tell(f"Columns that have the name of a result are renamed in the output: {listed(clashes)}.")
+    if given[-1] == UNLABELLED and "total" in as_text(table.cells[0][-1:])[0].as_py().lower()[:12]:
+        tell("The last row looks like a total, but counts as an unlabelled row. Remove it if it is one.")
     ignored = ignore_columns + _earlier_results(table)
     if source.images:
         inputs: Inputs | None = source.images

@@ -21,7 +21,7 @@ def neutralise(text: pa.Array) -> pa.Array:
 
 def escape(cell: str) -> str:
     """Like `neutralise`, but reversible: `'=a` gains an apostrophe too, so it stays distinct from `=a`."""
-    return f"'{cell}" if re.match(FORMULA, cell.lstrip("'")) and not re.match(HARMLESS, cell) else cell
+    return f"'{cell}" if re.match(FORMULA, cell.lstrip("'")) and not re.fullmatch(HARMLESS, cell) else cell
 
 
 def unescape(cell: str) -> str:

@@ -1,7 +1,9 @@
 """Whatever a user gives to be cleaned, as one table with a label column."""
 
 import os
+from collections.abc import Sized
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,8 @@ class Source:
 
 
 def as_path(value: Any) -> Path | None:
+    # An unset shell variable would otherwise mean the working folder.
+    require(not isinstance(value, str) or value, "A path is empty. Name a file or folder.")
     return Path(value).expanduser() if isinstance(value, str | os.PathLike) else None
 
 
@@ -46,18 +50,29 @@ def read_source(data: Any, labels: Any, features: Any, label_column: str, encodi
         table = read_table(path, [label_column], encoding)
     else:
         if not isinstance(data, pd.DataFrame):
-            require(labels is not None, "An array needs its labels: clean_labels(features, labels).")
-            if isinstance(data, Tensor) or not isinstance(next(iter(data), None), str | os.PathLike):
-                require(features is None, "The first argument is the features already. Leave out `features`.")
-                features, data = data, pd.DataFrame({"row": range(len(data))})
-            else:
-                data = pd.DataFrame({"input": data})
+            data, features = _unpack(data, labels, features)
         frame = data if labels is None else _with_labels(data, labels, label_column)
         table = read_table(frame, [label_column])
     name = path.name if path else "data"
     require(len(table.cells), f"{name} has a header but no rows.")
     matrix = None if features is None else _read_features(features, len(table.cells), name)
     return Source(name, table, path.parent if path else Path(), frame, features=matrix)
+
+
+def _unpack(data: Any, labels: Any, features: Any) -> tuple[pd.DataFrame, Any]:
+    """An array or a list as a table and its features."""
+    require(
+        isinstance(data, list | tuple) or getattr(data, "shape", ()),
+        f"Cannot clean this {type(data).__name__}. Give a path, a data frame, an array, or a list of texts.",
+    )
+    require(labels is not None, "An array needs its labels: clean_labels(features, labels).")
+    if not isinstance(data, Tensor) and any(
+        isinstance(item, str | os.PathLike) for item in islice(data, 100)
+    ):
+        return pd.DataFrame({"input": data}), features
+    require(features is None, "The first argument is the features already. Leave out `features`.")
+    array = _to_numpy(data)
+    return pd.DataFrame({"row": range(len(array))}), array
 
 
 def _read_folder(root: Path, label_column: str) -> Source:
@@ -76,8 +91,8 @@ def _read_folder(root: Path, label_column: str) -> Source:
 
 def _with_labels(frame: pd.DataFrame, labels: Any, label_column: str) -> pd.DataFrame:
     require(
-        not isinstance(labels, str),
-        f"`labels` holds one label a row. To name a column, give label_column={labels!r:.80}.",
+        isinstance(labels, Sized) and not isinstance(labels, str),
+        "`labels` is a list or array with one label a row. To name a column, give `label_column`.",
     )
     require(
         not matching([str(name) for name in frame.columns], label_column),
@@ -94,9 +109,7 @@ def _with_labels(frame: pd.DataFrame, labels: Any, label_column: str) -> pd.Data
         labels = pd.Series(
             [label.item() if isinstance(label, Tensor) else label for label in labels], dtype=object
         )
-    frame = frame.copy(deep=False)
-    frame[label_column] = pd.Series(labels).set_axis(frame.index)
-    return frame
+    return pd.concat([frame, pd.Series(labels, name=label_column).set_axis(frame.index)], axis=1)
 
 
 def _read_features(features: Any, rows: int, name: str) -> Tensor:
@@ -115,6 +128,9 @@ def _to_numpy(values: Any) -> np.ndarray:
     if isinstance(values, Tensor):
         # NumPy has no bfloat16.
         return (values.float() if values.is_floating_point() else values).numpy(force=True)
+    if hasattr(values, "toarray"):  # A sparse matrix, such as TF-IDF.
+        check_feature_size(*values.shape)
+        return values.toarray()
     try:
         return np.asarray(values)
     except ValueError as error:

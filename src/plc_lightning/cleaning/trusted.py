@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from plc_lightning.cleaning.formulas import unescape
+from plc_lightning.cleaning.formulas import escape, unescape
 from plc_lightning.data.cells import as_text, listed, matching, name_key, visible
 from plc_lightning.data.classes import MAX_CLASSES, UNLABELLED, likeness
 from plc_lightning.data.columns import is_identifier_name
@@ -28,7 +28,7 @@ def read_trusted(
 ) -> tuple[list[str], np.ndarray]:
     """The classes, with any that are new at the end, and each row's checked class or UNLABELLED."""
     name = str(source) if isinstance(source, Path) else "The trusted data frame"
-    trusted = read_table(source, [table.label_column, "label"], fix=FORMAT)
+    trusted = read_table(source, [table.label_column, escape(table.label_column), "label"], fix=FORMAT)
     require(
         trusted.label_column == "corrected_label" or "corrected_label" not in trusted.cells.column_names,
         f"{name} has both {trusted.label_column!r} and 'corrected_label'. Keep only a key column and the "
@@ -36,7 +36,9 @@ def read_trusted(
     )
     labels = as_text(trusted.cells[trusted.label_column]).to_pylist()
     filled = [place for place, label in enumerate(labels) if visible(label)]
-    if len(filled) < len(labels):
+    if not filled:
+        tell(f"{name} holds no labels, so no row is trusted.")
+    elif len(filled) < len(labels):
         tell(f"Skipped {len(labels) - len(filled):,} trusted rows that have no label.")
     keys, rows = _find_rows(trusted, filled, table, name)
     classes, numbers = _number_labels(list(dict.fromkeys(labels[place] for place in filled)), classes, tell)
@@ -59,7 +61,7 @@ def best_key(table: LabelledTable, image_column: str | None) -> str | None:
 
 
 def _is_key(column: pa.ChunkedArray) -> bool:
-    keys = pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(column), "NFC"))
+    keys = pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(column), "NFD"))
     return pc.count_distinct(keys).as_py() == len(keys)
 
 
@@ -98,13 +100,8 @@ def _find_rows(
 
 def _look_up(cell: str, index: Mapping[str, int]) -> int | None:
     """Also as the review page escapes it, as Windows writes a path, and as pandas writes a whole number."""
-    cell = visible(cell)
-    spellings = (
-        visible(unescape(cell)),
-        cell,
-        cell.replace("\\", "/").removeprefix("./"),
-        cell.removesuffix(".0"),
-    )
+    plain = visible(cell)
+    spellings = (visible(unescape(cell)), plain, plain.replace("\\", "/"), plain.removesuffix(".0"))
     return next((index[spelling] for spelling in spellings if spelling in index), None)
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -68,10 +69,11 @@ def distinct_names(names: Sequence[str], reserved: Iterable[str] = ()) -> list[s
 def from_series(series: pd.Series) -> Column:
     """The column in its own type, or as text where it mixes types: `7` beside `"007"` or `True`."""
     if series.dtype != object or not pd.api.types.infer_dtype(series).startswith("mixed"):
-        try:
-            return pa.array(series, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            pass  # Arrow has no type for it: complex numbers, whole numbers past 64 bits, mixed categories.
+        # Arrow has no plain type for complex numbers, whole numbers past 64 bits, intervals and the like.
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+            column = pa.array(series, from_pandas=True)
+            if not isinstance(getattr(column.type, "value_type", column.type), pa.BaseExtensionType):
+                return column
     return pa.array([_cell_text(cell) for cell in series], pa.large_string())
 
 
@@ -109,4 +111,4 @@ def _cell_text(cell: Any) -> str:
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
-    return str(cell)
+    return str(cell).encode(errors="backslashreplace").decode()

@@ -1,6 +1,7 @@
 """From labels as they were typed to class numbers."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
@@ -47,7 +48,7 @@ def number_classes(labels: pa.Array, tell: Callable[[str], None]) -> tuple[list[
 
 def likeness(label: str) -> str:
     """Equal for labels that are probably meant to be one: `Cat` and `cat`, `1.0` and `1`."""
-    return re.sub(r"(?<=\d)[.,]0+$|\.$", "", visible(label).casefold())
+    return re.sub(r"(?<=\d)[.,]0+$|\.$", "", unicodedata.normalize("NFKC", label).strip().casefold())
 
 
 def _check_count(count: int, limit: int) -> None:

@@ -94,8 +94,9 @@ def read_columns(
 
 
 def _category_codes(column: Column) -> np.ndarray:
-    """0 is the commonest value. Case and outer spaces do not count; an empty cell is a value of its own."""
-    encoded = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column))).dictionary_encode()
+    """0 is the commonest value. Slips of spelling do not count; an empty cell is a value of its own."""
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(column), "NFKD")))
+    encoded = pc.utf8_rtrim(text, ".").dictionary_encode()
     codes = encoded.indices.to_numpy()
     return np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes]
 
@@ -118,6 +119,10 @@ def _copies_labels(codes: np.ndarray, labels: np.ndarray) -> bool:
 
 
 def _standardised(numbers: np.ndarray) -> np.ndarray:
-    # Scaled down first: the square of a huge value would overflow.
-    scaled = numbers / (np.nanmax(np.abs(numbers)) or 1)
-    return ((scaled - np.nanmean(scaled)) / (np.nanstd(scaled) or 1)).clip(-CLIP, CLIP).astype(np.float32)
+    numbers = numbers.clip(-1e150, 1e150)  # Their squares must not overflow.
+    # A wild value, such as 999999 for "unknown", must not set the scale of the rest.
+    usual = numbers[~np.isnan(numbers)]
+    low, high = np.quantile(usual, [0.05, 0.95], method="nearest")
+    if low < high:
+        usual = usual[np.abs(usual - (low + high) / 2) <= CLIP * (high - low)]
+    return ((numbers - usual.mean()) / (usual.std() or 1)).clip(-CLIP, CLIP).astype(np.float32)

@@ -42,6 +42,7 @@ class Header:
 def read_delimited(path: Path, label_names: Sequence[str], encoding: str, fix: str) -> pa.Table:
     """The header is the row that holds one of `label_names`; `fix` says what to do if none does."""
     try:
+        "".encode(encoding)  # Refuses what is no text encoding, such as "hex".
         codec = codecs.lookup(encoding).name
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Common ones: utf-8, cp1252, utf-16.") from None

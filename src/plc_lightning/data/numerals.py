@@ -11,6 +11,13 @@ from plc_lightning.data.cells import Column, as_text, is_text, listed
 MISSING = r"^(|-+|\?|\.|na|n/a|nan|null|none|<na>|-?inf|-?infinity|#.+)$"
 #: A column is numeric if this share of its filled cells is.
 NUMERIC_SHARE = 0.9
+DATE_FORMS = {
+    "year first": "%Y %m %d",
+    "day first": "%d %m %Y",
+    "month first": "%m %d %Y",
+    "as day and month name": "%d %b %Y",
+    "as month name and day": "%b %d %Y",
+}
 
 
 def as_numbers(column: Column, name: str, tell: Callable[[str], None]) -> np.ndarray | None:
@@ -34,16 +41,22 @@ def _parse(text: pa.Array, name: str, tell: Callable[[str], None]) -> np.ndarray
         return None
     cells = pc.utf8_trim_whitespace(pc.utf8_lower(pc.utf8_normalize(text, "NFKC")))
     filled = ~pc.match_substring_regex(cells, MISSING).to_numpy(zero_copy_only=False)
+    figures = cells
     for pattern, replacement in [("−", "-"), (r"\s*[$€£¥%]\s*", ""), (r"^\((.*)\)$|^(.*)-$", r"-\1\2")]:
-        cells = pc.replace_substring_regex(cells, pattern, replacement)
-    readings = [_with_mark(cells, ".", ","), _with_mark(cells, ",", "."), _dates(cells)]
-    counts = [int(np.isfinite(reading).sum()) for reading in readings]
-    if max(counts) < NUMERIC_SHARE * filled.sum():
+        figures = pc.replace_substring_regex(figures, pattern, replacement)
+    readings = {
+        "with a decimal point": _with_mark(figures, ".", ","),
+        "with a decimal comma": _with_mark(figures, ",", "."),
+        **_dates(cells),
+    }
+    counts = {how: np.isfinite(reading).sum() for how, reading in readings.items()}
+    best, *rivals = (how for how in readings if counts[how] == max(counts.values()))
+    if counts[best] < NUMERIC_SHARE * filled.sum():
         return None
-    numbers = readings[counts.index(max(counts))]
-    if counts[0] == counts[1] == max(counts) and (unclear := np.abs(readings[0] - readings[1]) > 0).any():
-        row = int(unclear.argmax())
-        tell(f"Column {name!r} is ambiguous: {text[row].as_py()!r} was read as {numbers[row]:g}.")
+    numbers = readings[best]
+    for rival in rivals:
+        if (unclear := np.abs(numbers - readings[rival]) > 0).any():
+            tell(f"Column {name!r} is ambiguous: {text[int(unclear.argmax())].as_py()!r} was read {best}.")
     if (odd := filled & np.isnan(numbers)).any():
         examples = listed(text.filter(odd).unique().to_pylist(), 3)
         tell(f"Column {name!r} holds numbers, so its other cells count as missing: {examples}.")
@@ -60,9 +73,15 @@ def _with_mark(cells: pa.Array, decimal: str, thousands: str) -> np.ndarray:
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def _dates(cells: pa.Array) -> np.ndarray:
-    """Year-first dates, to the day. In other orders the day cannot be told from the month."""
-    days = pc.replace_substring_regex(pc.utf8_slice_codeunits(cells, 0, 10), "[/.]", "-")
-    seconds = pc.strptime(days, "%Y-%m-%d", "s", error_is_null=True).cast(pa.int64()).cast(pa.float64())
-    year_first = pc.match_substring_regex(days, r"^\d{4}-")
-    return pc.if_else(year_first, seconds, None).to_numpy(zero_copy_only=False)
+def _dates(cells: pa.Array) -> dict[str, np.ndarray]:
+    """In seconds, to the day."""
+    days = pc.replace_substring_regex(cells, r"[t ]\d\d?:\d\d.*", "")
+    days = pc.replace_substring_regex(days, r"[-/., ]+", " ")
+    days = pc.if_else(pc.match_substring_regex(days, r"^\d{4} | \d{4}$"), days, None)
+    return {
+        how: pc.strptime(days, form, "s", error_is_null=True)
+        .cast(pa.int64())
+        .cast(pa.float64(), safe=False)
+        .to_numpy(zero_copy_only=False)
+        for how, form in DATE_FORMS.items()
+    }

@@ -97,13 +97,12 @@ def choose_inputs(
     """The named column; else image paths; else prose; else the numbers and categories."""
     cells, names = table.cells, other_columns(table, ignore_columns)
     require(names, "The table has no column besides the labels. Add some, or give --features.")
-    if media := find_media(cells, names, folder, image_column, text_column):
+    media = find_media(cells, names, folder, image_column, text_column)
+    if text_column is None and not isinstance(media, Images) and (paths := _image_column(cells, names)):
+        fix = f"To judge by the other columns, give --ignore-column {paths!r}."
+        raise InputError(f"{_not_found(cells, paths, folder)} {fix}")
+    if media:
         return media
-    if paths := _image_column(cells, names):
-        raise InputError(
-            f"{_not_found(cells, paths, folder)} To judge by the other columns, give "
-            f"--ignore-column {paths!r}."
-        )
     notes: list[str] = []
     features = read_columns(cells, names, labels, notes.append)
     if not features.names and (words := _wordiest(cells, names, at_least=0.9)):

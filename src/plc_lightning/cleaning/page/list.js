@@ -49,8 +49,16 @@ function card(item, place) {
 function moveTo(place) {
   cursor = Math.max(0, Math.min(place, items.length - 1));
   const start = cursor - (cursor % PAGE);
-  const cards = items.slice(start, start + PAGE).map((item, offset) => card(item, start + offset));
-  byId("rows").replaceChildren(...(cards.length ? cards : [element("p", { className: "empty" }, "No rows to review here.")]));
+  const page = items.slice(start, start + PAGE);
+  const states = page.map((item, offset) => [item, start + offset, start + offset === cursor, decisionOf(item)].join());
+  // Only the cards whose state differs are drawn again: decoding a page of pictures would slow each key.
+  const list = byId("rows");
+  if (list.children.length !== page.length) list.replaceChildren(...page.map(() => element("li")));
+  page.forEach((item, offset) => {
+    if (list.children[offset].state === states[offset]) return;
+    list.children[offset].replaceWith(Object.assign(card(item, start + offset), { state: states[offset] }));
+  });
+  const cards = list.children;
   // The next row too, so that the reader sees what is coming.
   for (const offset of [1, 0]) cards[cursor - start + offset]?.scrollIntoView({ block: "nearest" });
   byId("place").textContent = items.length

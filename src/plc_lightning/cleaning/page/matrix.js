@@ -29,10 +29,11 @@ function drawMatrix(chosenGiven, chosenSuggested, choose) {
     const button = element("button", { title, onclick, ariaPressed: chosen }, short.format(count));
     const weight = Math.sqrt(count / changedPairs[0][2]);
     button.style.setProperty("--weight", `${Math.round(100 * weight)}%`);
-    button.classList.toggle("strong", weight > 0.6);
+    button.classList.toggle("strong", weight > 0.7);
     return element("td", {}, button);
   }
 
+  byId("matrix").classList.toggle("few", classes.length <= 5 || classes.every((number) => data.classes[number].length <= 3));
   byId("matrix").replaceChildren(
     element("tr", {}, element("th"), ...classes.map((number) => heading(number, "col"))),
     ...classes.map((given) =>

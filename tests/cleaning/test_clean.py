@@ -1,0 +1,171 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from cleaning_cases import clean_pets, read_csv, scripted, write_blobs  # noqa: F401
+from PIL import Image
+from scipy.sparse import csr_matrix
+
+from plc_lightning import clean_labels
+from plc_lightning.cleaning.findings import RESULT_COLUMNS
+from plc_lightning.cleaning.saved import load_findings
+from plc_lightning.data import table_inputs
+from plc_lightning.data.images import open_image
+from plc_lightning.errors import InputError
+
+with_script = pytest.mark.usefixtures("scripted")
+
+
+def test_the_real_method_corrects_a_table():
+    true = write_blobs("trees.csv")
+    table = clean_labels("trees.csv")
+    assert table.corrected_label.tolist() == true
+    assert table.changed.sum() == 30
+    assert [path.name for path in Path().iterdir()] == ["trees.csv"]
+
+
+@with_script
+def test_every_status_in_a_worked_case():
+    table = clean_pets(trusted=pd.DataFrame({"id": ["p7"], "label": ["cat"]}))
+    assert Path("out/corrected.csv").read_text().splitlines() == [
+        "id,label,given_label,corrected_label,changed,suggested_label,confidence,label_quality,status",
+        "p0,cat,cat,cat,False,cat,0.99,0.99,kept",
+        "p1,cat,cat,dog,True,dog,0.7,0.3,corrected",
+        "p2,dog ,dog ,dog ,False,dog,0.9,0.9,kept",
+        "p3,dog,dog,cat,True,cat,0.95,0.05,corrected",
+        "p4,dog,dog,dog,False,cat,0.4,0.6,uncertain",
+        "p5,,,dog,True,dog,0.3,,unlabelled",
+        "p6,emu,emu,emu,False,cat,0.99,0.01,class_too_small",
+        "p7,cat,cat,cat,False,dog,0.8,0.2,trusted",
+    ]
+    assert table.id[table.changed].tolist() == ["p1", "p3", "p5"]
+    summary = json.loads(Path("out/summary.json").read_text())
+    assert (summary["format_version"], summary["changed"], summary["status"]["corrected"]) == (1, 3, 2)
+    assert summary["classes"][1] == {"label": "dog", "given": 3, "lost": 1, "gained": 2, "final": 4}
+
+
+@with_script
+def test_a_confidence_exactly_on_the_threshold_changes_the_label():
+    assert clean_pets(min_confidence=0.7).status[1] == "corrected"
+    assert clean_pets(min_confidence=0.7001).status[1] == "uncertain"
+
+
+@with_script
+def test_labels_and_cells_come_back_as_typed():
+    labels = ["NA", "None", "007", "7", "猫", "1.50", "-1"] * 2
+    rows = [f'0{n};1,50;"a\r\nb ""c""";{label}' for n, label in enumerate(labels)]
+    Path("t.csv").write_bytes("\n".join(["id;price;note;Label", *rows]).encode())
+    table = clean_labels("t.csv", features=np.zeros((14, 2)), out="out")
+    for result in (table, pd.DataFrame(read_csv("out/corrected.csv"))):
+        assert result.corrected_label.tolist() == result.Label.tolist() == labels
+        assert result.iloc[3, :3].tolist() == ["03", "1,50", 'a\r\nb "c"']
+
+
+@with_script
+def test_whole_numbers_from_parquet_never_gain_a_point():
+    pd.DataFrame({"n": pd.array([2**60 + 1, None, 3], "Int64"), "label": [1, np.nan, 2]}).to_parquet(
+        "t.parquet"
+    )
+    table = clean_labels("t.parquet", features=np.zeros((3, 2)), out="out")
+    assert table.n[0] == 2**60 + 1
+    rows = [(row["n"], row["label"], row["corrected_label"]) for row in read_csv("out/corrected.csv")]
+    assert rows == [(str(2**60 + 1), "1", "1"), ("", "", "1"), ("3", "2", "2")]
+
+
+@with_script
+def test_a_data_frame_keeps_its_index_and_types_and_is_not_changed():
+    frame = pd.DataFrame({0: [1.5, 2, 7], "status": [True, False, False]}, index=["x", "x", "z"])
+    before = frame.copy()
+    table = clean_labels(frame, pd.Series([7, 8, 8]))
+    assert table.columns.tolist() == [0, "status_2", "label", *RESULT_COLUMNS]
+    pd.testing.assert_frame_equal(table.iloc[:, :2], before.rename(columns={"status": "status_2"}))
+    assert table.given_label.tolist() == ["7", "8", "8"]
+    table.iloc[0, 0] = 99
+    pd.testing.assert_frame_equal(frame, before)
+
+
+@with_script
+@pytest.mark.parametrize("wrap", [np.array, torch.tensor, list, lambda x: torch.tensor(x).bfloat16()])
+def test_arrays_tensors_and_lists_give_one_table(wrap):
+    table = clean_labels(wrap([[0, 1], [1, 1], [1, 1], [1, 1]]), wrap([3, 3, 10, 10]))
+    assert table.corrected_label.tolist() == ["3", "10", "10", "10"]
+    assert table.columns.tolist() == ["row", "label", *RESULT_COLUMNS]
+
+
+@with_script
+def test_a_sparse_matrix_is_features():
+    assert clean_labels(csr_matrix([[0, 1], [1, 1], [1, 1]]), list("aab")).changed.tolist() == [
+        False,
+        True,
+        False,
+    ]
+
+
+@with_script
+@pytest.mark.parametrize("label_column", ["label", "corrected_label"])
+def test_cleaning_a_corrected_file_again_keeps_the_old_results_but_does_not_learn_from_them(label_column):
+    write_blobs("trees.csv")
+    first = clean_labels("trees.csv", out="one")
+    second = clean_labels("one/corrected.csv", out="two", label_column=label_column)
+    assert second.status_2.tolist() == first.status.tolist()
+    assert second.given_label.tolist() == first[label_column].tolist()
+    assert load_findings(Path("two/findings.parquet")).about.shown_columns == ["height", "girth", "age"]
+
+
+@with_script
+def test_an_unreadable_image_is_named_kept_and_skipped(monkeypatch, caplog):
+    def encode_images(paths, encoder):
+        faults = {row: f"{path} is broken" for row, path in enumerate(paths) if "broken" in path}
+        red = [0 if row in faults else open_image(path).getpixel((0, 0))[0] for row, path in enumerate(paths)]
+        return torch.tensor([[value / 255, 0.9] for value in red]), faults
+
+    monkeypatch.setattr(table_inputs, "encode_images", encode_images)
+    for name, colour in {"blue/1": "blue", "blue/2": "red", "red/3": "red", "red/4": "red"}.items():
+        Path("photos", name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (300, 150), colour).save(f"photos/{name}.png")
+    Path("photos/red/0broken.png").touch()
+    table = clean_labels("photos", out="out").set_index("path")
+    assert table.status.tolist() == ["kept", "corrected", "unreadable", "kept", "kept"]
+    assert table.loc["red/0broken.png", ["corrected_label", "suggested_label"]].tolist() == ["red", ""]
+    assert "red/0broken.png is broken" in caplog.text
+    assert list(load_findings(Path("out/findings.parquet")).thumbnails) == [1]
+
+
+@with_script
+def test_a_row_without_text_is_skipped(monkeypatch):
+    monkeypatch.setattr(table_inputs, "encode_texts", lambda texts, _: torch.zeros(len(texts), 2))
+    table = clean_labels(["so good", " ", "very bad", "quite fine"], ["a", "b", "b", "a"])
+    assert table.status.tolist() == ["kept", "unreadable", "class_too_small", "kept"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        (["nowhere.csv"], {}, "does not exist"),
+        (["trees.csv"], {"min_confidence": 90}, "from 0 to 1"),
+        (["trees.csv"], {"min_confidence": float("nan")}, "from 0 to 1"),
+        (["trees.csv"], {"label_column": "height"}, "Nearly every label is unique"),
+        (["trees.csv"], {"features": np.zeros((5, 2))}, r"shape \(5, 2\), but trees.csv has 30 rows"),
+        (["trees.csv"], {"features": np.full((30, 2), np.nan)}, "NaN"),
+        (["trees.csv"], {"features": "objects.npy"}, "Pickled objects are never loaded"),
+        (["trees.csv"], {"encoder": "some/model"}, "needs images or text"),
+        (["trees.csv", ["a"]], {}, "holds its own labels"),
+        (["objects.npy"], {}, "--features objects.npy"),
+        ([np.zeros((3, 2))], {}, "needs its labels"),
+        ([np.zeros((3, 2)), [0, 1]], {}, "3 rows but 2 labels"),
+        ([np.zeros((3, 2)), np.eye(3)], {}, "one label a row"),
+        ([np.zeros((3, 2)), ["a", "a", None]], {}, "Two or more classes"),
+        ([pd.DataFrame({"y": [1, 2]}), "y"], {}, "give `label_column`"),
+        ([{"a": 1}, [0]], {}, "Cannot clean this dict"),
+        ([""], {}, "A path is empty"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(arguments, options, message):
+    write_blobs("trees.csv", rows=30)
+    np.save("objects.npy", np.array([{}] * 30))
+    with pytest.raises(InputError, match=message):
+        clean_labels(*arguments, out="out", **options)
+    assert not list(Path().glob("out/[!.]*"))
