@@ -96,6 +96,7 @@ def test_a_record_of_files_keeps_all_but_its_pixels(tmp_path, encoder):
     record = encode_record(images, encoder)
     assert [split.inputs.shape for split in (record.train, record.val)] == [(24, 16), (3, 16)]
     assert (record.transform, record.train_names) == (None, images.train_names)
+    assert torch.equal(record.val.rows, images.val.rows)
 
 
 def test_texts_come_back_in_their_order(tmp_path):

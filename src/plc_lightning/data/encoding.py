@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import median_low
+from typing import Any
 
 import torch
 from PIL import Image
@@ -65,15 +66,15 @@ def encode_record(record: DataRecord, encoder: str | Path = DEFAULT_IMAGE_ENCODE
 
     def encode(split: Split) -> Split:
         if isinstance(split.inputs, Tensor):
-            return Split(_encode_pixels(split.inputs, model, size), split.labels)
+            return replace(split, inputs=_encode_pixels(split.inputs, model, size))
         assert isinstance(split.inputs, ImageFiles)
         features, unreadable = _encode_files(_paths(split.inputs), model, size)
         faults = list(unreadable.values())
         require(not faults, "\n  ".join([f"{len(faults)} images cannot be read:", *faults[:20]]))
-        return Split(features, split.labels)
+        return replace(split, inputs=features)
 
-    train, val, test = encode(record.train), *(split and encode(split) for split in (record.val, record.test))
-    return replace(record, train=train, val=val, test=test, transform=None)
+    splits: dict[str, Any] = {name: encode(split) for name, split in record.splits.items()}
+    return replace(record, transform=None, **splits)
 
 
 def _encode_files(

@@ -56,7 +56,7 @@ class _Pretrained:
         if self.device.type == "cuda":
             gains = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
-            gains = torch.cpu._is_avx512_bf16_supported()
+            gains = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
         return torch.autocast(self.device.type, torch.bfloat16, enabled=gains)
 
 

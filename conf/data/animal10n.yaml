@@ -1,0 +1,7 @@
+defaults:
+  - override /noise: none
+  - override /model: vgg19_bn
+
+name: animal10n
+_target_: plc_lightning.data.animal10n.read_animal10n
+val_fraction: 0.02  # of the noisy training rows

@@ -1,0 +1,7 @@
+defaults:
+  - override /noise: none
+  - override /model: resnet50
+
+name: clothing1m
+_target_: plc_lightning.data.clothing1m.read_clothing1m
+rows_per_class: 18976  # drawn for each epoch; null for all rows

@@ -1,0 +1,11 @@
+defaults:
+  - override /noise: none
+  - override /model: small_cnn
+
+name: folder
+_target_: plc_lightning.data.folder.read_folder
+path: ???  # holds one folder of images for each class
+size: 64  # pixels a side, as the network sees them
+flip: true  # mirror half of the training images
+val_fraction: 0.1
+test_fraction: 0.1

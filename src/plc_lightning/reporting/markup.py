@@ -1,0 +1,96 @@
+"""Tables as Markdown and as LaTeX. Names and titles are the user's text, and stay text in both."""
+
+import re
+
+from plc_lightning.reporting.cells import Table
+from plc_lightning.reporting.grids import Grid, make_grids
+from plc_lightning.reporting.notes import make_notes
+
+_LATEX = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # After the \\ that ends a row, these would be read as its options.
+        "[": "{[}",
+        "*": "{*}",
+        "]": "{]}",
+        "±": r"$\pm$",
+        "×": r"$\times$",
+        "δ": r"$\delta$",
+        "–": "--",
+    }
+)
+
+
+def markdown(tables: list[Table], left_out: list[str]) -> str:
+    blocks = []
+    for table in tables:
+        blocks.append(f"## {_markdown_text(table.title)}")
+        for grid in make_grids(table):
+            blocks += [f"{_markdown_text(grid.caption)}:", _markdown_grid(grid)]
+        blocks.append(_markdown_list(make_notes(table)))
+    if left_out:
+        blocks += ["## Left out", _markdown_list(left_out)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def latex(tables: list[Table]) -> str:
+    blocks = [r"% Needs \usepackage{booktabs,adjustbox}."]
+    blocks += [_latex_grid(table, grid) for table in tables for grid in make_grids(table)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def _markdown_text(text: str) -> str:
+    # An underscore inside a word means nothing to Markdown, and the tables are read in a terminal too.
+    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
+
+
+def _markdown_list(items: list[str]) -> str:
+    return "\n".join(f"- {_markdown_text(item)}" for item in items)
+
+
+def _markdown_grid(grid: Grid) -> str:
+    lines = [[_markdown_text(heading) for heading in grid.header]]
+    for row in grid.rows:
+        lines.append([("**{}**" if is_best else "{}").format(_markdown_text(text)) for text, is_best in row])
+    widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def _latex_text(text: str) -> str:
+    return _one_line(text).translate(_LATEX)
+
+
+def _latex_grid(table: Table, grid: Grid) -> str:
+    rows = [
+        [rf"\textbf{{{_latex_text(text)}}}" if is_best else _latex_text(text) for text, is_best in row]
+        for row in grid.rows
+    ]
+    caption = " ".join([f"{table.title}.", f"{grid.caption}.", *make_notes(table)])
+    lines = [
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{_latex_text(caption)}}}",
+        rf"\label{{tab:{table.slug}-{grid.measure.replace('_', '-')}}}",
+        r"\begin{adjustbox}{max width=\linewidth}",
+        rf"\begin{{tabular}}{{{'l' * grid.row_labels}{'c' * (len(grid.header) - grid.row_labels)}}}",
+        r"\toprule",
+        " & ".join(map(_latex_text, grid.header)) + r" \\",
+        r"\midrule",
+        *(" & ".join(row) + r" \\" for row in rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{adjustbox}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,61 @@
+"""What a reader needs to know about a table, beyond its figures."""
+
+from plc_lightning.reporting.cells import Table
+from plc_lightning.reporting.grids import make_grids
+from plc_lightning.reporting.names import describe
+from plc_lightning.reporting.published import departures, published_figure
+
+_RECIPE_KEYS = (
+    *("data.features", "data.encoder", "noise.name", "model.name", "trainer.max_epochs"),
+    *("trainer.limit_train_batches", "trainer.limit_test_batches", "optim.lr", "optim.weight_decay"),
+)
+
+
+def make_notes(table: Table) -> list[str]:
+    cells, notes = table.cells, list(table.notes)
+    runs = [run for cell in cells for run in cell.runs]
+    shared = [key for key in _RECIPE_KEYS if all(key in run.settings for run in runs) and key != table.tune]
+    shared = [key for key in shared if len({run.settings[key] for run in runs}) == 1]
+    if shared:
+        notes.append(f"All runs: {describe(runs[0].settings, shared)}.")
+    if table.tune:
+        notes += _tuning_notes(table)
+    if noisy := sorted({cell.data for cell in cells if cell.runs[0].result.get("test_labels") == "noisy"}):
+        notes.append(f"Test accuracy is measured against noisy labels for {', '.join(noisy)}.")
+    if not make_grids(table):
+        notes.append("These runs have neither a test split nor true labels, so there is no accuracy to show.")
+    if table.tier == "paper":
+        notes += _published_notes(table)
+    devices = sorted({str(run.environment.get("device", "unknown")) for run in runs})
+    return [*notes, f"Hardware: {', '.join(devices)}."]
+
+
+def _tuning_notes(table: Table) -> list[str]:
+    tuned = [cell for cell in table.cells if table.tune in cell.settings]
+    if not tuned:
+        return []
+    widest = max(tuned, key=lambda cell: sum(cell.tried.values())).tried
+    notes = [
+        f"In brackets: the {table.tune} with the best mean validation accuracy at the last epoch, "
+        f"of {', '.join(widest)}."
+    ]
+    for cell in tuned:
+        if cell.tried != widest:
+            tried = ", ".join(f"{value} (n={count})" for value, count in cell.tried.items())
+            notes.append(f"Not tuned alike: {cell.method} on {cell.data}, {cell.noise} had {tried}.")
+    return notes
+
+
+def _published_notes(table: Table) -> list[str]:
+    quoted = [(cell, figure) for cell in table.cells if (figure := published_figure(cell.settings))]
+    reasons = sorted({reason for cell, _ in quoted for reason in departures(cell.settings)})
+    shown = [(cell, figure) for cell, figure in quoted if not departures(cell.settings)]
+    notes = []
+    if shown:
+        sources = "; ".join(sorted({figure.quoted_from for _, figure in shown}))
+        notes.append(f"Published: Zhang et al., ICLR 2021, not measured here. Quoted from: {sources}.")
+    if any((cell.settings["data.name"], cell.method) == ("clothing1m", "PLC") for cell, _ in shown):
+        notes.append("The published Clothing1M run has its threshold on another scale; ours starts at 0.3.")
+    if reasons:
+        notes.append(f"No published figure stands beside runs with {', '.join(reasons)}.")
+    return notes
