@@ -41,6 +41,7 @@ recipe:
   window: 5
   delta: 0.3
   delta_step: 0.1
+  reference_epochs: 10
   sl_alpha: 0.1
   sl_beta: 1.0
   agreement_share: 0.111

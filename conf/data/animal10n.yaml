@@ -1,6 +1,6 @@
 defaults:
-  - override /noise: none
-  - override /model: vgg19_bn
+  - override /noise@_global_.noise: none
+  - override /model@_global_.model: vgg19_bn
 
 name: animal10n
 _target_: plc_lightning.data.animal10n.read_animal10n

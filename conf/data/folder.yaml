@@ -1,6 +1,6 @@
 defaults:
-  - override /noise: none
-  - override /model: small_cnn
+  - override /noise@_global_.noise: none
+  - override /model@_global_.model: small_cnn
 
 name: folder
 _target_: plc_lightning.data.folder.read_folder

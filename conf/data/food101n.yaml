@@ -1,6 +1,6 @@
 defaults:
-  - override /noise: none
-  - override /model: resnet50
+  - override /noise@_global_.noise: none
+  - override /model@_global_.model: resnet50
 
 name: food101n
 _target_: plc_lightning.data.food101n.read_food101n

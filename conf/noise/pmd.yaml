@@ -6,6 +6,6 @@ scaling: released  # or paper
 redraw: false  # draw the true labels anew from the reference network first
 reference:
   network: auto  # small_cnn on images, else mlp
-  epochs: 10
+  epochs: ${recipe.reference_epochs}
   lr: 0.05
   schedule: cosine

@@ -1,6 +1,8 @@
 """Crop, flip and normalise a whole batch of uint8 images at once, on whichever device it lies."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 import torch.nn.functional as F
@@ -14,6 +16,7 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 class BatchTransform:
     """Training: zero-pad by `padding`, crop a random `crop` × `crop` square, flip half. Else: centre crop."""
 
+    #: On a scale of 0 to 1: one value for each channel, or for each pixel of each channel, row by row.
     mean: tuple[float, ...]
     std: tuple[float, ...]
     crop: int
@@ -28,11 +31,8 @@ class BatchTransform:
             images = images[:, :, top : top + self.crop, left : left + self.crop]
         else:
             images = self._augment(images, generator)
-        mean, std = (
-            torch.tensor(values).view(-1, 1, 1).to(images.device, non_blocking=True)
-            for values in (self.mean, self.std)
-        )
-        return images.float().sub_(mean * 255).div_(std * 255)
+        mean, std = (_levels(values, images.shape[1], images.device) for values in (self.mean, self.std))
+        return images.float().sub_(mean).div_(std)
 
     def _augment(self, images: Tensor, generator: torch.Generator) -> Tensor:
         padded = F.pad(images, [self.padding] * 4)
@@ -47,3 +47,9 @@ class BatchTransform:
         if self.flip:
             images = torch.where(flipped.bool().view(-1, 1, 1, 1), images.flip(3), images)
         return images
+
+
+@cache
+def _levels(values: tuple[float, ...], channels: int, device: torch.device) -> Tensor:
+    side = math.isqrt(len(values) // channels)
+    return torch.tensor(values, device=device).view(channels, side, side) * 255

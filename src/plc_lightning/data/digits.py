@@ -16,12 +16,14 @@ def read_digits() -> DataRecord:
     labels = torch.from_numpy(digits.target).long()
     shuffled = torch.randperm(len(labels), generator=torch.Generator().manual_seed(0))
     train, val, test = (Split(images[rows], labels[rows]) for rows in shuffled.split(list(SPLIT_SIZES)))
+    pixels = images[shuffled[: SPLIT_SIZES[0]]].flatten(1).double() / 255
+    mean = pixels.mean(0)
     return DataRecord(
         classes=tuple("0123456789"),
         train=train,
         val=val,
         test=test,
-        transform=BatchTransform(mean=(0.287,), std=(0.354,), crop=8),
+        transform=BatchTransform(tuple(mean.tolist()), (float((pixels - mean).std()),), crop=8),
         train_is_clean=True,
         val_is_clean=True,
         test_is_clean=True,

@@ -1,0 +1,10 @@
+# @package _global_
+table:
+  name: real
+  title: Real noise, ${table.setting}
+hydra:
+  sweeper:
+    params:
+      seed: ${table.seeds}
+      noise: none
+      method: standard,gce,sl,coteaching_plus,lrt,plc,plc_plus

@@ -1,0 +1,158 @@
+"""Run a table's Hydra sweep on every data set at hand, then build the table. `make reproduce-table` calls this."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from hydra import compose, initialize_config_dir
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+
+from plc_lightning.cli.inputs import load_data, make_labels
+from plc_lightning.cli.naming import run_folder_path
+from plc_lightning.cli.train import CONF, resolve
+from plc_lightning.errors import InputError
+
+HERE = Path(__file__).resolve().parent
+SEARCH_PATH = f"hydra.searchpath=['file://{HERE}']"
+CIFAR: dict[str, list[str]] = {"cifar10": [], "cifar100": []}
+#: Table → its data sets, each with the overrides that it alone needs.
+TABLES: dict[str, dict[str, list[str]]] = {
+    "pmd": CIFAR,
+    "tuned": {"cifar10": []},
+    "hybrid": CIFAR,
+    "ablation": {"cifar10": []},
+    "real": {"animal10n": [], "food101n": [], "clothing1m": []},
+    "cifar-n": {"cifar10": [], "cifar100": ["noise.key=noisy_label"]},
+}
+NEEDS_REAL_DATA = ("real", "cifar-n")
+#: Seconds for one run, on a CPU core and on a GPU: rough, and used only until a run has finished here.
+GUESSED_SECONDS = {"smoke": (1, 1), "digits": (2, 2), "features": (5, 5), "paper": (150_000, 600)}
+
+
+@dataclass
+class Sweep:
+    arguments: list[str]
+    #: Each run's folder, and the overrides that set it apart.
+    runs: dict[Path, list[str]]
+
+    def unfinished(self) -> list[Path]:
+        return [folder for folder in self.runs if not (folder / "result.json").exists()]
+
+
+def job_settings(overrides: list[str]) -> dict[str, Any]:
+    return resolve(compose("config", [SEARCH_PATH, *overrides]))
+
+
+def expand(selection: list[str], overrides: list[str]) -> list[list[str]]:
+    """The overrides of each job, as Hydra's sweeper makes them: the command line wins over the file."""
+    grid = compose("config", [SEARCH_PATH, *selection], return_hydra_config=True).hydra.sweeper.params
+    in_file = [f"{key}={values}" for key, values in grid.items()]
+    parsed = OverridesParser.create().parse_overrides([*in_file, *overrides])
+    return BasicSweeper.split_arguments(parsed, max_batch_size=None)[0]
+
+
+def plan(table: str, tier: str, name: str, overrides: list[str]) -> Sweep:
+    """Raises InputError if the data set or its label files cannot be had."""
+    selection = [f"+{table}=sweep", f"+tier={tier}"]
+    data_set = f"experiment=paper_{name}" if tier == "paper" else f"data={name}"
+    overrides = [data_set, *TABLES[table].get(name, []), *overrides]
+    first = job_settings([*selection, *expand(selection, overrides)[0]])
+    data = load_data({**first["data"], "features": None, "encoder": None})
+    if "reference" not in first["noise"]:
+        make_labels(first, data, "cpu")
+    if tier == "features" and not (first["data"]["features"] or first["data"]["encoder"]):
+        stored = Path(first["data"]["root"]) / f"{name}-dinov2s.npy"
+        overrides.append(
+            f"data.features='{stored}'" if stored.exists() else "data.encoder=facebook/dinov2-small"
+        )
+    runs = {run_folder_path(job_settings([*selection, *job])): job for job in expand(selection, overrides)}
+    return Sweep([*selection, *overrides], runs)
+
+
+def estimate(sweeps: list[Sweep], tier: str, jobs: int) -> str:
+    results = [folder / "result.json" for sweep in sweeps for folder in sweep.runs]
+    measured = [json.loads(path.read_bytes())["train_seconds"] + 1 for path in results if path.exists()]
+    each = statistics.mean(measured) if measured else GUESSED_SECONDS[tier][torch.cuda.is_available()]
+    left = len(results) - len(measured)
+    minutes = left * each / jobs / 60
+    time = f"{minutes / 60:,.0f} hours" if minutes > 120 else f"{max(minutes, 0.1):.1f} minutes"
+    basis = "from the finished runs" if measured else "a rough guess"
+    return f"{len(results)} runs, {len(measured)} finished, {left} to go: about {time}, {jobs} at a time ({basis})."
+
+
+def run(sweep: Sweep, jobs: int) -> None:
+    command = [sys.executable, "-m", "plc_lightning.cli.train", "-m", "--config-dir", str(HERE)]
+    command += ["hydra/hydra_logging=none", *sweep.arguments]
+    if jobs > 1:
+        command += [
+            "hydra/launcher=joblib",
+            f"hydra.launcher.n_jobs={jobs}",
+            "trainer.enable_progress_bar=false",
+        ]
+    subprocess.run(command, check=False)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--table", choices=[*TABLES, "all"], default="pmd")
+    parser.add_argument("--tier", choices=GUESSED_SECONDS, default="digits")
+    parser.add_argument("--out", type=Path, default=Path("runs"), help="runs go in OUT/<table>-<tier>")
+    parser.add_argument(
+        "--jobs", type=int, help="runs at a time (default: one a core; for the paper tier, 1)"
+    )
+    parser.add_argument("--dry-run", action="store_true", help="only count the runs")
+    parser.add_argument("overrides", nargs="*", help="Hydra overrides, such as seed=0 method=standard,plc")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    tier, overrides = arguments.tier, arguments.overrides
+    by_itself = tier == "paper" or any(each.startswith("hydra/launcher") for each in overrides)
+    jobs = arguments.jobs or (1 if by_itself else min(os.cpu_count() or 1, 8))
+    sweeps: dict[Path, list[Sweep]] = {}
+    left_out = []
+    for table in TABLES if arguments.table == "all" else [arguments.table]:
+        out = arguments.out / f"{table}-{tier}"
+        embedded = tier in ("digits", "smoke")
+        for name in ["digits"] if embedded and table not in NEEDS_REAL_DATA else TABLES[table]:
+            try:
+                if embedded and name != "digits":
+                    raise InputError("It has no embedded stand-in. Use TIER=features or TIER=paper.")
+                sweep = plan(table, tier, name, [f"out='{out}'", *overrides])
+                sweeps.setdefault(out, []).append(sweep)
+            except InputError as error:
+                left_out.append(f"Left out of {table}: {name}. {error}")
+    every_sweep = [sweep for group in sweeps.values() for sweep in group]
+    print(*left_out, estimate(every_sweep, tier, jobs), sep="\n", flush=True)
+    if arguments.dry_run:
+        return 0
+
+    for out, group in sweeps.items():
+        for sweep in group:
+            if sweep.unfinished():
+                run(sweep, jobs)
+        subprocess.run([sys.executable, "-m", "plc_lightning.cli.table", str(out)], check=False)
+    failed = [
+        f"Failed: {' '.join(sweep.runs[folder])}" for sweep in every_sweep for folder in sweep.unfinished()
+    ]
+    for line in (*(each.splitlines()[0] for each in left_out), *failed):
+        print(line, file=sys.stderr)
+    return 1 if failed or not sweeps else 0
+
+
+if __name__ == "__main__":
+    try:
+        with initialize_config_dir(str(CONF), version_base="1.3"):
+            sys.exit(main())
+    except HydraException as error:
+        sys.exit(f"reproduce-table: {error}")

@@ -1,0 +1,7 @@
+# @package _global_
+# Used with experiment=paper_<data set>, which holds the published recipe.
+table:
+  tier: paper
+  setting: the paper's recipe
+  seeds: 0,1,2
+  label_source: _published
