@@ -73,7 +73,7 @@ def make_tables(runs: list[Run]) -> list[Table]:
         for is_ablation, part in sorted(parts.items()):
             title = node.get("title") or node.get("name") or "Results"
             if unnamed := sorted({data_name(cell.settings) for cell in part if not _names(title, cell)}):
-                title += f": {', '.join(unnamed)}"
+                title += f" ({', '.join(unnamed)})"
             suffix = ", threshold by step" if is_ablation and len(parts) > 1 else ""
             name = " ".join(filter(None, [node.get("name", "results"), node.get("tier"), suffix]))
             slug = unique_slug(name, [table.slug for table in tables])

@@ -91,7 +91,8 @@ def _draw_curves(
                     # A method that corrects nothing has no line for fixed and broken.
                     if any(value for seed in series for value in seed.values()):
                         # Staggered markers keep lines that coincide visible.
-                        stagger = (0.3 * place / len(curves), 0.3)
+                        gap = max(1, len(series[0]) // 4)
+                        stagger = (gap * place // len(curves), gap)
                         _plot(panel, series, factor, linestyle=line, markevery=stagger, **looks[method])
             panel.set(title=heading, xlabel="Epoch")
             panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
