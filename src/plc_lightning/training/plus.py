@@ -1,0 +1,140 @@
+"""plc_plus: PLC with neighbours' votes, a steady ramp, and a last decision against the given labels."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import torch
+from lightning import LightningModule, Trainer
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from plc_lightning.correction.decision import candidates, decide
+from plc_lightning.correction.labels import LabelBuffer
+from plc_lightning.correction.neighbours import nearest_rows, neighbour_votes
+from plc_lightning.correction.rules import correct_labels
+from plc_lightning.correction.window import TopK
+from plc_lightning.errors import require
+from plc_lightning.training.correction import LabelCorrection
+from plc_lightning.training.exchange import from_all_ranks, from_rank_zero
+from plc_lightning.training.predicting import predict_batches
+
+NEIGHBOURS = 10
+LAST_DELTA = 0.99
+MAX_EMBEDDING_WIDTH = 512
+
+
+class PlusCorrection(LabelCorrection):
+    """`LabelCorrection` with three additions.
+
+    1. A row's probabilities are mixed with the predicted classes of its ten nearest rows. Nearness is measured
+       once, as the warm-up ends, on what the network's last linear layer receives.
+    2. Delta rises in a line, from its first value to 0.99 at the last epoch.
+    3. The last round weighs each prediction against the row's *given* label (`correction.decision`),
+       which undoes the changes that the evidence does not bear out.
+
+    Args:
+        neighbour_weight: The neighbours' share of the mixture. 0 skips the search.
+        final_decision: Whether the last round is that of point 3.
+    """
+
+    def __init__(
+        self,
+        warmup_epochs: int = 8,
+        delta: float = 0.3,
+        *,
+        neighbour_weight: float = 0.5,
+        final_decision: bool = True,
+        window: int = 5,
+        window_top_k: TopK = "auto",
+        predictions: Literal["train", "separate"] = "train",
+    ) -> None:
+        super().__init__(
+            warmup_epochs, delta, window=window, window_top_k=window_top_k, predictions=predictions
+        )
+        require(0 <= neighbour_weight <= 1, f"neighbour_weight must lie in 0 to 1, not {neighbour_weight}.")
+        self._neighbour_weight = neighbour_weight
+        self._final_decision = final_decision
+        #: (rows, k) indices. Set it before `fit` to use neighbours that are already known.
+        self.neighbours: Tensor | None = None
+
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        super().setup(trainer, pl_module, stage)
+        require(
+            stage != "fit" or (trainer.max_epochs or 0) > 0,
+            "plc_plus spreads its ramp over the whole run, so the trainer needs max_epochs.",
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        state = super().state_dict()
+        return state if self.neighbours is None else {**state, "neighbours": self.neighbours}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        if "neighbours" in state_dict:
+            self.neighbours = state_dict["neighbours"].cpu()
+
+    def _correct(self, trainer: Trainer, labels: LabelBuffer) -> int:
+        if self.neighbours is None and self._neighbour_weight and len(labels) > 1:
+            self.neighbours = self._find_neighbours(trainer)
+        proposed = labels.current.clone()
+        rounds_left = (trainer.max_epochs or 0) - 1 - trainer.current_epoch
+        if rounds_left == 0 and self._final_decision:
+            parts = [candidates(probs, labels.given[rows]) for rows, probs in self._mixed_chunks(labels)]
+            classes, probs = (torch.cat(columns) for columns in zip(*parts, strict=True))
+            proposed[self._window.scored_rows] = decide(classes, probs, labels.num_classes)
+        else:
+            for rows, probs in self._mixed_chunks(labels):
+                proposed[rows] = correct_labels(labels.current[rows], probs, self.delta)
+        self.delta += max(0, LAST_DELTA - self.delta) / max(1, rounds_left)
+        return labels.update(proposed, trainer.current_epoch)
+
+    def _mixed_chunks(self, labels: LabelBuffer) -> Iterator[tuple[Tensor, Tensor]]:
+        if self.neighbours is None:
+            yield from self._window.chunks()
+            return
+        # A row that this epoch did not score votes for its label.
+        predicted = labels.current.clone()
+        for rows, probs in self._window.chunks():
+            predicted[rows] = probs.argmax(1)
+        for rows, probs in self._window.chunks():
+            votes = neighbour_votes(predicted, self.neighbours[rows].long(), labels.num_classes)
+            yield rows, probs.lerp(votes, self._neighbour_weight)
+
+    def _find_neighbours(self, trainer: Trainer) -> Tensor:
+        parts = from_all_ranks(self._embed(trainer.lightning_module), trainer.world_size)
+        indices, embeddings = (torch.cat(columns) for columns in zip(*parts, strict=True))
+        points = torch.empty(len(self._data.labels), embeddings.shape[1])
+        points[indices] = embeddings.float()
+        require(points.isfinite().all(), "The network's features are not finite. Lower the learning rate.")
+        # One search for all ranks: another machine's rounding could break a tie the other way.
+        return from_rank_zero(lambda: nearest_rows(F.normalize(points - points.mean(0)), NEIGHBOURS).int())
+
+    def _embed(self, module: LightningModule) -> tuple[Tensor, Tensor]:
+        """This rank's rows, and what the last linear layer receives for each. With no such layer, the logits."""
+        received: dict[str, Tensor] = {}
+        hooks = [
+            layer.register_forward_pre_hook(lambda _, inputs: received.update(last=inputs[0]))
+            for layer in module.modules()
+            if isinstance(layer, nn.Linear)
+        ]
+        indices, embeddings, projection = [], [], None
+        try:
+            # Compiled code would not run hooks that were added after it was compiled.
+            with torch.compiler.set_stance("force_eager"):
+                for batch, logits in predict_batches(module, self._data.predict_dataloader()):
+                    embedding = received.pop("last", logits).flatten(1).float()
+                    if embedding.shape[1] > MAX_EMBEDDING_WIDTH:
+                        if projection is None:
+                            projection = _random_projection(embedding.shape[1]).to(embedding.device)
+                        embedding = embedding @ projection
+                    indices.append(batch.indices.cpu())
+                    embeddings.append(embedding.cpu())
+        finally:
+            for hook in hooks:
+                hook.remove()
+        return torch.cat(indices), torch.cat(embeddings)
+
+
+def _random_projection(width: int) -> Tensor:
+    """The same on every rank. It keeps angles nearly as they are, and bounds memory."""
+    return torch.randn(width, MAX_EMBEDDING_WIDTH, generator=torch.Generator().manual_seed(0))
