@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from plc_lightning.cleaning.judge import Judgement
 
 from plc_lightning import clean_labels
-from plc_lightning.cleaning import examine
+from plc_lightning.cleaning.judge import Judgement
 
 
 @pytest.fixture
@@ -23,7 +22,7 @@ def scripted(monkeypatch):
         sizes = labels[labels >= 0].bincount(minlength=num_classes)
         return Judgement(suggested, confidence, quality, sizes[labels] > 1)
 
-    monkeypatch.setattr(examine, "judge_labels", judge)
+    monkeypatch.setattr("plc_lightning.cleaning.judge.judge_labels", judge)
 
 
 #: id, given label, suggested class (cat, dog, emu), confidence.

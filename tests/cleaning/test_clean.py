@@ -139,6 +139,8 @@ def test_a_row_without_text_is_skipped(monkeypatch):
     monkeypatch.setattr(table_inputs, "encode_texts", lambda texts, _: torch.zeros(len(texts), 2))
     table = clean_labels(["so good", " ", "very bad", "quite fine"], ["a", "b", "b", "a"])
     assert table.status.tolist() == ["kept", "unreadable", "class_too_small", "kept"]
+    with pytest.raises(InputError, match="fewer than two classes"):
+        clean_labels(["so good", " ", "quite fine"], ["a", "b", "a"])
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from cleaning_cases import clean_pets, contents, read_csv, scripted, write_blobs  # noqa: F401
 
 from plc_lightning import clean_labels
-from plc_lightning.cleaning import examine, folder
+from plc_lightning.cleaning import folder, judge
 from plc_lightning.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("scripted")
@@ -19,7 +19,7 @@ def test_another_confidence_gives_what_a_new_run_would_without_judging(min_confi
     clean_pets(out="new", min_confidence=min_confidence)
     clean_pets()
     before = contents("out")
-    monkeypatch.delattr(examine, "judge_labels")
+    monkeypatch.delattr(judge, "judge_labels")
     clean_labels("out", out="copy", min_confidence=min_confidence)
     assert contents("out") == before
     clean_labels("out", min_confidence=min_confidence)

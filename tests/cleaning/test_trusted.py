@@ -46,7 +46,7 @@ def test_neutralised_keys_and_labels_are_restored():
 def test_blank_respelt_and_new_labels_are_told():
     labels, notes = read("row,pet\n0,\n1,DOG\n2,emu\n")
     assert labels == [None, "dog", "emu"]
-    assert all(part in notes for part in ("Skipped 1", "DOG → dog", "new classes: 'emu'"))
+    assert all(part in notes for part in ("skipped (1)", "DOG → dog", "new classes: 'emu'"))
 
 
 def test_a_file_without_rows_trusts_nothing():

@@ -77,6 +77,7 @@ def test_a_missing_image_is_named_before_training(tmp_path):
         ("clothing1m/noisy_train_key_list.txt", "images/a.jpg", "1 images that have no label"),
         ("food-101/meta/test.txt", "sushi/1", r"such as \['sushi'\]"),
         ("Food-101N_release/meta/verified_val.tsv", "apple_pie/k3.jpg\tyes", "1 or 0"),
+        ("Food-101N_release/meta/verified_val.tsv", "apple_pie/k3.jpg\tabout 1", "1 or 0"),
     ],
 )
 def test_a_bad_line_is_quoted(tmp_path, name, line, message):

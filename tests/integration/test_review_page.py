@@ -134,7 +134,7 @@ def test_odd_labels_and_text_stay_text_and_round_trip(page):
     frame = pd.DataFrame({"id": odd, "<b>": markup, "=y": odd})
     frame = pd.concat([frame, frame.assign(id=frame.id + "!")], ignore_index=True)
     options = {"label_column": "=y", "text_column": "<b>", "out": "out", "min_confidence": 0.5}
-    features = np.column_stack([np.arange(24) % 12, np.ones(24)])
+    features = np.column_stack([np.arange(24) // 2, np.ones(24)])
     first = clean_labels(frame, features=features, **options)
     visit(page)
     assert set(page.locator(".text").all_text_contents()) == {markup}

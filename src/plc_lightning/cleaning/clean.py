@@ -12,7 +12,6 @@ import pyarrow as pa
 from plc_lightning.cleaning.examine import examine, prepare
 from plc_lightning.cleaning.findings import RESULT_COLUMNS, Outcome
 from plc_lightning.cleaning.folder import FINDINGS, check_folder, claimed, is_cleaning_folder, write_folder
-from plc_lightning.cleaning.judge import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.cleaning.saved import load_findings
 from plc_lightning.cleaning.source import as_path, read_source
 from plc_lightning.data.cells import distinct_names
@@ -34,7 +33,7 @@ def clean_labels(
     trusted: str | Path | pd.DataFrame | None = None,
     encoder: str | Path | None = None,
     encoding: str = "utf-8",
-    min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+    min_confidence: float | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """Find and correct wrong labels. The input is never changed.
@@ -55,6 +54,7 @@ def clean_labels(
         encoder: A hub name or a folder, for images or text.
         encoding: Of a CSV or TSV `data`.
         min_confidence: A label changes when the suggested class is at least this likely to be right.
+            By default, when it is likelier than not.
         seed: For the training.
 
     Returns:
@@ -66,7 +66,8 @@ def clean_labels(
         >>> table[table.changed]
     """
     require(
-        0 <= min_confidence <= 1, f"--min-confidence is a probability, from 0 to 1, not {min_confidence}."
+        min_confidence is None or 0 <= min_confidence <= 1,
+        f"--min-confidence is a probability, from 0 to 1, not {min_confidence}.",
     )
     require(0 <= seed < 2**32, f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
     path, folder = as_path(data), as_path(out)
@@ -78,7 +79,7 @@ def clean_labels(
             f"{path} is a cleaning folder, to which only --min-confidence and --out apply. "
             "For any other option, give the original input.",
         )
-        return _as_frame(_decide_again(path, folder or path, min_confidence).table())
+        return _as_frame(_decide_again(path, folder or path, _or_default(min_confidence)).table())
 
     require(features is None or encoder is None, "With --features nothing is encoded. Leave out --encoder.")
     if folder:
@@ -88,17 +89,26 @@ def clean_labels(
     require(trusted is None or checked is not None, "`trusted` is a file or a data frame of keys and labels.")
     job = prepare(source, checked, image_column, text_column, ignored)
     with claimed(folder) if folder else nullcontext():
-        outcome = Outcome(examine(job, encoder, seed, pictures=bool(folder)), min_confidence)
+        outcome = Outcome(examine(job, encoder, seed, pictures=bool(folder)), _or_default(min_confidence))
         if folder:
             write_folder(outcome, folder)
     _report(outcome, folder)
     return _as_frame(outcome.table()) if source.frame is None else _beside(source.frame, outcome)
 
 
+def _or_default(min_confidence: float | None) -> float:
+    if min_confidence is not None:
+        return float(min_confidence)
+    from plc_lightning.cleaning.judge import DEFAULT_MIN_CONFIDENCE  # Late, as in `examine`.
+
+    return DEFAULT_MIN_CONFIDENCE
+
+
 def _decide_again(saved: Path, out: Path, min_confidence: float) -> Outcome:
     check_folder(out, [])
     with claimed(out):
         outcome = Outcome(load_findings(saved / FINDINGS), min_confidence)
+        log.info(f"Deciding again from the saved findings on {outcome.findings.about.name}.")
         write_folder(outcome, out)
     _report(outcome, out)
     return outcome

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from plc_lightning.cleaning.findings import RESULT_COLUMNS, About, Findings
-from plc_lightning.cleaning.judge import judge_labels
 from plc_lightning.cleaning.review import make_thumbnails
 from plc_lightning.cleaning.source import Source
 from plc_lightning.cleaning.trusted import best_key, read_trusted
@@ -98,7 +97,7 @@ def examine(job: Job, encoder: str | Path | None, seed: int, pictures: bool) -> 
     else:
         features, unreadable = stored, {}
     if unreadable:
-        first = [f"{len(unreadable):,} rows cannot be read, and keep their labels:", *unreadable.values()]
+        first = [f"Rows that cannot be read keep their labels ({len(unreadable):,}):", *unreadable.values()]
         log.warning("\n  ".join(first[:21]))
     if isinstance(inputs, Images | Texts):
         shows, shown = "image" if isinstance(inputs, Images) else "text", [inputs.column]
@@ -126,12 +125,20 @@ def examine(job: Job, encoder: str | Path | None, seed: int, pictures: bool) -> 
 
 def _judge(job: Job, features: Tensor, unreadable: list[int], seed: int) -> dict[str, Any]:
     """The judgement of the readable rows, spread back over all rows."""
+    # Lightning takes seconds to load. A refusal, or a new confidence for a saved folder, should not wait.
+    from plc_lightning.cleaning.judge import judge_labels
+
     rows = np.delete(np.arange(len(features)), unreadable)
     given, checked = torch.from_numpy(job.given[rows]), torch.from_numpy(job.checked[rows])
     trusted = checked != UNLABELLED
+    labels = torch.where(trusted, checked, given)
+    require(
+        len(labels[labels != UNLABELLED].unique()) > 1,
+        "The readable rows have fewer than two classes, so nothing can be judged. Add rows of another class.",
+    )
     judgement = judge_labels(
         features[rows] if unreadable else features,
-        torch.where(trusted, checked, given),
+        labels,
         len(job.classes),
         trusted=trusted,
         original=given,

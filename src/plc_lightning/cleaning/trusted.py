@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from plc_lightning.cleaning.formulas import escape, unescape
+from plc_lightning.data.formulas import escape, unescape
 from plc_lightning.data.cells import as_text, listed, matching, name_key, visible
 from plc_lightning.data.classes import MAX_CLASSES, UNLABELLED, likeness
 from plc_lightning.data.columns import is_identifier_name
@@ -39,7 +39,7 @@ def read_trusted(
     if not filled:
         tell(f"{name} holds no labels, so no row is trusted.")
     elif len(filled) < len(labels):
-        tell(f"Skipped {len(labels) - len(filled):,} trusted rows that have no label.")
+        tell(f"Trusted rows that have no label were skipped ({len(labels) - len(filled):,}).")
     keys, rows = _find_rows(trusted, filled, table, name)
     classes, numbers = _number_labels(list(dict.fromkeys(labels[place] for place in filled)), classes, tell)
     checked = np.full(len(table.cells), UNLABELLED)
@@ -110,9 +110,10 @@ def _number_labels(
 ) -> tuple[list[str], dict[str, int]]:
     index = {visible(label): number for number, label in enumerate(classes)}
     alike = defaultdict(list)
-    for number, label in enumerate(classes):
-        alike[likeness(label)].append(number)
-    numbers, new, respelt = {}, [], []
+    for place, label in enumerate(classes):
+        alike[likeness(label)].append(place)
+    new: list[str] = []
+    numbers, respelt = {}, []
     for label in labels:
         number = _look_up(label, index)
         if number is None and len(alike[likeness(label)]) == 1:

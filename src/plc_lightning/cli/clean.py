@@ -1,6 +1,7 @@
 """`plc-clean`: correct the labels of a user's own data."""
 
 import argparse
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -63,6 +64,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(build_parser().parse_args(arguments))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Messages quote labels and file names, which the terminal's encoding may lack.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("plc_lightning"), logging.StreamHandler(sys.stdout)
     log.setLevel(logging.INFO)
     log.addHandler(handler)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from plc_lightning.errors import InputError, require
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 20_000
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def check_size(rows: int, columns: int, source: object) -> None:
@@ -68,11 +68,14 @@ def distinct_names(names: Sequence[str], reserved: Iterable[str] = ()) -> list[s
 
 def from_series(series: pd.Series) -> Column:
     """The column in its own type, or as text where it mixes types: `7` beside `"007"` or `True`."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        codes = series.cat.codes.to_numpy()
+        return from_series(pd.Series(series.cat.categories)).take(pa.array(codes, mask=codes < 0))
     if series.dtype != object or not pd.api.types.infer_dtype(series).startswith("mixed"):
         # Arrow has no plain type for complex numbers, whole numbers past 64 bits, intervals and the like.
         with suppress(pa.ArrowException, OverflowError, UnicodeError):
             column = pa.array(series, from_pandas=True)
-            if not isinstance(getattr(column.type, "value_type", column.type), pa.BaseExtensionType):
+            if not isinstance(column.type, pa.BaseExtensionType):
                 return column
     return pa.array([_cell_text(cell) for cell in series], pa.large_string())
 

@@ -119,9 +119,9 @@ def _batches(file: TextIO, path: Path, header: Header, quoted: bool) -> Iterator
             if len(cells) != width:
                 require(
                     len(cells) >= needed and not any(map(str.strip, cells[width:])),
-                    f"{path}, line {header.line + last_line}, has {len(cells)} cells where the header has "
-                    f"{width}: {listed(cells)}. Quote any cell that holds {header.separator!r}, complete "
-                    "the row, or remove it.",
+                    f"{path}, line {header.line + last_line}, does not have the header's {width} cells, "
+                    f"but {len(cells)}: {listed(cells)}. Quote any cell that holds "
+                    f"{header.separator!r}, complete the row, or remove it.",
                 )
                 cells = (cells + [""] * width)[:width]
             batch += cells

@@ -64,8 +64,8 @@ def _image_names(path: Path) -> list[str]:
 def _verified_correct(path: Path) -> set[str]:
     correct = set()
     for line in read_lines(path)[1:]:
-        *key, verdict = line.rsplit(maxsplit=1)
-        if not key or verdict not in ("0", "1"):
+        *key, verdict = line.split()
+        if len(key) != 1 or verdict not in ("0", "1"):
             raise InputError(f"{path} has the line {line!r}. Each must be <class>/<key>, a tab, and 1 or 0.")
         if verdict == "1":
             correct.add(_image_name(key[0]))

@@ -47,7 +47,7 @@ def read_table(
             cells = _read_parquet(source)
         else:
             cells = read_delimited(source, label_names, encoding, fix)
-        check_size(*cells.shape, name)
+        check_size(cells.num_rows, cells.num_columns, name)
     wanted = next((label for label in label_names if matching(cells.column_names, label)), label_names[0])
     label_column = find_column(cells.column_names, wanted, name, fix)
     kind = cells[label_column].type

@@ -6,7 +6,7 @@ import pyarrow as pa
 from lightning import Trainer
 from torch import Tensor
 
-from plc_lightning.cleaning.formulas import neutralise
+from plc_lightning.data.formulas import neutralise
 from plc_lightning.correction.labels import LabelBuffer, labels_sha256
 from plc_lightning.data.record import DataRecord
 from plc_lightning.training.audit import CLASS_COLUMNS, LabelAudit

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plc_lightning.cleaning.formulas import escape, neutralise, unescape
+from plc_lightning.data.formulas import escape, neutralise, unescape
 
 
 @pytest.mark.parametrize("cell", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "-1\n=2", "-inf"])
