@@ -1,0 +1,51 @@
+# `make` lists the targets. Each one sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+TABLE ?= pmd
+TIER ?= digits
+OUT ?= runs
+PROJECT ?= plc-lightning
+
+.PHONY: help install demo test lint reproduce-table dashboard bench bench-cleaning
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
+
+install: .venv/.everything ## Make .venv with every extra, the test tools and the benchmarks' peers
+
+demo: .venv/.core ## Compare Standard and PLC on the embedded digits data
+	$(BIN)/plc-train -m method=standard,plc seed=0,1,2 out=$(OUT)/demo hydra/hydra_logging=none
+	$(BIN)/plc-table $(OUT)/demo
+
+test: .venv/.everything ## Run the tests. ARGS goes to pytest
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+lint: .venv/.everything ## Check style, types and the direction of imports
+	$(BIN)/ruff check src tests experiments
+	$(BIN)/ruff format --check src tests experiments
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+reproduce-table: .venv/.core ## TABLE=pmd|tuned|hybrid|ablation|real|cifar-n|all TIER=digits|smoke|features|paper ARGS=overrides
+	$(BIN)/python experiments/reproduce.py --table $(TABLE) --tier $(TIER) --out $(OUT) $(ARGS)
+
+dashboard: .venv/.core ## Publish the wandb dashboard: ENTITY=your-team [PROJECT=plc-lightning]
+	$(if $(ENTITY),,$(error Name your wandb user or team: make dashboard ENTITY=...))
+	$(BIN)/python -m plc_lightning.reporting.dashboard --entity $(ENTITY) --project $(PROJECT)
+
+bench: .venv/.everything ## Time each fast path beside its baseline. ARGS names some of them
+	$(BIN)/python experiments/speed/benchmark.py $(ARGS)
+
+bench-cleaning: .venv/.everything ## Score plc-clean beside cleanlab
+	$(BIN)/python experiments/cleaning/benchmark.py $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e '.[joblib,dashboard]'
+	touch $@
+
+.venv/.everything: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e '.[dev]'
+	touch $@ .venv/.core
