@@ -88,3 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         log.removeHandler(handler)
     return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -4,9 +4,11 @@ Lightning's own launcher would run the whole command line again in each, `-m` in
 sweep gets fresh processes here. Under torchrun they exist already.
 """
 
+import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -24,6 +26,8 @@ from plc_lightning.training.checkpoints import TERMINATED
 
 #: The other ranks wait while rank 0 trains a reference network. A rank that dies is noticed at once.
 COLLECTIVE_TIMEOUT = timedelta(hours=2)
+#: A fork server imports torch and Lightning once for all ranks of all jobs. Forking is safe only on Linux.
+START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 
 
 def choose_accelerator(trainer: Node) -> str:
@@ -67,15 +71,19 @@ def process_group(trainer: Node) -> Iterator[None]:
 
 def run_on_ranks(job: Callable[[Node], None], config: Node, count: int) -> None:
     environment = {
+        **os.environ,
         "MASTER_ADDR": "127.0.0.1",
         "MASTER_PORT": str(find_free_network_port()),
         "WORLD_SIZE": str(count),
         "LOCAL_WORLD_SIZE": str(count),
         "GROUP_RANK": "0",
     }
-    refusals = mp.get_context("spawn").SimpleQueue()
-    threads = max(1, torch.get_num_threads() // count)
-    ranks = mp.start_processes(_rank_main, (job, config, environment, threads, refusals), count, join=False)
+    # For the whole process: a child inherits its parent's default, and would not know that of joblib.
+    multiprocessing.set_start_method(START_METHOD, force=True)
+    multiprocessing.set_forkserver_preload([job.__module__])
+    refusals: Any = multiprocessing.SimpleQueue()
+    arguments = (job, config, environment, max(1, torch.get_num_threads() // count), refusals)
+    ranks = mp.start_processes(_rank_main, arguments, count, join=False, start_method=START_METHOD)
     assert ranks is not None
 
     def pass_on(signum: int, _: Any) -> None:
@@ -104,8 +112,7 @@ def _rank_main(
     threads: int,
     refusals: Any,
 ) -> None:
-    # torch sends SIGINT when the parent dies, and a job in the background would ignore it.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     os.environ.update(environment, RANK=str(rank), LOCAL_RANK=str(rank))
     torch.set_num_threads(threads)
     try:
@@ -113,3 +120,11 @@ def _rank_main(
     except (InputError, OSError) as error:
         refusals.put(str(error))
         sys.exit(1)
+
+
+def _exit_with_parent() -> None:
+    """An orphan would go on training, and hold the run folder's lock."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

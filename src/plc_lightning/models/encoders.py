@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from plc_lightning.errors import InputError, require
+from plc_lightning.models.precision import has_fast_bf16
 
 _MODEL_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 _TEXT_MODULES = {"Transformer", "Pooling", "Normalize", "Dense", "StaticEmbedding"}
@@ -53,11 +54,7 @@ class _Pretrained:
             raise InputError(f"The encoder {self.name} cannot be loaded: {error}") from error
 
     def _autocast(self) -> torch.autocast:
-        if self.device.type == "cuda":
-            gains = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            gains = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=gains)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=has_fast_bf16(self.device.type))
 
 
 class ImageEncoder(_Pretrained):

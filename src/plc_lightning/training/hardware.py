@@ -5,23 +5,20 @@ from typing import Any, Literal
 import torch
 from lightning import Callback, LightningModule, Trainer
 
+from plc_lightning.models.precision import has_fast_bf16
+
 #: Compiling takes about a minute, which a shorter run does not win back.
 COMPILE_FROM_STEPS = 20_000
 
 Precision = Literal["32-true", "bf16-mixed", "16-mixed"]
 
 
-def cpu_has_bf16() -> bool:
-    """Without these instructions bf16 is emulated, and no faster than float32."""
-    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
-
-
 def fastest_precision(accelerator: str, convolutional: bool) -> Precision:
     if not convolutional:
         return "32-true"  # Casting would cost a small network more than it saves.
-    if accelerator == "cuda":
-        return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
-    return "bf16-mixed" if accelerator == "cpu" and cpu_has_bf16() else "32-true"
+    if has_fast_bf16(accelerator):
+        return "bf16-mixed"
+    return "16-mixed" if accelerator == "cuda" else "32-true"
 
 
 def compiling_pays(device: torch.device, steps: float) -> bool:
