@@ -1,0 +1,90 @@
+"""Real wandb, offline: the tests read the files that it wrote."""
+
+import json
+import socket
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from jobs import SHORT, finish, folder_of, result, start
+from wandb.proto.wandb_internal_pb2 import Record
+from wandb.sdk.internal.datastore import DataStore
+
+from plc_lightning.reporting.dashboard import build_workspace
+from plc_lightning.reporting.runs import flatten
+
+
+def records(folder):
+    (path,) = folder.glob("wandb/offline-run-*/*.wandb")
+    store = DataStore()
+    store.open_for_scan(str(path))
+    found = {}
+    for record in map(Record.FromString, iter(store.scan_data, None)):
+        kind = record.WhichOneof("record_type")
+        found.setdefault(kind, []).append(getattr(record, kind))
+    return found
+
+
+def values(items):
+    return {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items}
+
+
+def test_each_job_of_a_sweep_is_one_run_with_curves_config_and_changed_samples():
+    assert finish(start("-m", *SHORT, "logger=wandb", "method.delta=0.3,0.5")) == 0
+    runs = []
+    for delta in (0.3, 0.5):
+        folder = folder_of(*SHORT, f"method.delta={delta}")
+        found = records(folder)
+        runs.append(found["run"][0])
+        assert values(runs[-1].config.update)["method"]["delta"] == delta
+        assert found["exit"][0].exit_code == 0
+        curves = pd.DataFrame([values(row.item) for row in found["history"]]).dropna(subset="train_loss")
+        metrics = pd.read_csv(folder / "metrics.csv")
+        pd.testing.assert_frame_equal(curves[metrics.columns], metrics, check_dtype=False)
+
+        (path,) = folder.glob("wandb/offline-run-*/files/media/table/changed_samples*")
+        table = json.loads(path.read_text())
+        labels = pd.read_csv(folder / "labels.csv", dtype=str)
+        assert len(table["data"]) == min(200, result(folder)["labels_corrected"]) > 0
+        for row, _, given, corrected, true in table["data"]:
+            assert [given, corrected, true] == labels.iloc[row, 1:].tolist() and given != corrected
+    assert runs[0].run_id != runs[1].run_id and runs[0].run_group == runs[1].run_group != ""
+
+
+def test_every_panel_of_the_dashboard_shows_something_that_a_run_logs():
+    assert finish(start(*SHORT[1:], "logger=wandb")) == 0
+    found = records(folder_of(*SHORT[1:]))
+    logged = {key.partition(".")[0] for row in found["history"] for key in values(row.item)}
+    logged |= {key for row in found["summary"] for key in values(row.update)}
+    logged |= set(dict(flatten(values(found["run"][0].config.update))))
+    for section in build_workspace("team", "project").sections:
+        for panel in section.panels:
+            assert named_in(panel) and named_in(panel) <= logged, section.name
+
+
+def named_in(part):
+    if isinstance(part, str):
+        return {part}
+    if not isinstance(part, list):
+        fields = ("x", "y", "metric", "metrics", "columns", "groupby", "table_name", "name")
+        part = [value for field in fields if (value := getattr(part, field, None))]
+    return set().union(*map(named_in, part))
+
+
+@pytest.fixture
+def dead_server(monkeypatch):
+    """A port of our own, at which nothing answers."""
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{bound.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("WANDB_MODE", "online")
+        monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
+        yield
+
+
+@pytest.mark.usefixtures("dead_server")
+def test_an_unreachable_server_loses_no_run():
+    assert finish(start(*SHORT, "logger=wandb", "logger.connect_seconds=1")) == 0
+    assert "Logging offline" in Path("errors.txt").read_text()
+    assert sum("train_loss" in values(row.item) for row in records(folder_of(*SHORT))["history"]) == 8

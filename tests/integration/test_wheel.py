@@ -1,0 +1,24 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from jobs import SHORT, folder_of, result
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def test_the_wheel_runs_outside_the_checkout(tmp_path):
+    def run(*command, **environment):
+        done = subprocess.run(command, env=os.environ | environment, check=True, stdout=subprocess.PIPE)
+        return done.stdout.decode()
+
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", CHECKOUT)
+    site = tmp_path / "site"
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "-t", site, *Path("dist").iterdir())
+    assert {path.name.partition("-")[0] for path in site.iterdir()} == {"bin", "plc_lightning"}
+    assert str(site / "plc_lightning/conf") in run(site / "bin/plc-train", "--info", "searchpath", PYTHONPATH=site)
+    run(site / "bin/plc-train", *SHORT, PYTHONPATH=site)
+    assert result(folder_of(*SHORT))["fixed"] > 0
+    assert "| digits |" in run(site / "bin/plc-table", "runs", PYTHONPATH=site)
+    assert (site / "plc_lightning/cleaning/page/review.html").exists()

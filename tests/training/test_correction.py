@@ -1,0 +1,125 @@
+import pandas as pd
+import pytest
+import torch
+from blobs import Learner, Oracle, blob_data, blobs, trainer
+from lightning.pytorch.callbacks import LambdaCallback, ModelCheckpoint
+from torch.utils.data import DataLoader
+
+from plc_lightning import LabelCorrection, NoisyLabelDataModule
+from plc_lightning.errors import InputError
+from plc_lightning.training.audit import LabelAudit
+from plc_lightning.training.plus import PlusCorrection
+
+
+@pytest.mark.parametrize(
+    "correction",
+    [
+        LabelCorrection(2, 0.5),
+        LabelCorrection(2, 0.7, rule="margin"),
+        LabelCorrection(2, 0.5, predictions="separate"),
+        LabelCorrection(2, 0.5, window_top_k=2),
+        PlusCorrection(2),
+    ],
+)
+@pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
+def test_a_user_s_own_module_learns_the_true_labels(correction, precision):
+    data = blob_data()
+    trainer(correction, max_epochs=10, precision=precision).fit(Learner(), datamodule=data)
+    assert torch.equal(data.labels.current, blobs()[1])
+
+
+def test_the_threshold_loosens_only_after_quiet_rounds_past_the_warm_up():
+    logged = []
+    record = LambdaCallback(on_train_epoch_end=lambda each, _: logged.append(dict(each.callback_metrics)))
+    trainer(LabelCorrection(1, delta_limit=0.45), record, max_epochs=6).fit(Oracle(), datamodule=blob_data())
+    assert [row["labels_changed"] for row in logged] == [0, 21, 0, 0, 0, 0]
+    assert [round(float(row["delta"]), 4) for row in logged] == [0.3, 0.3, 0.3, 0.4, 0.45, 0.45]
+
+
+def test_the_separate_pass_reads_the_plain_items_and_leaves_the_network_alone():
+    inputs, true, given = blobs()
+    data = NoisyLabelDataModule.from_dataset(torch.zeros_like(inputs), given, 3, plain_dataset=inputs)
+    trainer(LabelCorrection(0, predictions="separate")).fit(Oracle(), datamodule=data)
+    assert torch.equal(data.labels.current, true)
+
+    watched, alone = Learner(), Learner()
+    trainer(LabelCorrection(0, 0, delta_step=0, predictions="separate")).fit(watched, datamodule=blob_data())
+    trainer().fit(alone, datamodule=blob_data())
+    torch.testing.assert_close(watched.state_dict(), alone.state_dict(), rtol=0, atol=0)
+
+
+def test_the_audit_counts_fixed_and_broken_by_true_class(tmp_path):
+    inputs = 9 * torch.eye(2)[[0, 0, 0, 1, 1]]
+    data = NoisyLabelDataModule.from_dataset(inputs, [1, 0, 1, 0, 1], 2)
+    audit = LabelAudit(torch.tensor([0, 0, 1, 1, 1]))
+    trainer(LabelCorrection(0, output_dir=tmp_path), audit, max_epochs=1).fit(Oracle(2), datamodule=data)
+    # epoch, class, rows, right, fixed, broken
+    assert audit.by_class.tolist() == [[0, 0, 2, 2, 1, 0], [0, 1, 3, 2, 1, 1]]
+    assert pd.read_csv("labels.csv").corrected_label.tolist() == [0, 0, 0, 1, 1]
+
+
+class Validated(Learner):
+    def validation_step(self, batch, batch_idx):
+        self.log("val_loss", 1.0 + self.current_epoch, batch_size=1)
+
+    test_step = validation_step
+
+
+def validated_data():
+    return blob_data(val_dataset=blobs()[0], val_labels=blobs()[1])
+
+
+@pytest.mark.parametrize("kind", [LabelCorrection, PlusCorrection])
+def test_lightning_s_own_checkpoints_resume_bit_for_bit(kind):
+    def fit(ckpt_path=None):
+        module, data, correction = Validated(), validated_data(), kind(1, 0.1, window=3)
+        saver = ModelCheckpoint("saved", "{epoch}", save_top_k=-1)
+        fitter = trainer(correction, saver, max_epochs=6, enable_checkpointing=True)
+        fitter.fit(module, datamodule=data, ckpt_path=ckpt_path, weights_only=True)
+        return module.state_dict(), data.labels.changes, correction.delta
+
+    unbroken = fit()
+    assert unbroken[1][:, 0].max() > 2
+    torch.testing.assert_close(fit("saved/epoch=2.ckpt"), unbroken, rtol=0, atol=0)
+
+
+def test_loading_the_best_weights_does_not_roll_the_labels_back():
+    data = validated_data()
+    fitter = trainer(LabelCorrection(2, 0.5), ModelCheckpoint(monitor="val_loss"), enable_checkpointing=True)
+    fitter.fit(Validated(), datamodule=data)
+    corrected = data.labels.current.clone()
+    fitter.validate(ckpt_path="best", datamodule=data, verbose=False)
+    assert "epoch=0" in fitter.checkpoint_callback.best_model_path
+    assert torch.equal(data.labels.current, corrected) and not torch.equal(corrected, data.labels.given)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda step: step["loss"], r"must return \{.*got no logits"),
+        (lambda step: step | {"logits": step["logits"][:, 0]}, r"\(16, 3\), but .* got shape \(16,\)"),
+        (lambda step: step | {"logits": step["logits"] * torch.nan}, "not finite.*learning rate"),
+    ],
+)
+def test_a_wrong_training_step_is_named_in_the_first_epoch(spoil, message):
+    class Spoilt(Learner):
+        def training_step(self, batch, batch_idx):
+            return spoil(super().training_step(batch, batch_idx))
+
+    module = Spoilt()
+    with pytest.raises(InputError, match=message):
+        trainer(LabelCorrection(3)).fit(module, datamodule=blob_data())
+    assert list(module.seen) == [0]
+
+
+def test_another_data_source_is_named():
+    with pytest.raises(InputError, match=r"NoisyLabelDataModule\.from_dataset"):
+        trainer(LabelCorrection()).fit(Learner(), DataLoader([1, 2]))
+
+
+def test_a_warm_up_that_fills_the_run_and_an_emptied_class_are_told():
+    with pytest.warns(UserWarning, match="No label will be corrected"):
+        trainer(LabelCorrection(4)).fit(Oracle(), datamodule=blob_data())
+    data = NoisyLabelDataModule.from_dataset(9 * torch.eye(3)[[0, 0, 1]], [0, 2, 1], 3)
+    with pytest.warns(UserWarning, match=r"classes \[2\] with no rows"):
+        trainer(LabelCorrection(0)).fit(Oracle(), datamodule=data)
