@@ -1,0 +1,27 @@
+"""Minimise a smooth loss of a few small tensors."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+
+def minimise(loss: Callable[..., Tensor], steps: int, **start: Tensor) -> dict[str, Tensor]:
+    """`loss` takes the names in `start` as keywords."""
+    values = {name: value.double().requires_grad_() for name, value in start.items()}
+    optimizer = torch.optim.LBFGS(
+        values.values(), max_iter=steps, history_size=15, line_search_fn="strong_wolfe"
+    )
+
+    def evaluate() -> Tensor:
+        optimizer.zero_grad()
+        result = loss(**values)
+        result.backward()
+        return result
+
+    optimizer.step(evaluate)
+    return {name: value.detach() for name, value in values.items()}
+
+
+def gaussian_penalty(values: Tensor, deviation: float) -> Tensor:
+    return values.square().sum() / (2 * deviation**2)
