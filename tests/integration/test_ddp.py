@@ -85,11 +85,11 @@ if __name__ == "__main__":
     data = blob_data()
     trainer(LabelCorrection(1, {options}), devices=2, strategy="{strategy}").fit(Oracle(), datamodule=data)
     assert data.labels.current.equal(blobs()[1])
-    assert len(data.labels.changes) == 21
 """)
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     subprocess.run([sys.executable, "script.py"], env=environment, check=True, timeout=TIMEOUT)
     assert pd.read_csv(f"{folder}/labels.csv").corrected_label.tolist() == blobs()[1].tolist()
+    assert len(pd.read_csv(f"{folder}/label_changes.csv")) == 21
 
 
 def test_a_sweep_of_every_method_whose_jobs_are_each_ddp():

@@ -79,8 +79,8 @@ def test_lightning_s_own_checkpoints_resume_bit_for_bit(kind):
         return module.state_dict(), data.labels.changes, correction.delta
 
     unbroken = fit()
-    assert unbroken[1][:, 0].max() > 2
-    torch.testing.assert_close(fit("saved/epoch=2.ckpt"), unbroken, rtol=0, atol=0)
+    assert unbroken[1][:, 0].max() > 1
+    torch.testing.assert_close(fit("saved/epoch=1.ckpt"), unbroken, rtol=0, atol=0)
 
 
 def test_loading_the_best_weights_does_not_roll_the_labels_back():

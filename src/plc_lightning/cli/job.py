@@ -12,6 +12,7 @@ from plc_lightning.cli.build import Node, bind
 from plc_lightning.cli.inputs import Data, describe_inputs, load_data, make_labels
 from plc_lightning.cli.naming import run_folder_path
 from plc_lightning.cli.ranks import choose_accelerator, count_ranks, process_group, run_on_ranks
+from plc_lightning.correction.rules import check_classes
 from plc_lightning.errors import require
 from plc_lightning.training.audit import LabelAudit
 from plc_lightning.training.checkpoints import (
@@ -56,6 +57,7 @@ class _Job:
         saver = bind(config["checkpoint"], "checkpoint", target=ResumeCheckpoint)(folder.checkpoints)
         data = load_data(config["data"])
         record = data.record
+        check_classes(len(record.classes), config["method"].get("rule", "ratio"))
         module = make_module(config, record)
         make_datamodule(config, record, record.train.labels, self.accelerator)
         make_trainer(config, module, self.accelerator, [saver], RunCheckpointIO(None))

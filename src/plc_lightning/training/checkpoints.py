@@ -15,11 +15,12 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from plc_lightning.atomic import write_bytes
-from plc_lightning.errors import InputError, require
+from plc_lightning.errors import require
 from plc_lightning.training.run_folder import FORMAT_VERSION
 
 LAST, PREVIOUS, BEST = "last.ckpt", "previous.ckpt", "best.ckpt"
 TERMINATED = 128 + signal.SIGTERM
+ZIP_SIGNATURE = b"PK\x03\x04"
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +38,13 @@ def newest_whole_checkpoint(folder: Path) -> dict[str, Any] | None:
             continue
         try:
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        except pickle.UnpicklingError as error:
-            raise InputError(
+        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
+            # torch takes whatever does not begin as a zip file for a pickle, a stump of one too.
+            require(
+                not isinstance(error, pickle.UnpicklingError) or path.stat().st_size < len(ZIP_SIGNATURE),
                 f"{path} holds more than tensors and plain values, so it was not loaded: unpickling can run "
-                "code. Delete it to go on from the checkpoint before it."
-            ) from error
-        except (RuntimeError, EOFError, OSError):
+                "code. Delete it to go on from the checkpoint before it.",
+            )
             log.warning("%s is damaged. Going on from the state before it.", path)
             path.replace(path.with_suffix(".damaged"))
             continue
