@@ -1,4 +1,4 @@
-"""Run a table's Hydra sweep on every data set at hand, then build the table. `make reproduce-table` calls this."""
+"""`make reproduce-table`: run a table's Hydra sweep on every data set at hand, then build the table."""
 
 import argparse
 import json
@@ -86,7 +86,8 @@ def estimate(sweeps: list[Sweep], tier: str, jobs: int) -> str:
     minutes = left * each / jobs / 60
     time = f"{minutes / 60:,.0f} hours" if minutes > 120 else f"{max(minutes, 0.1):.1f} minutes"
     basis = "from the finished runs" if measured else "a rough guess"
-    return f"{len(results)} runs, {len(measured)} finished, {left} to go: about {time}, {jobs} at a time ({basis})."
+    counts = f"{len(results)} runs, {len(measured)} finished, {left} to go"
+    return f"{counts}: about {time}, {jobs} at a time ({basis})."
 
 
 def run(sweep: Sweep, jobs: int) -> None:

@@ -20,7 +20,9 @@ def blobs(rows=ROWS, classes=3):
 
 def blob_data(batch_size=16, classes=3, **options):
     inputs, true, given = blobs(classes=classes)
-    return NoisyLabelDataModule.from_dataset(TensorDataset(inputs, true), given, classes, batch_size, **options)
+    return NoisyLabelDataModule.from_dataset(
+        TensorDataset(inputs, true), given, classes, batch_size, **options
+    )
 
 
 def trainer(*callbacks, **options):

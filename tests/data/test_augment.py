@@ -9,7 +9,9 @@ IMAGE = torch.arange(1, 49, dtype=torch.uint8).view(3, 4, 4)
 def test_each_image_gets_its_own_crop_and_flip_and_all_occur():
     transform = BatchTransform((0, 0, 0), (1 / 255,) * 3, 4, padding=1, flip=True)
     batch = transform(IMAGE.expand(400, -1, -1, -1), torch.Generator().manual_seed(0))
-    crops = [F.pad(IMAGE, [1] * 4)[:, top : top + 4, left : left + 4] for top in range(3) for left in range(3)]
+    crops = [
+        F.pad(IMAGE, [1] * 4)[:, top : top + 4, left : left + 4] for top in range(3) for left in range(3)
+    ]
     expected = {tuple(each.flatten().tolist()) for crop in crops for each in (crop, crop.flip(2))}
     assert set(map(tuple, batch.round().flatten(1).tolist())) == expected
 

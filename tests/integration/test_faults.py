@@ -60,7 +60,10 @@ def ranks_of(process):
 @pytest.mark.parametrize(
     "choice",
     [
-        *(f"method={name}" for name in ("standard", "gce", "sl", "coteaching_plus", "lrt", "plc", "plc_plus")),
+        *(
+            f"method={name}"
+            for name in ("standard", "gce", "sl", "coteaching_plus", "lrt", "plc", "plc_plus")
+        ),
         "model=small_cnn",
     ],
 )
@@ -89,7 +92,9 @@ def test_killed_at_random_moments():
 def test_images_streamed_by_workers_resume_bit_for_bit():
     from PIL import Image
 
-    for row, pixels in enumerate(np.random.default_rng(0).integers(256, size=(60, 12, 12, 3), dtype=np.uint8)):
+    for row, pixels in enumerate(
+        np.random.default_rng(0).integers(256, size=(60, 12, 12, 3), dtype=np.uint8)
+    ):
         Path(f"photos/{row % 2}").mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels).save(f"photos/{row % 2}/{row}.png")
     job = ("data=folder", "data.path=photos", "data.size=8", "model=mlp", *SHORT)

@@ -2,24 +2,36 @@
 
 import json
 import socket
+import struct
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from jobs import SHORT, finish, folder_of, result, start
 from wandb.proto.wandb_internal_pb2 import Record
-from wandb.sdk.internal.datastore import DataStore
 
 from plc_lightning.reporting.dashboard import build_workspace
 from plc_lightning.reporting.runs import flatten
 
 
+def messages(content, block=32768, header=7):
+    """A .wandb file is a LevelDB log after a header of its own. wandb has no public reader for it."""
+    position, message = header, b""
+    while position < len(content):
+        if (left := -position % block) < header:
+            position += left
+        _, length, kind = struct.unpack_from("<IHB", content, position)
+        position += header + length
+        message += content[position - length : position]
+        if kind in (1, 4):  # A whole message, or its last part.
+            yield message
+            message = b""
+
+
 def records(folder):
     (path,) = folder.glob("wandb/offline-run-*/*.wandb")
-    store = DataStore()
-    store.open_for_scan(str(path))
     found = {}
-    for record in map(Record.FromString, iter(store.scan_data, None)):
+    for record in map(Record.FromString, messages(path.read_bytes())):
         kind = record.WhichOneof("record_type")
         found.setdefault(kind, []).append(getattr(record, kind))
     return found

@@ -15,9 +15,13 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
 
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", CHECKOUT)
     site = tmp_path / "site"
-    run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "-t", site, *Path("dist").iterdir())
+    run(
+        sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "-t", site, *Path("dist").iterdir()
+    )
     assert {path.name.partition("-")[0] for path in site.iterdir()} == {"bin", "plc_lightning"}
-    assert str(site / "plc_lightning/conf") in run(site / "bin/plc-train", "--info", "searchpath", PYTHONPATH=site)
+    assert str(site / "plc_lightning/conf") in run(
+        site / "bin/plc-train", "--info", "searchpath", PYTHONPATH=site
+    )
     run(site / "bin/plc-train", *SHORT, PYTHONPATH=site)
     assert result(folder_of(*SHORT))["fixed"] > 0
     assert "| digits |" in run(site / "bin/plc-table", "runs", PYTHONPATH=site)

@@ -58,7 +58,9 @@ def test_items_may_be_bare_inputs_dicts_or_tuples_with_a_collate_function():
 
     assert first_inputs(np.eye(2)).tolist() == [[1, 0], [0, 1]]
     assert first_inputs([{"x": 3}, {"x": 4}])["x"].tolist() == [3, 4]
-    lengths = first_inputs([("a", 0), ("bcd", 1)], collate_fn=lambda items: ([len(x) for x, _ in items], None))
+    lengths = first_inputs(
+        [("a", 0), ("bcd", 1)], collate_fn=lambda items: ([len(x) for x, _ in items], None)
+    )
     assert lengths == [1, 3]
 
 

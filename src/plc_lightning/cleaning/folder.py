@@ -15,10 +15,10 @@ from filelock import FileLock, Timeout
 
 from plc_lightning.atomic import PARTIAL_PREFIX, replacing
 from plc_lightning.cleaning.findings import Outcome
-from plc_lightning.data.formulas import neutralise
 from plc_lightning.cleaning.review import write_review
 from plc_lightning.cleaning.saved import FORMAT_VERSION, METADATA_KEY, save_findings
 from plc_lightning.data.cells import as_text
+from plc_lightning.data.formulas import neutralise
 from plc_lightning.errors import InputError, require
 
 log = logging.getLogger(__name__)

@@ -16,10 +16,10 @@ import torch
 from tqdm import tqdm
 
 from plc_lightning.cleaning.findings import STATUSES, Findings, Outcome
-from plc_lightning.data.formulas import escape
 from plc_lightning.cleaning.trusted import ROW
 from plc_lightning.data.cells import as_text
 from plc_lightning.data.classes import UNLABELLED
+from plc_lightning.data.formulas import escape
 from plc_lightning.data.images import open_image
 from plc_lightning.errors import InputError
 

@@ -18,7 +18,7 @@ def bind(
 ) -> Callable[..., Any]:
     """The node's `_target_`, with the node's other keys as arguments, checked against their annotations.
 
-    Of `offered`, the target gets what it names as parameters. `name` and the keys in `skip` are not arguments.
+    Of `offered`, the target gets what it names as parameters. `name` and the keys in `skip` are left out.
     """
     target = target or _import(node["_target_"], group)
     parameters = inspect.signature(target).parameters

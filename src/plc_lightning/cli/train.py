@@ -1,5 +1,6 @@
 """`plc-train`: a Hydra app that runs one job, or a sweep with `-m`."""
 
+import logging
 import os
 import sys
 import warnings
@@ -34,6 +35,9 @@ def resolve(config: DictConfig) -> dict[str, Any]:
 
 def train(config: DictConfig) -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    # Hydra would show every library's chatter as its own.
+    logging.getLogger("hydra").setLevel(logging.INFO)
+    logging.getLogger().setLevel(logging.WARNING)
     try:
         resolved = resolve(config)
         from plc_lightning.cli.job import run_job

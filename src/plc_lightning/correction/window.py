@@ -59,8 +59,8 @@ class PredictionWindow:
         bad_rows = scores.indices[scores.probs[:, 0].isnan()]
         require(
             not len(bad_rows),
-            f"The logits of {len(bad_rows)} rows are not finite (indices {bad_rows[:5].tolist()}), so no label "
-            "was changed. Lower the learning rate, or look for NaN in those inputs.",
+            f"The logits of {len(bad_rows)} rows are not finite (indices {bad_rows[:5].tolist()}), so no "
+            "label was changed. Lower the learning rate, or look for NaN in those inputs.",
         )
         # A sampler may draw a row twice. Every rank must keep the same draw: the last.
         position = torch.full((self.num_rows,), -1).scatter_reduce_(

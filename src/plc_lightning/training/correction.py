@@ -37,7 +37,7 @@ class LabelCorrection(Callback):
 
     After each epoch, labels that the network contradicts with confidence are replaced; when a round is quiet,
     the threshold loosens. `training_step` must return `{"loss": ..., "logits": ...}`, with logits of shape
-    (batch, classes). Logs `delta`, `labels_changed` (this round) and `labels_corrected` (differing from given).
+    (batch, classes). Logs `delta`, `labels_changed` (this round) and `labels_corrected` (in all).
 
     Args:
         warmup_epochs: The first round ends the epoch with this index, counted from 0.

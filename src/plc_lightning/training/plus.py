@@ -26,8 +26,8 @@ MAX_EMBEDDING_WIDTH = 512
 class PlusCorrection(LabelCorrection):
     """`LabelCorrection` with three additions.
 
-    1. A row's probabilities are mixed with the predicted classes of its ten nearest rows. Nearness is measured
-       once, as the warm-up ends, on what the network's last linear layer receives.
+    1. A row's probabilities are mixed with the predicted classes of its ten nearest rows. Nearness is
+       measured once, as the warm-up ends, on what the network's last linear layer receives.
     2. Delta rises in a line, from its first value to 0.99 at the last epoch.
     3. The last round weighs each prediction against the row's *given* label (`correction.decision`),
        which undoes the changes that the evidence does not bear out.
@@ -110,7 +110,7 @@ class PlusCorrection(LabelCorrection):
         return from_rank_zero(lambda: nearest_rows(F.normalize(points - points.mean(0)), NEIGHBOURS).int())
 
     def _embed(self, module: LightningModule) -> tuple[Tensor, Tensor]:
-        """This rank's rows, and what the last linear layer receives for each. With no such layer, the logits."""
+        """This rank's rows, and what the last linear layer receives for each; without one, the logits."""
         received: dict[str, Tensor] = {}
         hooks = [
             layer.register_forward_pre_hook(lambda _, inputs: received.update(last=inputs[0]))

@@ -6,8 +6,8 @@ import pyarrow as pa
 from lightning import Trainer
 from torch import Tensor
 
-from plc_lightning.data.formulas import neutralise
 from plc_lightning.correction.labels import LabelBuffer, labels_sha256
+from plc_lightning.data.formulas import neutralise
 from plc_lightning.data.record import DataRecord
 from plc_lightning.training.audit import CLASS_COLUMNS, LabelAudit
 from plc_lightning.training.checkpoints import BEST, PREVIOUS, write_checkpoint
@@ -82,9 +82,10 @@ def write_outputs(
 def summarise(result: dict[str, Any]) -> str:
     parts = []
     if result["test_acc_last"] is not None:
+        caveat = " (against noisy test labels)" if result["test_labels"] == "noisy" else ""
         parts.append(
-            f"test accuracy {result['test_acc_last']:.2%} at the last epoch, {result['test_acc_selected']:.2%} "
-            f"at the selected one{' (against noisy test labels)' if result['test_labels'] == 'noisy' else ''}"
+            f"test accuracy {result['test_acc_last']:.2%} at the last epoch, "
+            f"{result['test_acc_selected']:.2%} at the selected one{caveat}"
         )
     if result["label_acc_given"] is None:
         parts.append(f"{result['labels_corrected']:,} labels corrected")
