@@ -1,0 +1,59 @@
+"""`make bench`: time each fast path beside its baseline, and keep the figures in results.csv."""
+
+import argparse
+from pathlib import Path
+
+import command_rows
+import pandas as pd
+import torch
+import training_rows
+import window_rows
+from timing import Row
+
+from plc_lightning.atomic import write_text
+from plc_lightning.training.hardware import device_name
+
+GROUPS = {
+    "correction": training_rows.correction,
+    "loading": training_rows.loading,
+    "epoch": training_rows.epoch,
+    "gpu": training_rows.gpu,
+    "help": command_rows.help_texts,
+    "sweep": command_rows.sweep,
+    "cleaning": command_rows.cleaning,
+    "cleaning-at-scale": command_rows.cleaning_at_scale,
+    "window": window_rows.window,
+}
+
+
+def describe(row: Row) -> str:
+    text = f"{row.work}: {row.ours:.3g} {row.unit}"
+    if row.theirs is not None:
+        text += f"; {row.baseline}: {row.theirs:.3g} {row.unit}; ratio {row.figure:.3f}"
+    if row.target is not None:
+        text += f" (target: at most {row.target:.3g}, {'met' if row.figure <= row.target else 'MISSED'})"
+    return text
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"of {', '.join(GROUPS)} (default: all)")
+    parser.add_argument("--out", type=Path, default=Path(__file__).with_name("results.csv"))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.groups) - GROUPS.keys():
+        parser.error(f"There is no group {', '.join(unknown)}. Choose from {', '.join(GROUPS)}.")
+    for group in arguments.groups or GROUPS:
+        device = torch.device("cuda" if group == "gpu" and torch.cuda.is_available() else "cpu")
+        hardware = f"{device_name(device)}, {torch.get_num_threads()} threads, torch {torch.__version__}"
+        rows = []
+        for row in GROUPS[group]():
+            print(f"{describe(row)} [{hardware}]", flush=True)
+            rows.append({"group": group, **row._asdict(), "figure": row.figure, "hardware": hardware})
+        if rows:
+            others = [pd.read_csv(arguments.out).query("group != @group")] if arguments.out.exists() else []
+            table = pd.concat([*others, pd.DataFrame(rows)]).sort_values("group", kind="stable")
+            write_text(arguments.out, table.to_csv(index=False, float_format="%.4g"))
+
+
+if __name__ == "__main__":
+    main()

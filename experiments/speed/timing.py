@@ -1,0 +1,48 @@
+"""Time contenders in turn, so that a slow spell of the machine falls on all of them."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Row(NamedTuple):
+    work: str
+    unit: str
+    ours: float
+    baseline: str = ""
+    theirs: float | None = None
+    #: The most that ours / theirs may be; with no baseline, the most that ours may be.
+    target: float | None = None
+
+    @property
+    def figure(self) -> float:
+        return self.ours if self.theirs is None else self.ours / self.theirs
+
+
+def seconds(work: Callable[[], Any]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def best_of(rounds: int, **contenders: Callable[[], float]) -> dict[str, float]:
+    """Each contender returns its own seconds. The least is kept: other work on a machine only adds time."""
+    times = [{name: contender() for name, contender in contenders.items()} for _ in range(rounds)]
+    return {name: min(each[name] for each in times) for name in contenders}
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_gigabytes: float
+
+
+def run_process(*command: Any) -> Usage:
+    began = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    errors = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{command} failed:\n{errors.decode()}")
+    return Usage(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9)
