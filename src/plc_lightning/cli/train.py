@@ -34,10 +34,7 @@ def resolve(config: DictConfig) -> dict[str, Any]:
 
 
 def train(config: DictConfig) -> None:
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    # Hydra would show every library's chatter as its own.
-    logging.getLogger("hydra").setLevel(logging.INFO)
-    logging.getLogger().setLevel(logging.WARNING)
+    _show_warnings_plainly()
     try:
         resolved = resolve(config)
         from plc_lightning.cli.job import run_job
@@ -52,6 +49,16 @@ def train(config: DictConfig) -> None:
                 flush=True,
             )
         raise
+
+
+def _show_warnings_plainly() -> None:
+    """Hydra would print every library's chatter among the results, as its own."""
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    logging.getLogger("hydra").setLevel(logging.INFO)
+    logging.getLogger().setLevel(logging.WARNING)
+    ours = logging.getLogger("plc_lightning")
+    ours.handlers, ours.propagate = [logging.StreamHandler()], False
+    ours.setLevel(logging.INFO)
 
 
 def main() -> None:

@@ -62,6 +62,8 @@ class WandbReport(Checkpoint):
             self._start(self._mode)
         except wandb.Error as error:
             log.warning("wandb is not available (%s). Logging offline; `wandb sync` uploads it later.", error)
+            # wandb's service would go on dialling, and hold the run's id.
+            wandb.teardown()
             self._start("offline")
         self._run.define_metric("*", step_metric="epoch")
         # wandb skips the steps that a resumed run has already; it may lack some.
