@@ -5,13 +5,13 @@ defaults:
 
 recipe:
   epochs: 30
-  batch_size: 512
-  lr: 0.02
+  batch_size: 1024
+  lr: 0.04
   weight_decay: 5e-4
   warmup_share: 0.1
   window: 3
 checkpoint:
-  every_n_epochs: 10
+  every_n_epochs: 30
 table:
   tier: features
   setting: linear head on frozen DINOv2 features
