@@ -71,7 +71,7 @@ def synthetic(source: Callable[[], sources.Labelled], noise: str, rate: float | 
 
 
 def _likeliest_mistakes(case: Case) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's most plausible wrong class, and a chance of taking it that grows with how plausible it is."""
+    """Each row's most plausible wrong class, and a chance of taking it that grows with its plausibility."""
     model, folds = LogisticRegression(C=0.01, max_iter=200), KFold(3, shuffle=True, random_state=0)
     probs = cross_val_predict(model, case.matrix(), case.true, cv=folds, method="predict_proba")
     rows = np.arange(len(probs))

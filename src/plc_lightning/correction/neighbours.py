@@ -1,6 +1,7 @@
 """Each row's nearest rows, in time that grows little faster than their number."""
 
 import math
+from typing import Any
 
 import faiss
 import torch
@@ -28,6 +29,7 @@ def nearest_rows(points: Tensor, count: int, among: int | None = None) -> Tensor
     """
     among = len(points) if among is None else among
     count = min(count, among - 1)
+    index: Any
     if among <= EXACT_ROWS:
         index = faiss.IndexFlatL2(points.shape[1])
     else:

@@ -5,10 +5,13 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+#: Priors weigh as if there were no more rows than this: with more, the model's faults outweigh chance.
+EFFECTIVE_ROWS = 3000
 
-def minimise(loss: Callable[..., Tensor], steps: int, **start: Tensor) -> dict[str, Tensor]:
+
+def minimise(loss: Callable[..., Tensor], steps: int, **start: Tensor | float) -> dict[str, Tensor]:
     """`loss` takes the names in `start` as keywords."""
-    values = {name: value.double().requires_grad_() for name, value in start.items()}
+    values = {name: torch.as_tensor(value).double().clone().requires_grad_() for name, value in start.items()}
     optimizer = torch.optim.LBFGS(
         values.values(), max_iter=steps, history_size=15, line_search_fn="strong_wolfe"
     )

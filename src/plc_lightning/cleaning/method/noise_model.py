@@ -1,51 +1,102 @@
+"""Bayes' rule: P(class | features, given label) ∝ P(class | features) · P(given label | class)."""
+
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from plc_lightning.cleaning.method.fitting import gaussian_penalty as sq, minimise
-sp=F.softplus
-O=dict(t=6.,tb=4.,k=4.,k0=-1.,sr=1.,pr=5.,r0=-3.,rs=100.,sb=.3,gb=.8,e1=.14,e2=.04,sh=0.,lam=2.,sa=.001,tk=0.,sb0=.3,sbc=.5,ks=1.5,rec=3.,nb=20000,kk=0.)
-def margins(s):
-    t=s.topk(2,1); return t.indices[:,0],t.values[:,0]-t.values[:,1]
-def overlap(s,z):
-    C=s.shape[1]; h,m=margins(s); m=m/(m.quantile(.8)+1e-6)
-    e=(h.bincount(torch.exp(-5*m),C)+.1)/(h.bincount(minlength=C)+.1); w=z.bincount(minlength=C).float()**O.get('wp',1)
-    return float((e*w).sum()/w.sum())
-def fit(panel,opinion,z,checked,g,seeded=False):
-    C=panel.num_classes; N=len(z); ne=min(N,3000)
-    h,m=(torch.cat(c) for c in zip(*(margins(opinion(r)) for r in panel.chunks(N))))
-    u=m[:100000].quantile(.8)+1e-6; m=(m/u).double(); tmin=g*(O['t'] if C>2 else O['tb'])
-    dis=(h!=z).double(); Z=lambda *a:torch.zeros(a)
-    kap=lambda k:g*O['k']*torch.sigmoid(k)
-    def parts(i,t,b,bc,r,rc,k):
-        pi=torch.sigmoid((tmin+sp(t))*m[i]+b+bc[h[i]]); rho=torch.sigmoid(r+rc[h[i]]+kap(k)*(1-m[i]).clamp(min=0))
-        return pi,rho,(1-pi*(1-rho)-(1-pi)*rho/(C-1)).clamp(1e-9,1-1e-9)
-    j=slice(0,int(O['nb'])); nj=len(h[j]); tr=((checked>=0)&(h!=z)).nonzero().flatten()[:5000]
-    def b(**P):
-        l=F.binary_cross_entropy(parts(j,**P)[2],dis[j],reduction='sum')
-        if len(tr):
-            pi,rho,d=parts(tr,**P); l=l+F.binary_cross_entropy((pi*rho/d).clamp(1e-3,1-1e-3),(checked[tr]==h[tr]).double(),reduction='sum')
-        return (l+sq(P['b'],O['sb0']*(C>2)+.05)+sq(P['bc'],O['sbc'])+sq(P['rc'],O['sr'])+sq(P['k']-O['k0'],O['ks'])+sq(P['t'],5)+sq(P['r']-O['r0'],O['rs'])+O['pr']*sp(P['r']+P['rc']).mean())/nj
-    B=minimise(b,60,t=Z()+2,b=Z(),bc=Z(C),r=Z()-2,rc=Z(C),k=Z()-1)
-    pi,rho,d=parts(slice(None),**B); wt=(dis*pi*rho/d)
-    counts=torch.zeros(C,C,dtype=torch.double).index_put_((z,h),wt,accumulate=True); tot=counts.sum(0)
-    freq=(z.bincount(minlength=C)+1.).double(); freq/=freq.sum()
-    i=panel.sample; si=(opinion(i)/u).double(); si=si-si.mean(1,keepdim=True)
-    # recognisable classes
-    Y=F.one_hot(z[i],C).double(); Yc=Y-Y.mean(0); sc=si-si.mean(0)
-    zs=(Yc*sc).sum(0)/(Yc.norm(dim=0)*sc.norm(dim=0)+1e-12)*len(i)**.5
-    rec=torch.where((Y.sum(0)<Y.new_tensor(1))|seeded,1.,torch.sigmoid(3*(zs-O['rec'])))
-    def prior(s,t,b,a,**_): return (s*(tmin+sp(t))*a.exp()+b).softmax(1)
-    def joint(s,i,be,mix,al,fq,**P):
-        p=prior(s,**P); zi=z[i]; own=torch.zeros_like(s).scatter_(1,h[i,None],wt[i,None]); al=al.exp()*C
-        f=torch.lerp(freq,torch.full_like(freq,1/C),fq.sigmoid())
-        A=((counts[zi]-own).clamp(min=0)+al*f[zi,None]/(1-f))/((tot-own).clamp(min=0)+al)
-        e=(s*8*be.sigmoid()).softmax(1); W=torch.lerp(A,(e.gather(1,zi[:,None])/(1-e+1e-9)),mix.sigmoid())
-        rho=torch.sigmoid(B['r']+B['rc']+(kap(B['k'])+g*O['kk'])*(1-m[i,None]).clamp(min=0))
-        return p*(W*rho*rec[zi,None]).scatter(1,zi[:,None],1-rho.gather(1,zi[:,None]))+1e-30
-    P=minimise(lambda **P:-joint(si,i,**P).sum(1).log().mean()+(sq(P['al'],2)+sq(P['fq'],2)+sq(P['be'],2)+sq(P['mix'],2)+sq(P['t'],5))/len(i)+(sq(P['b'],O['sb']*(1.01-g*O['gb']))+sq(P['a'],O['sa']))/ne,25,t=Z()+2,b=Z(C),a=Z(C)if O['sa']>.01 else Z(1),be=Z(),mix=Z()-1,al=Z(),fq=Z())
-    info=dict(rho=float(rho.mean()),k=float(kap(B['k'])),t=float(tmin+sp(P['t'])),mix=float(P['mix'].sigmoid()),g=g)
-    P['t']=P['t']+g*O['sh']*(P['mix'].sigmoid() if C>2 else 0)
-    def post(rows):
-        s=(opinion(rows)/u).double(); s=s-s.mean(1,keepdim=True); p=prior(s,**P); l=rows<N
-        J=joint(s[l],rows[l],**P); p[l]=J/J.sum(1,keepdim=True); return p.float()
-    return post,info
+
+from plc_lightning.cleaning.method.error_rates import fit_error_rates, min_slope
+from plc_lightning.cleaning.method.fitting import EFFECTIVE_ROWS, gaussian_penalty, minimise
+from plc_lightning.cleaning.method.margins import measure_margins
+from plc_lightning.cleaning.method.ridge import Opinion
+from plc_lightning.cleaning.method.rows import in_chunks, sample_rows
+
+MAX_LIKENESS_SLOPE = 8
+
+
+class Settings(NamedTuple):
+    """What is fitted, each free to take any value."""
+
+    #: Scores become probabilities with this slope, and a bias for each class.
+    slope: Tensor
+    bias: Tensor
+    #: How far wrong labels go to classes that the row looks like, and how choosily.
+    by_likeness: Tensor
+    likeness_slope: Tensor
+    #: The weight of the imagined mistakes that smooth the confusions, and how evenly they fall on classes.
+    smoothing: Tensor
+    evenness: Tensor
+
+
+class NoiseModel:
+    """Fitted to the `given` labels of the first rows. A class with no `recognition` keeps its rows."""
+
+    def __init__(self, opinion: Opinion, given: Tensor, recognition: Tensor, separation: float) -> None:
+        classes = len(recognition)
+        self._opinion, self._given, self._recognition = opinion, given, recognition
+        self._margins = measure_margins(map(opinion, in_chunks(len(given), classes)))
+        self._shallowness = self._margins.shallowness
+        self._min_slope = min_slope(classes, separation)
+        self._rates = fit_error_rates(self._margins, given, classes, separation)
+        #: (given class, true class): the expected number of such mistakes.
+        self._confusions = torch.zeros(classes, classes).index_put_(
+            (given, self._margins.predicted), self._rates.blame.float(), accumulate=True
+        )
+        self._mistakes = self._confusions.sum(0)
+        self._frequency = (given.bincount(minlength=classes) + 1) / (len(given) + classes)
+        self._settings = self._fit(sample_rows(len(given), classes), separation)
+
+    def posterior(self, rows: Tensor) -> Tensor:
+        """(rows, classes). An unlabelled row has only its features to go by."""
+        scores, labelled = self._scores(rows), rows < len(self._given)
+        probs = self._from_features(scores, self._settings)
+        probs[labelled] *= self._label_chances(scores[labelled], rows[labelled], self._settings)
+        return F.normalize(probs + 1e-30, p=1, eps=0).float()
+
+    def _fit(self, rows: Tensor, separation: float) -> Settings:
+        scores, classes = self._scores(rows), len(self._frequency)
+        # Between clusters the border is in place already, and a bias would only follow the wrong labels.
+        bias_deviation = 0.3 * (1.01 - 0.8 * separation)
+
+        def loss(**values: Tensor) -> Tensor:
+            settings = Settings(**values)
+            joint = self._from_features(scores, settings) * self._label_chances(scores, rows, settings)
+            shapes = settings.by_likeness, settings.likeness_slope, settings.smoothing, settings.evenness
+            priors = gaussian_penalty(torch.stack(shapes), 2) + gaussian_penalty(settings.slope, 5)
+            bias_prior = gaussian_penalty(settings.bias, bias_deviation) / min(
+                len(self._given), EFFECTIVE_ROWS
+            )
+            return -(joint.sum(1) + 1e-30).log().mean() + priors / len(rows) + bias_prior
+
+        bias = torch.zeros(classes)
+        return Settings(
+            **minimise(
+                loss, 25, slope=2, bias=bias, by_likeness=-1, likeness_slope=0, smoothing=0, evenness=0
+            )
+        )
+
+    def _scores(self, rows: Tensor) -> Tensor:
+        return self._opinion(rows).double() / self._margins.unit
+
+    def _from_features(self, scores: Tensor, settings: Settings) -> Tensor:
+        return (scores * (self._min_slope + F.softplus(settings.slope)) + settings.bias).softmax(1)
+
+    def _label_chances(self, scores: Tensor, rows: Tensor, settings: Settings) -> Tensor:
+        """(rows, classes): the probability of the row's given label, were each class the true one."""
+        given, wrong = self._given[rows, None], self._rates.at(self._shallowness[rows])
+        likeness = (scores * MAX_LIKENESS_SLOPE * settings.likeness_slope.sigmoid()).softmax(1)
+        by_likeness = likeness.gather(1, given) / (1 - likeness + 1e-9)
+        destination = self._by_habit(rows, settings).lerp(by_likeness, settings.by_likeness.sigmoid())
+        chances = wrong * destination * self._recognition[given]
+        return chances.scatter(1, given, 1 - wrong.gather(1, given))
+
+    def _by_habit(self, rows: Tensor, settings: Settings) -> Tensor:
+        """(rows, classes): the share of each class's other mistakes that went to the row's given label."""
+        given, classes = self._given[rows], len(self._frequency)
+        own = torch.zeros(len(rows), classes, dtype=torch.double)
+        own.scatter_(1, self._margins.predicted[rows, None], self._rates.blame[rows, None])
+        spread = self._frequency + (1 / classes - self._frequency) * settings.evenness.sigmoid()
+        imagined = classes * settings.smoothing.exp()
+        count = (self._confusions[given] - own).clamp(min=0) + imagined * spread[given, None] / (1 - spread)
+        return count / ((self._mistakes - own).clamp(min=0) + imagined)

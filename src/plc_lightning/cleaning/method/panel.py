@@ -7,39 +7,37 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from plc_lightning.cleaning.method import space
-from plc_lightning.cleaning.method.fitting import gaussian_penalty, minimise
+from plc_lightning.cleaning.method.fitting import EFFECTIVE_ROWS, gaussian_penalty, minimise
 from plc_lightning.cleaning.method.ridge import Opinion, Ridge, kernel_features
+from plc_lightning.cleaning.method.rows import sample_rows
 from plc_lightning.correction.neighbours import nearest_rows, neighbour_mean, neighbour_votes
 
 NEAR, FAR = 10, 40
 FOREST_MAX_CLASSES = 100
 FOREST_ROWS = 10_000
-SAMPLE_VALUES = 200_000
-#: Priors weigh as if there were no more rows than this: with more, the model's faults outweigh chance.
-EFFECTIVE_ROWS = 3000
-KS=(1.0,4.0)
-IMP=.5
+#: Columns get a wide kernel and a narrow one: their classes take more shapes than those of embeddings.
+COLUMN_SHARPNESSES, EMBEDDING_SHARPNESSES = (1.0, 4.0), (1.5,)
+
 
 class Panel:
-    """`features` is in random order, but for the rows that have `labels`, which come first. It is overwritten."""
+    """`features` is in random order, the rows that have `labels` first. It is overwritten."""
 
     def __init__(self, features: Tensor, labels: Tensor, num_classes: int, columns: bool, seed: int) -> None:
         self.num_classes, self.labelled = num_classes, len(labels)
-        #: Enough rows to fit a few numbers on.
-        self.sample = torch.arange(min(len(labels), max(2000, SAMPLE_VALUES // num_classes)))
+        self.sample = sample_rows(len(labels), num_classes)
         self._forest: list[Opinion] = []
         points = space.scale_columns_(features) if columns else space.scale_embeddings_(features)
         if columns and num_classes <= FOREST_MAX_CLASSES:
             votes, importance = _grow_forest(points, labels, num_classes, seed)
             self._forest = [lambda rows: votes[rows]]
             # Columns that say nothing about the label would otherwise blur every distance.
-            points *= importance**IMP
+            points *= importance.sqrt()
         points = space.narrowed(points)
         self.neighbours = nearest_rows(points, FAR, among=len(labels))
         self.smoothed = points
         if not columns:
             self.smoothed = neighbour_mean(points, self.neighbours[:, :NEAR]).add_(points).div_(2)
-        sharpnesses = KS if columns else (1.5,)
+        sharpnesses = COLUMN_SHARPNESSES if columns else EMBEDDING_SHARPNESSES
         views = [points, *(kernel_features(self.smoothed, sharpness) for sharpness in sharpnesses)]
         self._ridges = [Ridge(view, len(labels)) for view in views]
 
@@ -68,10 +66,6 @@ class Panel:
 
     def _votes(self, labels: Tensor, count: int) -> Opinion:
         return lambda rows: neighbour_votes(labels, self.neighbours[rows, :count], self.num_classes)
-
-    def chunks(self, count: int) -> tuple[Tensor, ...]:
-        """The first `count` rows, a few at a time."""
-        return torch.arange(count).split(min(8192, max(1, (1 << 21) // self.num_classes)))
 
 
 def blend(opinions: list[Opinion], shares: list[float]) -> Opinion:

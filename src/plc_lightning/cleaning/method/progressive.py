@@ -1,6 +1,9 @@
 """Progressive label correction with a linear classifier, on the training path of plc-train."""
 
+import warnings
+from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 import torch
 from lightning import Trainer
@@ -20,8 +23,9 @@ from plc_lightning.training.quiet import quiet_lightning
 EPOCHS = 15
 #: The step size and the weight decay suit inputs of this length, whatever their width.
 INPUT_LENGTH = 20
-WD=.01
-NW=.15
+WEIGHT_DECAY = 0.01
+NEIGHBOUR_WEIGHT = 0.15
+
 
 def correct_progressively(panel: Panel, labels: Tensor, locked: Tensor, seed: int) -> Tensor:
     """Bold labels: each row ends with the class of the cluster that it lies in."""
@@ -30,7 +34,9 @@ def correct_progressively(panel: Panel, labels: Tensor, locked: Tensor, seed: in
     record = DataRecord(tuple(map(str, range(panel.num_classes))), Split(inputs, labels))
     batch_size = max(min(max(len(labels) // 20, 32), 512), len(labels) // 200)
     data = NoisyLabelDataModule(record, batch_size, seed=seed, locked=locked)
-    correction = PlusCorrection(warmup_epochs=2, window=3, neighbour_weight=NW, final_decision=False)
+    correction = PlusCorrection(
+        warmup_epochs=2, window=3, neighbour_weight=NEIGHBOUR_WEIGHT, final_decision=False
+    )
     correction.neighbours = panel.neighbours[: len(labels), :NEAR]
     # Scaling the optimiser in place of the inputs saves a copy of them.
     gain = (INPUT_LENGTH / max(length, 1e-3)) ** 2
@@ -38,7 +44,7 @@ def correct_progressively(panel: Panel, labels: Tensor, locked: Tensor, seed: in
         module = Classifier(
             partial(linear, (inputs.shape[1],), panel.num_classes),
             CrossEntropy(),
-            lambda parameters: _optimizer(*parameters, gain=gain),
+            partial(_optimizer, gain=gain),
             Cosine(),
         )
         for parameter in module.parameters():
@@ -55,13 +61,16 @@ def correct_progressively(panel: Panel, labels: Tensor, locked: Tensor, seed: in
             enable_model_summary=False,
             enable_progress_bar=False,
         )
-        import warnings
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Correction left classes")
             trainer.fit(module, datamodule=data)
     return data.labels.current
 
 
-def _optimizer(weight: Tensor, bias: Tensor, gain: float) -> torch.optim.Optimizer:
-    groups = [{"params": [weight], "lr": 0.02 * gain, "weight_decay": WD / gain}, {"params": [bias]}]
+def _optimizer(parameters: Iterable[Tensor], gain: float) -> torch.optim.Optimizer:
+    weight, bias = parameters
+    groups: list[dict[str, Any]] = [
+        {"params": [weight], "lr": 0.02 * gain, "weight_decay": WEIGHT_DECAY / gain},
+        {"params": [bias]},
+    ]
     return torch.optim.SGD(groups, lr=0.02, momentum=0.9, nesterov=True)

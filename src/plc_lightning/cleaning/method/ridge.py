@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from plc_lightning.cleaning.method.rows import CHUNK_ROWS
+
 #: Maps row indices to (rows, classes) scores. Never asked for all rows at once: they may not fit in memory.
 Opinion = Callable[[Tensor], Tensor]
 
-CHUNK_ROWS = 8192
 TUNING_ROWS = 3000
 LANDMARKS = 768
 MAX_MEAN_LEVERAGE = 0.7
@@ -38,7 +39,9 @@ class Ridge:
     def fit(self, labels: Tensor, num_classes: int) -> Opinion:
         """Regress one-hot labels, with the penalty that predicts left-out labels best."""
         features, prior = self._features, labels.bincount(minlength=num_classes) / len(labels)
-        class_sums = torch.zeros(num_classes, features.shape[1]).index_add_(0, labels, features[: len(labels)])
+        class_sums = torch.zeros(num_classes, features.shape[1]).index_add_(
+            0, labels, features[: len(labels)]
+        )
         moments = (class_sums @ self._axes).T
         padded = F.pad(labels, (0, len(features) - len(labels)))
 
