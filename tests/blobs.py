@@ -56,4 +56,4 @@ class Oracle(Learner):
     """Its logits are its inputs, however it is trained."""
 
     def forward(self, inputs):
-        return inputs + 0 * self.net[1](inputs)
+        return inputs + 0 * self.net(inputs)

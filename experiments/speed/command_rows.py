@@ -55,12 +55,11 @@ def cleaning() -> Iterator[Row]:
         else:
             kind, (features, true) = "Gaussian classes", _gaussian_classes(50_000)
         table, array = _save(folder, features, np.asarray(true))
+        cleanlab = (sys.executable, "-c", CLEANLAB, table, array, folder / "out.csv")
         best = best_of(
             3,
             ours=lambda: _clean(table, array).seconds,
-            cleanlab=lambda: (
-                run_process(sys.executable, "-c", CLEANLAB, table, array, folder / "out").seconds
-            ),
+            cleanlab=lambda: run_process(*cleanlab).seconds,
         )
     yield Row(f"plc-clean, 50,000 × 384, {kind}", "s", best["ours"], "cleanlab", best["cleanlab"], 1.5)
 

@@ -140,6 +140,7 @@ def test_the_reference_network_is_trained_once(capsys):
         ("trainer.max_epochs=0", "max_epochs must be 1 or more"),
         ("+trainer.max_epoch=3", "max_epoch"),
         ("data.batch_size=0", "data.batch_size is 0"),
+        ("~method.name", "method.name is missing"),
         ("seed=-1", "seed is -1"),
         ("data=cifar10 data.download=false", "CIFAR10 is missing"),
         ("data.features=none.npy", "none.npy does not exist"),

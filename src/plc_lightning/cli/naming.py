@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from plc_lightning.errors import require
+
 #: Keys that say only where or on what a run happens, or how it is shown.
 PLACEMENT_KEYS = {
     *("out", "logger", "checkpoint", "speed", "table", "data.root", "data.workers", "data.download"),
@@ -15,13 +17,16 @@ PLACEMENT_KEYS = {
     # Its values reach the other groups by interpolation.
     "recipe",
 }
+_NAMED_GROUPS = ("data", "noise", "model", "method")
 _PATH_KEYS = {"data.path", "data.features", "noise.path"}
 
 
 def run_folder_path(config: dict[str, Any]) -> Path:
     settings = dict(_settings(config, "", Path(str(config["data"]["root"]))))
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]
-    names = [config[group]["name"] for group in ("data", "noise", "model", "method")]
+    for group in _NAMED_GROUPS:
+        require("name" in config[group], f"{group}.name is missing. Add a line `name: ...` to its YAML file.")
+    names = [config[group]["name"] for group in _NAMED_GROUPS]
     name = re.sub(r"[^\w.-]", "_", "-".join(map(str, [*names, f"seed{config['seed']}", digest])))
     return Path(str(config["out"])).expanduser() / name
 

@@ -58,6 +58,9 @@ class NoisyLabelDataModule(LightningDataModule):
         self._on_device: dict[tuple[int, torch.device], Tensor] = {}
         self._labels_of_parent: Tensor | None = None
         self._has_trained = False
+        if record.val is None:
+            # Else Lightning would warn that a module with no validation_step was given a val_dataloader.
+            vars(self)["val_dataloader"] = None
 
     @classmethod
     def from_dataset(
