@@ -1,12 +1,14 @@
 """`make reproduce-table`: run a table's Hydra sweep on every data set at hand, then build the table."""
 
 import argparse
+import copy
 import json
 import os
 import statistics
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,10 @@ import torch
 from hydra import compose, initialize_config_dir
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import OverrideType
 from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from plc_lightning.cli.inputs import load_data, make_labels
 from plc_lightning.cli.naming import run_folder_path
@@ -48,8 +53,24 @@ class Sweep:
         return [folder for folder in self.runs if not (folder / "result.json").exists()]
 
 
+@cache
+def composed(*overrides: str) -> DictConfig:
+    return compose("config", [SEARCH_PATH, *overrides])
+
+
 def job_settings(overrides: list[str]) -> dict[str, Any]:
-    return resolve(compose("config", [SEARCH_PATH, *overrides]))
+    """Composing takes a quarter of a second, so jobs that differ only in plain values share it."""
+    parsed = {text: OverridesParser.create().parse_override(text) for text in overrides}
+    values = {
+        text: each
+        for text, each in parsed.items()
+        if each.type == OverrideType.CHANGE
+        and not (text.startswith("hydra") or (CONF / each.key_or_group).is_dir())
+    }
+    config = copy.deepcopy(composed(*(text for text in overrides if text not in values)))
+    for each in values.values():
+        OmegaConf.update(config, each.key_or_group, each.value())
+    return resolve(config)
 
 
 def expand(selection: list[str], overrides: list[str]) -> list[list[str]]:
@@ -155,5 +176,5 @@ if __name__ == "__main__":
     try:
         with initialize_config_dir(str(CONF), version_base="1.3"):
             sys.exit(main())
-    except HydraException as error:
+    except (HydraException, OmegaConfBaseException) as error:
         sys.exit(f"reproduce-table: {error}")
