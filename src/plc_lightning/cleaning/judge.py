@@ -6,15 +6,17 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from plc_lightning.cleaning.method.margins import separation
+from plc_lightning.cleaning.method.consensus import consensus
+from plc_lightning.cleaning.method.guidance import guide
 from plc_lightning.cleaning.method.noise_model import NoiseModel
-from plc_lightning.cleaning.method.panel import Panel, blend
+from plc_lightning.cleaning.method.panel import Panel
 from plc_lightning.cleaning.method.progressive import correct_progressively
 from plc_lightning.cleaning.method.recognition import recognition
 from plc_lightning.cleaning.method.rows import in_chunks
 from plc_lightning.cleaning.method.space import looks_like_embeddings
 
-DEFAULT_MIN_CONFIDENCE = 0.5
+#: Under a half: of several classes, the likeliest is worth taking before it outweighs all the rest.
+DEFAULT_MIN_CONFIDENCE = 0.4
 MIN_CLASS_ROWS = 5
 
 
@@ -42,27 +44,40 @@ def judge_labels(
     seed: int = 0,
     progress: bool = True,
 ) -> Judgement:
+    """`labels` is -1 for an unlabelled row, and checked for a `trusted` one. `original` is as typed."""
     order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(seed))
     order = order[(labels[order] < 0).byte().argsort(stable=True)]
     rows = order[: int((labels >= 0).sum())]
-    known = labels[rows]
+    known, locked = labels[rows], trusted[rows]
     given = torch.where(original >= 0, original, labels)[rows]
-    with tqdm(total=3, desc="Judging", unit="step", leave=False, disable=not progress) as bar:
+    parts = in_chunks(len(known), num_classes)
+    # None shows the bar only on a terminal.
+    with tqdm(total=3, desc="Judging", unit="step", leave=False, disable=None if progress else True) as bar:
         columns = raw_columns or not looks_like_embeddings(features)
         panel = Panel(features[order], known, num_classes, columns, seed)
-        plain = panel.learn(known, with_forest=True)
+        plain, start = panel.learn(known, with_forest=True), known
+        recognised = recognition(((plain(part), known[part]) for part in parts), num_classes)
+        if guided := guide(panel, plain, locked.nonzero()[:, 0], known, given):
+            start = torch.where(locked, known, torch.cat([guided(part).argmax(1) for part in parts]))
+            plain, recognised = panel.learn(start), torch.ones(num_classes)
         bar.update()
-        bold = panel.learn(correct_progressively(panel, known, trusted[rows], seed))
+        corrected, robust = correct_progressively(panel, start, locked, seed)
         bar.update()
-        apart = separation(bold(panel.sample), known[panel.sample])
-        scored = ((plain(part), known[part]) for part in in_chunks(len(known), num_classes))
-        model = NoiseModel(
-            blend([plain, bold], [1, apart / 2]), given, recognition(scored, num_classes), apart
-        )
-        probs = torch.cat([model.posterior(part) for part in in_chunks(len(labels), num_classes)])
+        opinion, crowded = consensus(plain, robust, panel.learn(corrected), panel.sample, start[panel.sample])
+        model = NoiseModel(opinion, given, recognised, crowded)
+        best = [
+            _best(model.posterior(part), labels[order[part]]) for part in in_chunks(len(labels), num_classes)
+        ]
         bar.update()
-    probs = probs[order.argsort()]
-    confidence, suggested = probs.max(1)
-    quality = torch.where(labels >= 0, probs.gather(1, labels.clamp(min=0)[:, None])[:, 0], torch.nan)
+    suggested, confidence, quality = (
+        torch.cat(column)[order.argsort()] for column in zip(*best, strict=True)
+    )
     judged = (labels < 0) | (known.bincount(minlength=num_classes)[labels] >= MIN_CLASS_ROWS)
     return Judgement(suggested, confidence, quality, judged)
+
+
+def _best(probs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The likeliest class, its probability, and that of the label."""
+    confidence, suggested = probs.max(1)
+    quality = probs.gather(1, labels.clamp(min=0)[:, None])[:, 0]
+    return suggested, confidence, torch.where(labels >= 0, quality, torch.nan)

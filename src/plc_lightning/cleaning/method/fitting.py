@@ -1,4 +1,4 @@
-"""Minimise a smooth loss of a few small tensors."""
+"""Fit a few numbers: by minimising a smooth loss, or by a ramp."""
 
 from collections.abc import Callable
 
@@ -28,3 +28,8 @@ def minimise(loss: Callable[..., Tensor], steps: int, **start: Tensor | float) -
 
 def gaussian_penalty(values: Tensor, deviation: float) -> Tensor:
     return values.square().sum() / (2 * deviation**2)
+
+
+def ramp(value: float, start: float, end: float) -> float:
+    """0 up to `start` and 1 from `end` on, in a line between them. `end` may be the smaller."""
+    return min(1, max(0, (value - start) / (end - start)))

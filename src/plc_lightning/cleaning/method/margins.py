@@ -6,12 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from plc_lightning.cleaning.method.fitting import ramp
+
 #: Margins are measured in units of this quantile of theirs: a row at 1 or more lies deep in its class.
 DEEP_QUANTILE = 0.8
 #: A row counts as on a border by exp(-margin / this).
 BORDER_WIDTH = 0.2
-#: The share of rows on a border. It is about 0.2 where borders cut through a single Gaussian cloud.
-CROWDED, SPARSE = 0.14, 0.10
+#: Wrong labels blur the scores: each share of deep rows in dispute adds this much to the crowding.
+CROWDING_BY_NOISE = 0.1
 
 
 class Margins(NamedTuple):
@@ -34,16 +36,27 @@ def measure_margins(scores: Iterable[Tensor]) -> Margins:
     return Margins(torch.cat([top.indices[:, 0] for top in tops]), lead / unit, unit)
 
 
-def separation(scores: Tensor, labels: Tensor) -> float:
-    """From 0, where classes shade into each other, to 1, where they are clusters with gaps between them.
-
-    Labels alone cannot tell a wrong label near a border from a right one in classes that overlap. The
-    features can: where few rows lie on the borders, the classes hardly overlap.
-    """
+def crowding(scores: Tensor, labels: Tensor) -> float:
+    """The share of a class's rows that lie on a border: about 0.2 where borders cut one Gaussian cloud."""
     classes = scores.shape[1]
     predicted, lead, _ = measure_margins([scores])
     on_border = predicted.bincount(torch.exp(-lead / BORDER_WIDTH), classes)
     # A class that is never predicted counts as all border.
-    crowding = (on_border + 0.1) / (predicted.bincount(minlength=classes) + 0.1)
-    share = float(crowding[labels].mean())
-    return min(1, max(0, (CROWDED - share) / (CROWDED - SPARSE)))
+    shares = (on_border + 0.1) / (predicted.bincount(minlength=classes) + 0.1)
+    return float(shares[labels].mean())
+
+
+def separation(margins: Margins, given: Tensor, crowded: float, num_classes: int) -> float:
+    """How far a dispute on a border may be blamed on the label, from 0 to 1.
+
+    Labels alone cannot tell a wrong label near a border from a right one in classes that overlap. Two things
+    can: where few rows lie on the borders, the classes hardly overlap; and whoever errs deep in a class errs
+    on its borders too.
+    """
+    deep = margins.lead >= margins.lead.quantile(0.6)
+    disputed = float((margins.predicted != given)[deep].float().mean())
+    crowded -= CROWDING_BY_NOISE * disputed
+    if num_classes == 2:
+        return ramp(crowded, 0.145, 0.11)
+    clusters = ramp(crowded, 0.14, 0.10) * ramp(disputed, 0.003, 0.01)
+    return max(clusters, ramp(crowded, 0.21, 0.15) * ramp(disputed, 0.015, 0.03))

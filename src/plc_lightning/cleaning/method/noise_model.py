@@ -7,12 +7,15 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from plc_lightning.cleaning.method.error_rates import fit_error_rates, min_slope
-from plc_lightning.cleaning.method.fitting import EFFECTIVE_ROWS, gaussian_penalty, minimise
-from plc_lightning.cleaning.method.margins import measure_margins
+from plc_lightning.cleaning.method.fitting import EFFECTIVE_ROWS, gaussian_penalty, minimise, ramp
+from plc_lightning.cleaning.method.margins import measure_margins, separation
 from plc_lightning.cleaning.method.ridge import Opinion
 from plc_lightning.cleaning.method.rows import in_chunks, sample_rows
 
 MAX_LIKENESS_SLOPE = 8
+#: Where wrong labels gather on borders, what fools the panel fools the labeller too, and the label is not
+#: evidence of its own. It counts this much less for each unit of `ErrorRates.border_rise`.
+DISCOUNT = 0.12
 
 
 class Settings(NamedTuple):
@@ -32,26 +35,29 @@ class Settings(NamedTuple):
 class NoiseModel:
     """Fitted to the `given` labels of the first rows. A class with no `recognition` keeps its rows."""
 
-    def __init__(self, opinion: Opinion, given: Tensor, recognition: Tensor, separation: float) -> None:
+    def __init__(self, opinion: Opinion, given: Tensor, recognition: Tensor, crowded: float) -> None:
         classes = len(recognition)
         self._opinion, self._given, self._recognition = opinion, given, recognition
         self._margins = measure_margins(map(opinion, in_chunks(len(given), classes)))
         self._shallowness = self._margins.shallowness
-        self._min_slope = min_slope(classes, separation)
-        self._rates = fit_error_rates(self._margins, given, classes, separation)
+        apart = separation(self._margins, given, crowded, classes)
+        self._min_slope = min_slope(classes, apart)
+        self._rates = fit_error_rates(self._margins, given, classes, apart)
+        self._label_weight = 1 - DISCOUNT * float(self._rates.border_rise) * ramp(crowded, 0.16, 0.11)
         #: (given class, true class): the expected number of such mistakes.
         self._confusions = torch.zeros(classes, classes).index_put_(
             (given, self._margins.predicted), self._rates.blame.float(), accumulate=True
         )
         self._mistakes = self._confusions.sum(0)
         self._frequency = (given.bincount(minlength=classes) + 1) / (len(given) + classes)
-        self._settings = self._fit(sample_rows(len(given), classes), separation)
+        self._settings = self._fit(sample_rows(len(given), classes), apart)
 
     def posterior(self, rows: Tensor) -> Tensor:
         """(rows, classes). An unlabelled row has only its features to go by."""
         scores, labelled = self._scores(rows), rows < len(self._given)
         probs = self._from_features(scores, self._settings)
-        probs[labelled] *= self._label_chances(scores[labelled], rows[labelled], self._settings)
+        chances = self._label_chances(scores[labelled], rows[labelled], self._settings)
+        probs[labelled] *= chances**self._label_weight
         return F.normalize(probs + 1e-30, p=1, eps=0).float()
 
     def _fit(self, rows: Tensor, separation: float) -> Settings:

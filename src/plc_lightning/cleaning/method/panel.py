@@ -23,7 +23,7 @@ class Panel:
     """`features` is in random order, the rows that have `labels` first. It is overwritten."""
 
     def __init__(self, features: Tensor, labels: Tensor, num_classes: int, columns: bool, seed: int) -> None:
-        self.num_classes, self.labelled = num_classes, len(labels)
+        self.num_classes = num_classes
         self.sample = sample_rows(len(labels), num_classes)
         self._forest: list[Opinion] = []
         points = space.scale_columns_(features) if columns else space.scale_embeddings_(features)
@@ -82,6 +82,8 @@ def _grow_forest(points: Tensor, labels: Tensor, num_classes: int, seed: int) ->
     from sklearn.ensemble import ExtraTreesClassifier
 
     forest = ExtraTreesClassifier(
+        # A row is out of bag for only a third of the trees, unless there are more rows than a tree takes.
+        n_estimators=300 if len(labels) <= FOREST_ROWS else 100,
         min_samples_leaf=3,
         max_features=min(32, max(1, round(points.shape[1] / 3))),
         bootstrap=True,
