@@ -1,4 +1,4 @@
-"""Run `clean_labels` beside cleanlab, write results.csv, and print its Markdown tables."""
+"""Run `clean_labels` beside cleanlab, write results.csv, and print its table."""
 
 import argparse
 import os
@@ -20,7 +20,9 @@ from joblib import Memory
 
 import plc_lightning.cleaning.judge  # noqa: F401  Loaded now, so that the first case is not charged for it.
 from plc_lightning import clean_labels
+from plc_lightning.atomic import write_text
 from plc_lightning.data.cache import cache_folder
+from plc_lightning.errors import InputError
 
 RESULTS = Path(__file__).with_name("results.csv")
 CALIBRATION_BINS = 10
@@ -84,31 +86,38 @@ def hardware() -> str:
 
 
 def markdown(results: pd.DataFrame) -> str:
-    """Label accuracy, a line for each data set and a cell for each kind of noise."""
-    lines = []
-    for (held_back, data), cases in results.groupby(["held_back", "data"], sort=False):
+    lines = ["| Data | Noise | Given | plc-clean | cleanlab | cleanlab, tuned |", "|---" * 6 + "|"]
+    for (data, noise), methods in results.groupby(["data", "noise"], sort=False):
         cells = [
-            f"{noise}: " + " / ".join(f"{value:.1f}" for value in [methods.given.iloc[0], *methods.accuracy])
-            for noise, methods in cases.groupby("noise", sort=False)
+            f"{each.accuracy:.2f} / {each.f1:.1f}".removesuffix(" / nan") for each in methods.itertuples()
         ]
-        lines.append(f"| {data}{' (held back)' if held_back else ''} | {' | '.join(cells)} |")
-    return "\n".join([f"Label accuracy: given / {' / '.join(results.method.unique())}", *lines])
+        lines.append(f"| {data} | {noise} | {methods.given.iloc[0]:.1f} | {' | '.join(cells)} |")
+    return "\n".join(["Labels right (%) / F1 of changed against wrong", "", *lines])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", metavar="REGEX", help="run the data sets that match, and write no file")
-    only, records = parser.parse_args().only, []
+    only, records, left_out = parser.parse_args().only, [], {}
     for entry in entries():
-        if re.search(only or "", entry.data):
-            print(f"{entry.data}, {entry.noise}", flush=True)
-            case, names = entry.make(), {key: getattr(entry, key) for key in ("data", "noise", "held_back")}
-            for method, answer in {"plc-clean": plc_clean(case), **cleanlab_answers(case)}.items():
-                records.append({**names, "method": method, **score(case, answer)})
-    results = pd.DataFrame(records).round(2)
-    if not only:
-        RESULTS.write_text(f"# {hardware()}\n{results.to_csv(index=False)}")
-    print(markdown(results))
+        if entry.data in left_out or not re.search(only or "", entry.data):
+            continue
+        print(f"{entry.data}, {entry.noise}", flush=True)
+        try:
+            case = entry.make()
+        except (FileNotFoundError, InputError) as error:
+            left_out[entry.data] = error
+            continue
+        names = {key: getattr(entry, key) for key in ("data", "noise", "held_back")}
+        for method, answer in {"plc-clean": plc_clean(case), **cleanlab_answers(case)}.items():
+            records.append({**names, "method": method, **score(case, answer)})
+    for data, error in left_out.items():
+        print(f"Left out (see experiments/cleaning/README.md): {data}. {error}")
+    if records:
+        results = pd.DataFrame(records).round(2)
+        print(markdown(results))
+        if not only and not left_out:
+            write_text(RESULTS, f"# {hardware()}\n{results.to_csv(index=False)}")
 
 
 if __name__ == "__main__":

@@ -107,6 +107,8 @@ STEERING = {
     "Vehicle": partial(mlbench, "Vehicle", "Class"),
     "Satellite": partial(mlbench, "Satellite", "classes", 3000),
     "Spam": partial(kernlab, "spam", "type", 2000),
+    "Fashion-MNIST pixels": partial(sources.fashion, 3000),
+    "WordNet, 100 classes": partial(sources.wordnet_parents, 100, 30),
     "WordNet nouns": partial(sources.wordnet_topics, "noun", 4000),
 }
 HELD_BACK = {

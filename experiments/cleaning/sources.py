@@ -24,9 +24,9 @@ CIFAR_TRAIN_ROWS = 50_000
 Labelled = tuple[np.ndarray | pd.DataFrame, np.ndarray]
 
 
-def cifar(train: bool = True) -> Labelled:
+def cifar() -> Labelled:
     features = np.load(DATA / "cifar10-dinov2s.npy", mmap_mode="r")
-    return np.array(np.split(features, [CIFAR_TRAIN_ROWS])[0 if train else 1]), _cifar_classes(train)
+    return np.array(features[:CIFAR_TRAIN_ROWS]), _cifar_classes()
 
 
 def cifar_labels(file: str, key: str | None = None) -> np.ndarray:
@@ -34,7 +34,7 @@ def cifar_labels(file: str, key: str | None = None) -> np.ndarray:
 
 
 def fashion(rows: int) -> Labelled:
-    images = FashionMNIST(DATA, train=False)
+    images = FashionMNIST(DATA, train=False, download=True)
     return images.data[:rows].flatten(1).numpy() / np.float32(255), images.targets[:rows].numpy()
 
 
@@ -72,8 +72,8 @@ def fortunes(*topics: str) -> Labelled:
 
 
 @cache
-def _cifar_classes(train: bool) -> np.ndarray:
-    return np.array(CIFAR10(DATA, train=train).targets)
+def _cifar_classes() -> np.ndarray:
+    return np.array(CIFAR10(DATA, download=True).targets)
 
 
 def _wordnet(part: str) -> pd.DataFrame:

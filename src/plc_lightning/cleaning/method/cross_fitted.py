@@ -20,7 +20,7 @@ WARMUP_EPOCHS = 2
 CORRECTED_WEIGHT = 0.15
 #: The step size and the weight decay suit inputs of this length, whatever their width.
 INPUT_LENGTH = 20
-STEP_SIZE = 0.05
+STEP_SIZE = 0.1
 #: The weight decay is this over the number of rows, within bounds.
 DECAY_ROWS, MIN_DECAY, MAX_DECAY = 60, 0.001, 0.05
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from plc_lightning.cleaning.method.fitting import gaussian_penalty, minimise
-from plc_lightning.cleaning.method.margins import Margins
+from plc_lightning.cleaning.method.margins import DEEP_QUANTILE, Margins
 
 FITTED_ROWS = 20_000
 #: In separate clusters, the log-odds that the panel is right grow at least this fast with its margin.
@@ -16,6 +16,8 @@ MIN_SLOPE, MIN_SLOPE_OF_TWO = 6.0, 4.0
 MAX_BORDER_RISE = 4.0
 #: Imagined rows with right labels: a small set must show its noise before any is assumed.
 CLEAN_ROWS = 5.0
+#: Overlap could explain every dispute, which would make all labels certain. Deep ones, only this share.
+MAX_DEEP_OVERLAP = 0.5
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,10 @@ def fit_error_rates(margins: Margins, given: Tensor, num_classes: int, separatio
     disputed = (margins.predicted != given).double()
     shallowness, floor = margins.shallowness, min_slope(num_classes, separation)
 
+    least_rate = torch.logit(
+        (1 - MAX_DEEP_OVERLAP) * disputed[margins.lead >= margins.lead.quantile(DEEP_QUANTILE)].mean(), 1e-9
+    )
+
     def border_rise(rise: Tensor) -> Tensor:
         return separation * MAX_BORDER_RISE * rise.sigmoid()
 
@@ -64,6 +70,7 @@ def fit_error_rates(margins: Margins, given: Tensor, num_classes: int, separatio
             + gaussian_penalty(values["skills"], 0.5)
             + gaussian_penalty(values["rates"], 1)
             + gaussian_penalty(values["rise"] + 1, 1.5)
+            + gaussian_penalty(F.relu(least_rate - values["rate"]), 0.2)
             + CLEAN_ROWS * F.softplus(values["rate"] + values["rates"]).mean()
         )
         return (misfit + priors) / len(disputed[rows])

@@ -16,7 +16,7 @@ NEAR, FAR = 10, 40
 FOREST_MAX_CLASSES = 100
 FOREST_ROWS = 10_000
 #: Columns get a wide kernel and a narrow one: their classes take more shapes than those of embeddings.
-COLUMN_SHARPNESSES, EMBEDDING_SHARPNESSES = (1.0, 4.0), (1.5,)
+COLUMN_SHARPNESSES, EMBEDDING_SHARPNESSES = (1.0, 4.0), (1.0,)
 
 
 class Panel:

@@ -16,7 +16,7 @@ from plc_lightning.training.datamodule import NoisyLabelDataModule
 from plc_lightning.training.plus import PlusCorrection
 from plc_lightning.training.quiet import quiet_lightning
 
-EPOCHS = 12
+EPOCHS = 11
 NEIGHBOUR_WEIGHT = 0.15
 
 
@@ -25,7 +25,7 @@ def correct_progressively(panel: Panel, labels: Tensor, locked: Tensor, seed: in
     record = DataRecord(
         tuple(map(str, range(panel.num_classes))), Split(panel.smoothed[: len(labels)], labels)
     )
-    batch_size = max(min(max(len(labels) // 20, 32), 512), len(labels) // 200)
+    batch_size = max(min(max(len(labels) // 20, 32), 1024), len(labels) // 200)
     data = NoisyLabelDataModule(record, batch_size, seed=seed, locked=locked)
     correction = PlusCorrection(
         WARMUP_EPOCHS, window=3, neighbour_weight=NEIGHBOUR_WEIGHT, final_decision=False

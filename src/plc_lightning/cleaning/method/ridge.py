@@ -12,8 +12,11 @@ from plc_lightning.cleaning.method.rows import CHUNK_ROWS
 Opinion = Callable[[Tensor], Tensor]
 
 TUNING_ROWS = 3000
-LANDMARKS = 768
+#: Fewer landmarks on many rows, where they cost the most and the neighbours need the least help.
+LANDMARKS, MANY_ROWS, LANDMARKS_OF_MANY = 768, 20_000, 384
 MAX_MEAN_LEVERAGE = 0.7
+#: Up to this many scores are computed once and kept.
+STORED_VALUES = 10_000_000
 
 
 class Ridge:
@@ -56,12 +59,14 @@ class Ridge:
 
         best = min(range(len(self._gains)), key=error)
         weights = self._axes @ (moments * self._gains[best, :, None])
-        return lambda rows: left_out(features[rows] @ weights, rows, best)
+        if len(features) * num_classes > STORED_VALUES:
+            return lambda rows: left_out(features[rows] @ weights, rows, best)
+        return left_out(features @ weights, torch.arange(len(features)), best).__getitem__
 
 
 def kernel_features(points: Tensor, sharpness: float) -> Tensor:
     """Nyström features of a Gaussian kernel, whose width is the typical distance over √sharpness."""
-    landmarks = points[:LANDMARKS]
+    landmarks = points[: LANDMARKS if len(points) <= MANY_ROWS else LANDMARKS_OF_MANY]
     distances = torch.cdist(landmarks, landmarks).square()
     rate = sharpness / distances.mean().clamp(min=1e-12)
     variances, axes = torch.linalg.eigh(torch.exp(-rate * distances))
