@@ -30,7 +30,7 @@ def consensus(
     # Corrected labels open a gap along any border, real or not, so the bold opinion has no say in this.
     crowded = min(crowding(plain_scores, labels), crowding(both, labels))
     # Bold labels help where many are wrong and the classes are clusters. Elsewhere they hide the overlap.
-    need = ramp(float((~agrees).float().mean()), 0.2, 0.4) * ramp(crowded, 0.22, 0.14)
+    need = ramp(float((~agrees).float().mean()), 0.2, 0.4) * ramp(crowded, 0.98, 0.63)
     bold_share = (
         BOLD_WEIGHT * need * ramp(support(bold_scores), 0.39, 0.44) * _unit(both) / _unit(bold_scores)
     )

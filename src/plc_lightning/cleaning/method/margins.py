@@ -12,8 +12,6 @@ from plc_lightning.cleaning.method.fitting import ramp
 DEEP_QUANTILE = 0.8
 #: A row counts as on a border by exp(-margin / this).
 BORDER_WIDTH = 0.2
-#: Wrong labels blur the scores: each share of deep rows in dispute adds this much to the crowding.
-CROWDING_BY_NOISE = 0.1
 
 
 class Margins(NamedTuple):
@@ -37,16 +35,19 @@ def measure_margins(scores: Iterable[Tensor]) -> Margins:
 
 
 def crowding(scores: Tensor, labels: Tensor) -> float:
-    """The share of a class's rows that lie on a border: about 0.2 where borders cut one Gaussian cloud."""
+    """How many rows lie on borders: 1 where they cut through one Gaussian cloud, less between clusters."""
     classes = scores.shape[1]
     predicted, lead, _ = measure_margins([scores])
-    on_border = predicted.bincount(torch.exp(-lead / BORDER_WIDTH), classes)
+    on_border = predicted.bincount(_on_border(lead), classes)
     # A class that is never predicted counts as all border.
     shares = (on_border + 0.1) / (predicted.bincount(minlength=classes) + 0.1)
-    return float(shares[labels].mean())
+    cloud = torch.randn(20_000, min(classes, 100), generator=torch.Generator().manual_seed(0))
+    # Few rows leave gaps by chance.
+    chance = 1 / len(labels) ** 0.5
+    return float(shares[labels].mean() / _on_border(measure_margins([cloud]).lead).mean()) + chance
 
 
-def separation(margins: Margins, given: Tensor, crowded: float, num_classes: int) -> float:
+def separation(margins: Margins, given: Tensor, crowded: float) -> float:
     """How far a dispute on a border may be blamed on the label, from 0 to 1.
 
     Labels alone cannot tell a wrong label near a border from a right one in classes that overlap. Two things
@@ -55,8 +56,11 @@ def separation(margins: Margins, given: Tensor, crowded: float, num_classes: int
     """
     deep = margins.lead >= margins.lead.quantile(0.6)
     disputed = float((margins.predicted != given)[deep].float().mean())
-    crowded -= CROWDING_BY_NOISE * disputed
-    if num_classes == 2:
-        return ramp(crowded, 0.145, 0.11)
-    clusters = ramp(crowded, 0.14, 0.10) * ramp(disputed, 0.003, 0.01)
-    return max(clusters, ramp(crowded, 0.21, 0.15) * ramp(disputed, 0.015, 0.03))
+    # Wrong labels blur the scores, and make clusters look more crowded than they are.
+    crowded -= 0.4 * min(disputed, 0.3)
+    clusters = ramp(crowded, 0.64, 0.46) * ramp(disputed, 0.003, 0.01)
+    return max(clusters, ramp(crowded, 0.88, 0.66) * ramp(disputed, 0.015, 0.03))
+
+
+def _on_border(lead: Tensor) -> Tensor:
+    return torch.exp(-lead / BORDER_WIDTH)

@@ -1,0 +1,18 @@
+import pytest
+import torch
+
+from plc_lightning.cleaning.method import ridge
+
+
+@pytest.mark.parametrize("stored_values", [0, 10_000])
+def test_a_rows_score_does_not_depend_on_its_own_label(monkeypatch, stored_values):
+    monkeypatch.setattr(ridge, "STORED_VALUES", stored_values)
+    torch.manual_seed(0)
+    labels = torch.arange(200) % 3
+    model = ridge.Ridge(torch.randn(200, 20) + 3 * torch.eye(3, 20)[labels], labelled=200)
+    other = labels.clone()
+    other[0] = 1
+    first, second = (model.fit(each, 3)(torch.arange(200)) for each in (labels, other))
+    torch.testing.assert_close(first[0], second[0], atol=1e-4, rtol=0)
+    assert (first[1:] - second[1:]).abs().max() > 0.01
+    assert (first.argmax(1) == labels).float().mean() > 0.9
