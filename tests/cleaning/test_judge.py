@@ -41,7 +41,7 @@ def test_wrong_labels_in_clusters_are_corrected(sizes, width):
     assert share(corrected(features, spoil(true, 0.25)) == true) > 0.97
 
 
-@pytest.mark.parametrize(("classes", "distance"), [(2, 1.0), (3, 1.0), (4, 5.0), (3, 0.0)])
+@pytest.mark.parametrize(("classes", "distance"), [(2, 1.0), (8, 1.2), (4, 5.0), (3, 0.0)])
 def test_right_labels_stay_however_far_the_classes_overlap(classes, distance):
     sets = [clusters([200] * classes, distance=distance, seed=seed) for seed in range(3)]
     assert share(torch.cat([corrected(features, true) != true for features, true in sets])) < 0.02

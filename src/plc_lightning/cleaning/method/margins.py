@@ -47,7 +47,7 @@ def crowding(scores: Tensor, labels: Tensor) -> float:
     return float(shares[labels].mean() / _on_border(measure_margins([cloud]).lead).mean()) + chance
 
 
-def separation(margins: Margins, given: Tensor, crowded: float) -> float:
+def separation(margins: Margins, given: Tensor, crowded: float, num_classes: int) -> float:
     """How far a dispute on a border may be blamed on the label, from 0 to 1.
 
     Labels alone cannot tell a wrong label near a border from a right one in classes that overlap. Two things
@@ -56,8 +56,9 @@ def separation(margins: Margins, given: Tensor, crowded: float) -> float:
     """
     deep = margins.lead >= margins.lead.quantile(0.6)
     disputed = float((margins.predicted != given)[deep].float().mean())
-    # Wrong labels blur the scores, and make clusters look more crowded than they are.
-    crowded -= 0.4 * min(disputed, 0.3)
+    # Wrong labels blur the scores, and make clusters look more crowded than they are: many small ones most.
+    # Past a third of the deep rows, weak features are the likelier cause of the disputes.
+    crowded -= (0.4 + 0.4 * ramp(num_classes, 4, 10)) * disputed * ramp(disputed, 0.42, 0.28)
     clusters = ramp(crowded, 0.64, 0.46) * ramp(disputed, 0.003, 0.01)
     return max(clusters, ramp(crowded, 0.88, 0.66) * ramp(disputed, 0.015, 0.03))
 

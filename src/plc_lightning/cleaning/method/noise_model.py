@@ -40,7 +40,7 @@ class NoiseModel:
         self._opinion, self._given, self._recognition = opinion, given, recognition
         self._margins = measure_margins(map(opinion, in_chunks(len(given), classes)))
         self._shallowness = self._margins.shallowness
-        apart = separation(self._margins, given, crowded)
+        apart = separation(self._margins, given, crowded, classes)
         self._min_slope = min_slope(classes, apart)
         self._rates = fit_error_rates(self._margins, given, classes, apart)
         self._label_weight = 1 - DISCOUNT * float(self._rates.border_rise) * ramp(crowded, 0.72, 0.5)
