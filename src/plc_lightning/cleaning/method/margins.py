@@ -57,8 +57,9 @@ def separation(margins: Margins, given: Tensor, crowded: float, num_classes: int
     deep = margins.lead >= margins.lead.quantile(0.6)
     disputed = float((margins.predicted != given)[deep].float().mean())
     # Wrong labels blur the scores, and make clusters look more crowded than they are: many small ones most.
-    # Past a third of the deep rows, weak features are the likelier cause of the disputes.
-    crowded -= (0.4 + 0.4 * ramp(num_classes, 4, 10)) * disputed * ramp(disputed, 0.42, 0.28)
+    blur = (0.4 + 0.4 * ramp(num_classes, 4, 10)) * disputed
+    # With no sign of a gap, or past a third of the deep rows, weak features are the likelier cause.
+    crowded -= blur * ramp(crowded, 1.0, 0.9) * ramp(disputed, 0.42, 0.28)
     clusters = ramp(crowded, 0.64, 0.46) * ramp(disputed, 0.003, 0.01)
     return max(clusters, ramp(crowded, 0.88, 0.66) * ramp(disputed, 0.015, 0.03))
 
