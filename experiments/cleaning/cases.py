@@ -90,7 +90,7 @@ def entries() -> Iterator[Entry]:
         make = partial(published, f"pmd-labels/cifar10-{kind}-0.70.npy", trusted=100)
         yield Entry("CIFAR-10", f"PMD {'I' * kind} 70%, 100 trusted", False, make)
     for name, keep in (("500 rows", lambda _: np.arange(500)), ("long tail", long_tail)):
-        for key in ("random_label1", "clean_label"):
+        for key in ("worse_label", "random_label1", "clean_label"):
             make = partial(published, HUMAN_LABELS, key, keep=keep)
             yield Entry(f"CIFAR-10, {name}", key.replace("_label", ""), False, make)
     for held_back, sets in ((False, STEERING), (True, HELD_BACK)):
