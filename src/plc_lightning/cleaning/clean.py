@@ -54,7 +54,7 @@ def clean_labels(
         encoder: A hub name or a folder, for images or text.
         encoding: Of a CSV or TSV `data`.
         min_confidence: A label changes when the suggested class is at least this likely to be right.
-            By default, when it is likelier than not.
+            0.4 by default.
         seed: For the training.
 
     Returns:

@@ -43,7 +43,9 @@ def correct_labels(labels: Any, probs: Any, delta: float = 0.3, rule: Rule = "ra
     array([1, 0])
     """
     check_delta(delta, rule)
-    scores = probs.detach() if isinstance(probs, Tensor) else torch.from_numpy(np.require(probs, None, "CW"))
+    scores = torch.as_tensor(
+        probs.detach() if isinstance(probs, Tensor) else np.require(probs, requirements=["C", "W"])
+    )
     require(
         scores.ndim == 2 and len(scores) == len(labels) and scores.shape[1] >= 2,
         f"probs must have shape ({len(labels)}, classes), with a column for each of 2 or more classes, "

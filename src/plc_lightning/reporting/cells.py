@@ -113,7 +113,7 @@ def _usable_tune(key: str | None, runs: list[Run], notes: list[str]) -> str | No
 
 def _make_cells(runs: list[Run], tune: str | None) -> list[Cell]:
     def tell_apart(part: str, among: Callable[[Run], object]) -> dict[Run, list[str]]:
-        told = {}
+        told: dict[Run, list[str]] = {}
         for alike in group(runs, among).values():
             variants = [
                 {k: v for k, v in run.settings.items() if _part(k) == part and k != tune} for run in alike

@@ -38,7 +38,7 @@ class RunHistory(Checkpoint):
         self._epoch_began = time.perf_counter()
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        row = {"epoch": trainer.current_epoch}
+        row: dict[str, float] = {"epoch": trainer.current_epoch}
         row |= {name: _tidy(value) for name, value in sorted(trainer.callback_metrics.items())}
         self.rows.append(row)
         self.seconds += time.perf_counter() - self._epoch_began

@@ -22,6 +22,8 @@ from plc_lightning.training.history import RunHistory
 MAX_TABLE_ROWS = 10_000
 PICTURE_SIDE = 96
 
+Mode = Literal["online", "offline"] | None
+
 log = logging.getLogger(__name__)
 
 
@@ -36,14 +38,14 @@ class WandbReport(Checkpoint):
         project: str,
         entity: str | None,
         group: str | None,
-        mode: Literal["online", "offline"] | None,
+        mode: Mode,
         table_rows: int,
         connect_seconds: float,
     ) -> None:
         require(0 <= table_rows <= MAX_TABLE_ROWS, f"table_rows must lie in 0 to {MAX_TABLE_ROWS:,}.")
         self._history = history
-        self._settings = {"project": project, "entity": entity, "group": group, "name": folder.name}
-        self._settings |= {"dir": str(folder)}
+        self._settings: dict[str, Any] = {"project": project, "entity": entity, "group": group}
+        self._settings |= {"name": folder.name, "dir": str(folder)}
         self._config = config
         self._mode = mode
         self._table_rows = table_rows
@@ -100,7 +102,7 @@ class WandbReport(Checkpoint):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._id = state_dict["id"]
 
-    def _start(self, mode: str | None) -> None:
+    def _start(self, mode: Mode) -> None:
         offline = (mode or os.environ.get("WANDB_MODE")) == "offline"
         self._run = wandb.init(
             **self._settings,
