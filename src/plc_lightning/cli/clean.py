@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from plc_lightning.cli.startup import loading_libraries
 from plc_lightning.errors import InputError, require
 
 EXAMPLES = """\
@@ -71,8 +72,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
-        from plc_lightning.cleaning.clean import clean_labels
-        from plc_lightning.cleaning.folder import is_cleaning_folder
+        with loading_libraries():
+            from plc_lightning.cleaning.clean import clean_labels
+            from plc_lightning.cleaning.folder import is_cleaning_folder
 
         require(
             options.get("out") or is_cleaning_folder(Path(options["data"]).expanduser()),

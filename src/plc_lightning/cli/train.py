@@ -15,6 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from plc_lightning.cli import resolvers  # noqa: F401 (importing registers them)
+from plc_lightning.cli.startup import loading_libraries
 from plc_lightning.errors import InputError
 
 _PACKAGE = Path(__file__).parents[1]
@@ -37,7 +38,8 @@ def train(config: DictConfig) -> None:
     _show_warnings_plainly()
     try:
         resolved = resolve(config)
-        from plc_lightning.cli.job import run_job
+        with loading_libraries():
+            from plc_lightning.cli.job import run_job
 
         run_job(resolved)
     except Exception as error:

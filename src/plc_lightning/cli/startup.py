@@ -1,0 +1,23 @@
+"""Shorten the start and the end of a command's process."""
+
+import atexit
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def loading_libraries() -> Iterator[None]:
+    """torch and Lightning make a million objects that last, which the collector would search for seconds."""
+    if "torch" in sys.modules:
+        # Freezing again would keep the garbage of a sweep's earlier jobs for ever.
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
