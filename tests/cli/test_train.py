@@ -131,7 +131,9 @@ def test_the_reference_network_is_trained_once(capsys):
     [
         ("method.delta=3", "method: delta must lie in 0 to 1"),
         ("method.delta=high", "method.delta is 'high'"),
-        ("+method.detla=0.5", "method.detla is not a setting"),
+        ("+method.detla=0.5", "method.detla is not a setting .* Did you mean delta"),
+        ("method=standard +method.delta=0.5", "method.delta is not a setting of standard"),
+        ("noise=uniform +noise.reference.epochs=3", "noise=uniform uses no reference network"),
         ("method.rule=binary", "needs 2 classes"),
         ("noise.type=4", "noise.type is 4, but should be 1, 2 or 3"),
         ("noise.rate=35", "Write 35% as 0.35"),
@@ -153,10 +155,18 @@ def test_an_impossible_setting_fails_before_any_training(overrides, message, cap
     assert not Path("runs").exists()
 
 
-def test_a_misspelt_key_ends_the_command_without_a_traceback():
-    assert finish(start("method.detla=0.5")) == 1
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("method.detla=0.5", "has no key method.detla"),
+        ("-m method=standard,plc method.delta=0.5", "has no key method.delta"),
+        ("-m seed=0,1 --cfg job", "Leave out -m"),
+    ],
+)
+def test_a_wrong_command_ends_without_a_traceback(arguments, message):
+    assert finish(start(*arguments.split())) == 1
     errors = Path("errors.txt").read_text()
-    assert "method.detla" in errors and "Traceback" not in errors
+    assert message in errors and "Traceback" not in errors
 
 
 def test_a_sweep_goes_on_past_a_failed_job():

@@ -15,7 +15,7 @@ from plc_lightning.cli.build import Node, bind, checked
 from plc_lightning.cli.inputs import Seed, loader_options
 from plc_lightning.data.record import DataRecord
 from plc_lightning.data.sampling import auto_batch_size
-from plc_lightning.errors import InputError
+from plc_lightning.errors import InputError, require
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.datamodule import NoisyLabelDataModule
 from plc_lightning.training.hardware import FastConvolutions, fastest_precision
@@ -35,7 +35,15 @@ def make_module(config: Node, record: DataRecord) -> Classifier:
 
 
 def make_method_callbacks(config: Node) -> list[Callback]:
-    return [bind(config["method"], "method")()] if "_target_" in config["method"] else []
+    node = config["method"]
+    if "_target_" in node:
+        return [bind(node, "method")()]
+    for key in node:
+        require(
+            key == "name",
+            f"method.{key} is not a setting of {node['name']}, which corrects no labels. Leave it out.",
+        )
+    return []
 
 
 def make_datamodule(

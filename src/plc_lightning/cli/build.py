@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Collection
+from difflib import get_close_matches
 from functools import cache, partial
 from typing import Any
 
 from hydra.utils import get_object
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from plc_lightning.errors import InputError, require
+from plc_lightning.errors import InputError
 
 Node = dict[str, Any]
 
@@ -27,10 +28,16 @@ def bind(
     for key, value in node.items():
         if key in ("_target_", "name", *skip):
             continue
-        require(key in parameters or takes_any, f"{group}.{key} is not a setting of {target.__name__}.")
+        if key not in parameters and not takes_any:
+            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(key, parameters, n=1))
+            raise InputError(f"{group}.{key} is not a setting of {target.__name__}.{hint}")
         annotation = parameters[key].annotation if key in parameters else Any
         arguments[key] = checked(value, annotation, f"{group}.{key}")
     return partial(_call, group, partial(target, **arguments))
+
+
+def takes(node: Node, group: str, parameter: str) -> bool:
+    return parameter in inspect.signature(_import(node["_target_"], group)).parameters
 
 
 def checked(value: Any, annotation: Any, key: str) -> Any:

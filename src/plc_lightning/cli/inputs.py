@@ -11,7 +11,7 @@ import torch
 from pydantic import Field, NonNegativeInt
 from torch import Tensor
 
-from plc_lightning.cli.build import Node, bind, checked
+from plc_lightning.cli.build import Node, bind, checked, takes
 from plc_lightning.correction.labels import as_labels, labels_sha256
 from plc_lightning.data.features import standardised, with_stored_features
 from plc_lightning.data.fingerprint import fingerprint
@@ -78,6 +78,10 @@ def make_labels(config: Node, data: Data, accelerator: str) -> tuple[Tensor, Ten
         "file_lengths": set(sizes if record.train.rows is None else sizes[-1:]),
     }
     if "reference" in node:
+        require(
+            takes(node, "noise", "posterior"),
+            f"noise={node['name']} uses no reference network. Leave noise.reference out, or set noise=pmd.",
+        )
         available = {"record": record, "data_sha256": data.sha256, "accelerator": accelerator, "seed": seed}
         available["loader_options"] = loader_options(config["data"], accelerator)
         offered["posterior"] = bind(

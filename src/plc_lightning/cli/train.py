@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -66,10 +67,22 @@ def _show_warnings_plainly() -> None:
 def main() -> None:
     # Hydra then leaves errors to us, so that those a user can fix come with no traceback.
     os.environ["HYDRA_FULL_ERROR"] = "1"
+    if {"-m", "--multirun"} & set(sys.argv) and {"-c", "--cfg"} & set(sys.argv):
+        sys.exit("plc-train: --cfg shows one job. Leave out -m, and give each key one value.")
     try:
         hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(train)()
     except (InputError, HydraException, OmegaConfBaseException, OSError) as error:
-        sys.exit(f"plc-train: {error}")
+        sys.exit(f"plc-train: {_explained(error)}")
+
+
+def _explained(error: Exception) -> str:
+    """For an unknown key Hydra advises a `+`, which is seldom the cure."""
+    if unknown := re.match(r"Could not override '(.+?)'\.\s+To append to your config", str(error)):
+        return (
+            f"This config has no key {unknown[1]}. Check its spelling, and that every method, noise or data "
+            "set that you chose has it: sweep the others apart. `--cfg job` lists the keys; a + adds one."
+        )
+    return str(error)
 
 
 if __name__ == "__main__":

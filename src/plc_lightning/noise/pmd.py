@@ -64,7 +64,8 @@ def pmd_noise(
         abs(rates[count] - rate) <= RATE_TOLERANCE,
         f"PMD noise cannot reach a rate of {rate:.1%} here: the reachable range is {rates.min():.1%} to "
         f"{rates.max():.1%}, in steps of {1 / len(labels):.2%}. Choose noise.rate in that range, or "
-        "noise=none for clean labels. The low end is the reference network's own error.",
+        "noise=none for clean labels. The low end is the reference network's own error: "
+        "raise noise.reference.epochs to lower it.",
     )
     given = first.clone()
     given[order[:count]] = second[order[:count]]

@@ -1,7 +1,7 @@
 """Figures from finished runs: curves over epochs for each row of a table, and a heat map for an ablation."""
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sized
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -99,10 +99,13 @@ def _draw_curves(
             panel.grid(color="0.92", linewidth=0.5)
         handles = [Line2D([], [], markersize=3.5, **looks[method]) for method in curves]
         figure.legend(handles, list(curves), loc="outside lower center", ncols=columns)
-        counts = "/".join(map(str, sorted({len(seeds) for seeds in curves.values()})))
-        spread = "one seed" if counts == "1" else f"mean ± std of {counts} seeds"
-        figure.suptitle(textwrap.fill(f"{title}: {spread}", 100))
+        figure.suptitle(textwrap.fill(f"{title}: {_spread(curves.values())}", 100))
     return True
+
+
+def _spread(groups: Iterable[Sized]) -> str:
+    counts = "/".join(map(str, sorted(set(map(len, groups)))))
+    return "one seed" if counts == "1" else f"mean ± std of {counts} seeds"
 
 
 def _plot(panel: Axes, series: list[dict[int, float]], factor: float, **look: Any) -> None:
@@ -138,5 +141,5 @@ def _draw_heat_map(folder: Path, name: str, title: str, cells: list[Cell]) -> bo
             panel.set(title=MEASURES[measure], xlabel="Step", ylabel="First threshold δ")
             panel.spines[:].set_visible(False)
             figure.colorbar(image)
-        figure.suptitle(textwrap.fill(title, 50 * len(measures)))
+        figure.suptitle(textwrap.fill(f"{title}: {_spread(cell.runs for cell in cells)}", 50 * len(measures)))
     return True

@@ -2,7 +2,7 @@
 
 from plc_lightning.reporting.cells import Table
 from plc_lightning.reporting.grids import make_grids
-from plc_lightning.reporting.names import describe
+from plc_lightning.reporting.names import describe, group
 from plc_lightning.reporting.published import departures, published_figure
 
 _RECIPE_KEYS = (
@@ -20,6 +20,8 @@ def make_notes(table: Table) -> list[str]:
         notes.append(f"All runs: {describe(runs[0].settings, shared)}.")
     if table.tune:
         notes += _tuning_notes(table)
+    if table.is_ablation and _step_is_idle(table):
+        notes.append("The step made no difference here: it acts only after a quiet round.")
     if noisy := sorted({cell.data for cell in cells if cell.runs[0].result.get("test_labels") == "noisy"}):
         notes.append(f"Test accuracy is measured against noisy labels for {', '.join(noisy)}.")
     if not make_grids(table):
@@ -28,6 +30,13 @@ def make_notes(table: Table) -> list[str]:
         notes += _published_notes(table)
     devices = sorted({str(run.environment.get("device", "unknown")) for run in runs})
     return [*notes, f"Hardware: {', '.join(devices)}."]
+
+
+def _step_is_idle(table: Table) -> bool:
+    rows = group(table.cells, lambda cell: (cell.data, cell.noise, cell.method, cell.delta)).values()
+    return any(len(row) > 1 for row in rows) and all(
+        len({(cell.mean("test_acc_last"), cell.mean("label_acc_final")) for cell in row}) == 1 for row in rows
+    )
 
 
 def _tuning_notes(table: Table) -> list[str]:
