@@ -19,6 +19,22 @@ from plc_lightning.errors import InputError
 with_script = pytest.mark.usefixtures("scripted")
 
 
+def test_features_that_say_nothing_get_a_warning(caplog):
+    write_blobs("trees.csv")
+    clean_labels("trees.csv")
+    assert "hardly tell" not in caplog.text
+    table = clean_labels("trees.csv", features=np.random.default_rng(0).normal(size=(300, 8)), out="out")
+    assert not table.changed.any()
+    (note,) = json.loads(Path("out/summary.json").read_text())["notes"]
+    assert "hardly tell 'ash', 'elm', 'oak' from" in note and note in caplog.text
+
+
+@with_script
+def test_labels_that_are_mostly_their_own_class_get_a_warning(caplog):
+    clean_labels(np.zeros((7, 2)), list("aabcdef"))
+    assert "too small to judge. Is 'label' the labels' column?" in caplog.text
+
+
 def test_the_real_method_corrects_a_table():
     true = write_blobs("trees.csv")
     table = clean_labels("trees.csv")

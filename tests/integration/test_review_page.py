@@ -69,6 +69,9 @@ def test_changes_are_ranked_and_filtered(page):
     expect(page.locator(".headline")).to_contain_text("3 of 8 labels corrected")
     assert listed_ids(page) == ["p3", "p7", "p1"]
     assert page.locator("#matrix td").all_text_contents() == ["1", "2", "", "1", "2", "", "", "", "1"]
+    page.check("#doubtful")
+    assert listed_ids(page) == ["p1", "p7", "p3"]
+    page.uncheck("#doubtful")
     page.select_option("#given", label="dog (1)")
     assert listed_ids(page) == ["p3"]
     page.get_by_title("cat → dog: 2").click()

@@ -112,6 +112,14 @@ def test_without_a_validation_split_nothing_is_chosen(tmp_path):
     assert "needs a validation split" in make_notes(table)[0]
 
 
+@pytest.mark.parametrize("effect", [0, 0.1])
+def test_a_step_without_effect_is_explained(tmp_path, effect):
+    for delta, step in [(0.2, 0.1), (0.2, 0.2), (0.3, 0.1), (0.3, 0.2)]:
+        write_run(tmp_path, "", {"method.delta": delta, "method.delta_step": step}, acc=delta + effect * step)
+    (table,) = tables_in(tmp_path)
+    assert any("no difference" in note for note in make_notes(table)) == (effect == 0)
+
+
 def test_an_ablation_is_a_grid_with_its_baseline_apart(tmp_path):
     for delta, step in [(0.2, 0.05), (0.2, 0.1), (0.5, 0.1)]:
         write_run(tmp_path, "", {"method.delta": delta, "method.delta_step": step}, acc=delta + step)

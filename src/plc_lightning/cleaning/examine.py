@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +54,7 @@ def prepare(
     ignore_columns: list[str],
 ) -> Job:
     notes: list[str] = []
-
-    def tell(note: str) -> None:
-        notes.append(note)
-        log.warning(note)
-
-    table = source.table
+    tell, table = partial(_tell, notes), source.table
     classes, given = number_classes(as_text(table.cells[table.label_column]), tell)
     checked = np.full_like(given, UNLABELLED)
     if trusted is not None:
@@ -86,10 +82,17 @@ def prepare(
     return Job(source, classes, given, checked, inputs, notes)
 
 
+def _tell(notes: list[str], note: str) -> None:
+    notes.append(note)
+    log.warning(note)
+
+
 def examine(job: Job, encoder: str | Path | None, seed: int, pictures: bool) -> Findings:
     source, inputs, table = job.source, job.inputs, job.source.table
     stored = source.features
-    judged_by = str(inputs) if stored is None else f"the {stored.shape[1]:,} features that were given"
+    judged_by = "the images" if source.images else str(inputs)
+    if stored is not None:
+        judged_by = f"the {stored.shape[1]:,} features that were given"
     log.info(f"{len(job.given):,} rows in {len(job.classes):,} classes, judged by {judged_by}.")
     if stored is None:
         assert inputs is not None
@@ -104,6 +107,7 @@ def examine(job: Job, encoder: str | Path | None, seed: int, pictures: bool) -> 
     else:
         used = set(inputs.features.names if inputs else other_columns(table))
         shows, shown = "columns", [name for name in table.cells.column_names if name in used]
+    verdicts = _judge(job, features, list(unreadable), seed)
     about = About(
         name=source.name,
         classes=job.classes,
@@ -116,7 +120,6 @@ def examine(job: Job, encoder: str | Path | None, seed: int, pictures: bool) -> 
         # A file's name need not be valid UTF-8.
         unreadable=[fault.encode(errors="backslashreplace").decode() for fault in unreadable.values()],
     )
-    verdicts = _judge(job, features, list(unreadable), seed)
     findings = Findings(about, table.cells, job.given, job.checked, thumbnails={}, **verdicts)
     if pictures and isinstance(inputs, Images):
         return replace(findings, thumbnails=make_thumbnails(inputs.paths, findings.reviewable().tolist()))
@@ -145,6 +148,15 @@ def _judge(job: Job, features: Tensor, unreadable: list[int], seed: int) -> dict
         raw_columns=isinstance(job.inputs, Columns),
         seed=seed,
     )
+    if unrecognised := [job.classes[each] for each in judgement.unrecognised]:
+        _tell(
+            job.notes,
+            f"The features hardly tell {listed(unrecognised)} from the other classes, so those labels go "
+            "unchecked, and their confidence means little. Try other columns, another encoder, or more rows.",
+        )
+    if judgement.judged.float().mean() < 0.5:
+        column = job.source.table.label_column
+        _tell(job.notes, f"Most rows are in classes too small to judge. Is {column!r} the labels' column?")
     blanks = {"suggested": UNLABELLED, "confidence": np.nan, "label_quality": np.nan, "judged": False}
     verdicts = {}
     for name, blank in blanks.items():

@@ -22,7 +22,7 @@ MIN_CLASS_ROWS = 5
 
 @dataclass(frozen=True)
 class Judgement:
-    """One value a row."""
+    """The tensors have one value a row."""
 
     suggested: Tensor
     #: The probability that `suggested` is right.
@@ -31,6 +31,8 @@ class Judgement:
     label_quality: Tensor
     #: False for the rows of a class that is too small to judge.
     judged: Tensor
+    #: Classes that are large enough, but that the features say nothing about. Their rows keep their labels.
+    unrecognised: tuple[int, ...] = ()
 
 
 def judge_labels(
@@ -72,8 +74,9 @@ def judge_labels(
     suggested, confidence, quality = (
         torch.cat(column)[order.argsort()] for column in zip(*best, strict=True)
     )
-    judged = (labels < 0) | (known.bincount(minlength=num_classes)[labels] >= MIN_CLASS_ROWS)
-    return Judgement(suggested, confidence, quality, judged)
+    large = known.bincount(minlength=num_classes) >= MIN_CLASS_ROWS
+    unrecognised = (large & (recognised < 0.5)).nonzero()[:, 0].tolist()
+    return Judgement(suggested, confidence, quality, (labels < 0) | large[labels], tuple(unrecognised))
 
 
 def _best(probs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:

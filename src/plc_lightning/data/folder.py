@@ -27,7 +27,7 @@ def list_class_folders(root: str | Path) -> tuple[list[str], list[str]]:
     require(
         not loose,
         f"{root} has {len(loose)} images outside any class folder ({', '.join(loose[:3])}). "
-        f"Move them into one, or elsewhere. {layout}",
+        f"Move them into one, or elsewhere; if {root.name} is itself a class, give its parent. {layout}",
     )
     labels = [path.partition("/")[0] for path in paths]
     folders = sorted(set(labels))

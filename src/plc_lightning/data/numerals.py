@@ -56,7 +56,9 @@ def _parse(text: pa.Array, name: str, tell: Callable[[str], None]) -> np.ndarray
     numbers = readings[best]
     for rival in rivals:
         if (unclear := np.abs(numbers - readings[rival]) > 0).any():
-            tell(f"Column {name!r} is ambiguous: {text[int(unclear.argmax())].as_py()!r} was read {best}.")
+            row = int(unclear.argmax())
+            how = f"as {numbers[row]:g}" if "decimal" in best else best
+            tell(f"Column {name!r} is ambiguous: {text[row].as_py()!r} was read {how}.")
     if (odd := filled & np.isnan(numbers)).any():
         examples = listed(text.filter(odd).unique().to_pylist(), 3)
         tell(f"Column {name!r} holds numbers, so its other cells count as missing: {examples}.")

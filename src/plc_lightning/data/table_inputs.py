@@ -101,6 +101,13 @@ def choose_inputs(
     if text_column is None and not isinstance(media, Images) and (paths := _image_column(cells, names)):
         fix = f"To judge by the other columns, give --ignore-column {paths!r}."
         raise InputError(f"{_not_found(cells, paths, folder)} {fix}")
+    if isinstance(media, Texts) and text_column is None:
+        unused = [name for name in names if name != media.column and not is_identifier_name(name)]
+        if unused:
+            tell(
+                f"Only {media} counts, not {listed(unused)}. "
+                f"To judge by those instead, give --ignore-column {media.column!r}."
+            )
     if media:
         return media
     notes: list[str] = []

@@ -1,7 +1,7 @@
 // An item is a place in the data's arrays. Only one page of items is in the document at a time.
 const PAGE = 50;
 const VIEWS = { corrected: "Corrected", uncertain: "Doubted, left as given", unlabelled: "Unlabelled" };
-const filters = Object.fromEntries(["show", "given", "suggested", "undecided"].map((id) => [id, byId(id)]));
+const filters = Object.fromEntries(["show", "given", "suggested", "undecided", "doubtful"].map((id) => [id, byId(id)]));
 const allItems = [...data.row.keys()];
 const itemsOf = (view) => allItems.filter((item) => data.statuses[data.status[item]] === view);
 const undoSteps = [];
@@ -111,6 +111,7 @@ function applyFilters(view, given, suggested) {
   fillClassFilter("given", inView.filter(fits("suggested", suggested)), given);
   fillClassFilter("suggested", inView.filter(fits("given", given)), suggested);
   items = inView.filter(fits("given", given)).filter(fits("suggested", suggested));
+  if (filters.doubtful.checked) items.reverse();
   drawMatrix(given, suggested, (...pair) => applyFilters("corrected", ...pair));
   moveTo(items.findIndex((item) => decisionOf(item) === undefined));
 }
