@@ -36,7 +36,7 @@ def sweep() -> Iterator[Row]:
             return run_process(SCRIPTS / "plc-train", *arguments, f"out={out}").seconds
 
     best = best_of(
-        2,
+        1,
         sweep=lambda: train("-m", "seed=0,1,2,3"),
         apart=lambda: sum(train(f"seed={seed}") for seed in range(4)),
     )

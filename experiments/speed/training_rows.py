@@ -86,7 +86,7 @@ def loading() -> Iterator[Row]:
 def epoch() -> Iterator[Row]:
     plc = ("method=plc", "method.warmup_epochs=0")
     best = best_of(
-        4,
+        3,
         plc=partial(our_epoch, "cpu", *plc),
         standard=partial(our_epoch, "cpu", "method=standard"),
         bare=lambda: bare_epoch(small_cnn(SHAPE, CLASSES), cifar_shaped(), "cpu"),
