@@ -64,7 +64,23 @@ def _show_warnings_plainly() -> None:
     ours.setLevel(logging.INFO)
 
 
+def _help() -> str:
+    """Hydra's own takes over a second: it copies its whole repository for each group that it lists."""
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        config = hydra.compose("config", return_hydra_config=True)
+    groups = {group.name: sorted(each.stem for each in group.glob("*.yaml")) for group in CONF.iterdir()}
+    listing = "".join(f"  {name}: {', '.join(groups[name])}\n" for name in sorted(groups) if groups[name])
+    keys = OmegaConf.to_yaml(OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"]))
+    return (
+        f"{config.hydra.help.header}\nGroups (group=option):\n{listing}\nKeys (key=value):\n{keys}\n"
+        "--hydra-help lists Hydra's own flags."
+    )
+
+
 def main() -> None:
+    if sys.argv[1:] in (["--help"], ["-h"]):
+        print(_help())
+        return
     # Hydra then leaves errors to us, so that those a user can fix come with no traceback.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     if {"-m", "--multirun"} & set(sys.argv) and {"-c", "--cfg"} & set(sys.argv):
