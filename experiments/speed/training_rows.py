@@ -24,13 +24,16 @@ from plc_lightning.training.history import RunHistory
 from plc_lightning.training.quiet import quiet_lightning
 
 ROWS, SHAPE, CLASSES = 45_000, (3, 32, 32), 10
+#: A machine's speed drifts by more than the margins at stake, so on a CPU many short epochs are compared.
+#: Costs that come once an epoch, such as the checkpoint, then count ten times against us.
+SHORT_ROWS = ROWS // 10
 
 
 @cache
-def cifar_shaped() -> DataRecord:
-    images = torch.randint(256, (ROWS, *SHAPE), dtype=torch.uint8)
+def cifar_shaped(rows: int = ROWS) -> DataRecord:
+    images = torch.randint(256, (rows, *SHAPE), dtype=torch.uint8)
     transform = BatchTransform((0.5,) * 3, (0.2,) * 3, crop=32, padding=4, flip=True)
-    split = Split(images, torch.randint(CLASSES, (ROWS,)))
+    split = Split(images, torch.randint(CLASSES, (rows,)))
     return DataRecord(tuple(map(str, range(CLASSES))), split, transform=transform)
 
 
@@ -44,11 +47,11 @@ class Stopwatch(Callback):
         self.seconds = time.perf_counter() - self._began
 
 
-def our_epoch(device: str, *overrides: str, epochs: int = 1) -> float:
+def our_epoch(device: str, *overrides: str, epochs: int = 1, rows: int = ROWS) -> float:
     """As plc-train runs it."""
     with initialize_config_dir(str(CONF), version_base="1.3"):
         config = resolve(compose("config", ["data=cifar10", f"trainer.max_epochs={epochs}", *overrides]))
-    record, watch = cifar_shaped(), Stopwatch()
+    record, watch = cifar_shaped(rows), Stopwatch()
     with tempfile.TemporaryDirectory() as folder, quiet_lightning():
         keepers = [RunHistory(Path(folder) / "metrics.csv"), ResumeCheckpoint(Path(folder))]
         module = make_module(config, record)
@@ -85,20 +88,22 @@ def loading() -> Iterator[Row]:
 
 def epoch() -> Iterator[Row]:
     plc = ("method=plc", "method.warmup_epochs=0")
-    best = best_of(
-        3,
-        plc=partial(our_epoch, "cpu", *plc),
-        standard=partial(our_epoch, "cpu", "method=standard"),
-        bare=lambda: bare_epoch(small_cnn(SHAPE, CLASSES), cifar_shaped(), "cpu"),
-        float32=partial(our_epoch, "cpu", *plc, "trainer.precision=32-true"),
-        usual=lambda: usual_epoch(small_cnn(SHAPE, CLASSES), cifar_shaped(), "cpu"),
-    )
-    work = "PLC epoch, small_cnn, CPU"
+    ours, record = partial(our_epoch, "cpu", rows=SHORT_ROWS), cifar_shaped(SHORT_ROWS)
+    contenders = {
+        "plc": partial(ours, *plc),
+        "standard": partial(ours, "method=standard"),
+        "bare": lambda: bare_epoch(small_cnn(SHAPE, CLASSES), record, "cpu"),
+        "usual": lambda: usual_epoch(small_cnn(SHAPE, CLASSES), record, "cpu"),
+    }
+    if has_fast_bf16("cpu"):
+        contenders["float32"] = partial(ours, *plc, "trainer.precision=32-true")
+    best = best_of(10, **contenders)
+    work = f"PLC epoch of {SHORT_ROWS:,} images, small_cnn, CPU"
     yield Row(work, "s", best["plc"], "Standard", best["standard"], 1.03)
     yield Row(work, "s", best["plc"], "bare loop", best["bare"], 1.1)
-    if has_fast_bf16("cpu"):
-        yield Row(work, "s", best["plc"], "usual pipeline", best["usual"], 1 / 2)
-    yield Row(f"{work}, without bf16", "s", best["float32"], "usual pipeline", best["usual"], 1)
+    if "float32" in best:
+        yield Row(f"{work}, bf16", "s", best["plc"], "usual pipeline", best["usual"], 1 / 2)
+    yield Row(f"{work}, float32", "s", best.get("float32", best["plc"]), "usual pipeline", best["usual"], 1)
 
 
 def gpu() -> Iterator[Row]:
