@@ -4,6 +4,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable
+from random import Random
 from typing import Any, NamedTuple
 
 
@@ -29,7 +30,9 @@ def seconds(work: Callable[[], Any]) -> float:
 
 def best_of(rounds: int, **contenders: Callable[[], float]) -> dict[str, float]:
     """Each contender returns its own seconds. The least is kept: other work on a machine only adds time."""
-    times = [{name: contender() for name, contender in contenders.items()} for _ in range(rounds)]
+    # Shuffled, so that none always follows the same other, and pays for what that one left behind.
+    orders = (Random(seed).sample(list(contenders), len(contenders)) for seed in range(rounds))
+    times = [{name: contenders[name]() for name in order} for order in orders]
     return {name: min(each[name] for each in times) for name in contenders}
 
 
