@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import platform
 import re
 import time
 from importlib.metadata import version
@@ -14,6 +13,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 import baselines
 import numpy as np
 import pandas as pd
+import torch
 from baselines import Answer
 from cases import Case, entries
 from joblib import Memory
@@ -23,6 +23,7 @@ from plc_lightning import clean_labels
 from plc_lightning.atomic import write_text
 from plc_lightning.data.cache import cache_folder
 from plc_lightning.errors import InputError
+from plc_lightning.training.hardware import device_name
 
 RESULTS = Path(__file__).with_name("results.csv")
 CALIBRATION_BINS = 10
@@ -79,10 +80,8 @@ def score(case: Case, answer: Answer) -> dict[str, float | str]:
 
 
 def hardware() -> str:
-    info = Path("/proc/cpuinfo")
-    name = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
     packages = ", ".join(f"{package} {version(package)}" for package in ("torch", "cleanlab", "scikit-learn"))
-    return f"CPU time on one core of {name[1] if name else platform.machine()}; {packages}"
+    return f"CPU time on one core of {device_name(torch.device('cpu'))}; {packages}"
 
 
 def markdown(results: pd.DataFrame) -> str:
