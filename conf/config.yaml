@@ -76,3 +76,10 @@ hydra:
         plc-train                                  PLC on digits with 35% Type-I PMD noise
         plc-train data=cifar10 method.delta=0.5    pick from a group, or set a key
         plc-train -m method=standard,plc seed=0,1  a sweep; then: plc-table runs
+    template: |
+      ${hydra.help.header}
+      Groups (group=option):
+      $APP_CONFIG_GROUPS
+      Keys (key=value):
+      $CONFIG
+      --hydra-help lists Hydra's own flags.

@@ -180,3 +180,11 @@ def test_help_loads_no_torch(command):
     arguments = [sys.executable, "-X", "importtime", "-m", f"plc_lightning.cli.{command}", "--help"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
     assert f"plc-{command}" in done.stdout and " torch\n" not in done.stderr
+
+
+def test_the_quick_help_is_what_hydra_prints():
+    quick, hydras = (
+        subprocess.check_output([sys.executable, "-m", "plc_lightning.cli.train", "--help", *more], text=True)
+        for more in ([], ["seed=0"])
+    )
+    assert quick == hydras and "model: linear, mlp" in quick

@@ -45,7 +45,7 @@ def test_dates_are_seconds(cells):
 def test_an_ambiguous_column_is_named_with_its_reading():
     numbers, notes = read(["1,234", "5"])
     assert numbers.tolist() == [1234, 5]
-    assert notes == ["Column 'x' is ambiguous: '1,234' was read as 1234."]
+    assert notes == ["Column 'x' is ambiguous: '1,234' was read as 1234, with a decimal point."]
 
 
 def test_a_stray_word_among_numbers_is_missing_and_named():

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -90,9 +91,7 @@ def _tell(notes: list[str], note: str) -> None:
 def examine(job: Job, encoder: str | Path | None, seed: int, pictures: bool) -> Findings:
     source, inputs, table = job.source, job.inputs, job.source.table
     stored = source.features
-    judged_by = "the images" if source.images else str(inputs)
-    if stored is not None:
-        judged_by = f"the {stored.shape[1]:,} features that were given"
+    judged_by = _evidence(job)
     log.info(f"{len(job.given):,} rows in {len(job.classes):,} classes, judged by {judged_by}.")
     if stored is None:
         assert inputs is not None
@@ -107,7 +106,8 @@ def examine(job: Job, encoder: str | Path | None, seed: int, pictures: bool) -> 
     else:
         used = set(inputs.features.names if inputs else other_columns(table))
         shows, shown = "columns", [name for name in table.cells.column_names if name in used]
-    verdicts = _judge(job, features, list(unreadable), seed)
+    notes = list(job.notes)
+    verdicts = _judge(job, features, list(unreadable), seed, partial(_tell, notes))
     about = About(
         name=source.name,
         classes=job.classes,
@@ -116,7 +116,7 @@ def examine(job: Job, encoder: str | Path | None, seed: int, pictures: bool) -> 
         shows=shows,
         shown_columns=shown,
         judged_by=judged_by,
-        notes=job.notes,
+        notes=notes,
         # A file's name need not be valid UTF-8.
         unreadable=[fault.encode(errors="backslashreplace").decode() for fault in unreadable.values()],
     )
@@ -126,7 +126,15 @@ def examine(job: Job, encoder: str | Path | None, seed: int, pictures: bool) -> 
     return findings
 
 
-def _judge(job: Job, features: Tensor, unreadable: list[int], seed: int) -> dict[str, Any]:
+def _evidence(job: Job) -> str:
+    if job.source.features is not None:
+        return f"the {job.source.features.shape[1]:,} features that were given"
+    return "the images" if job.source.images else str(job.inputs)
+
+
+def _judge(
+    job: Job, features: Tensor, unreadable: list[int], seed: int, tell: Callable[[str], None]
+) -> dict[str, Any]:
     """The judgement of the readable rows, spread back over all rows."""
     # Lightning takes seconds to load. A refusal, or a new confidence for a saved folder, should not wait.
     from plc_lightning.cleaning.judge import judge_labels
@@ -149,14 +157,13 @@ def _judge(job: Job, features: Tensor, unreadable: list[int], seed: int) -> dict
         seed=seed,
     )
     if unrecognised := [job.classes[each] for each in judgement.unrecognised]:
-        _tell(
-            job.notes,
+        tell(
             f"The features hardly tell {listed(unrecognised)} from the other classes, so those labels go "
-            "unchecked, and their confidence means little. Try other columns, another encoder, or more rows.",
+            "unchecked, and their confidence means little. Try other columns, another encoder, or more rows."
         )
     if judgement.judged.float().mean() < 0.5:
         column = job.source.table.label_column
-        _tell(job.notes, f"Most rows are in classes too small to judge. Is {column!r} the labels' column?")
+        tell(f"Most rows are in classes too small to judge. Is {column!r} the labels' column?")
     blanks = {"suggested": UNLABELLED, "confidence": np.nan, "label_quality": np.nan, "judged": False}
     verdicts = {}
     for name, blank in blanks.items():

@@ -5,7 +5,9 @@ import os
 import re
 import sys
 import warnings
+from collections import defaultdict
 from pathlib import Path
+from string import Template
 from typing import Any, cast
 
 import hydra
@@ -65,16 +67,15 @@ def _show_warnings_plainly() -> None:
 
 
 def _help() -> str:
-    """Hydra's own takes over a second: it copies its whole repository for each group that it lists."""
+    """What Hydra prints, but sooner: it copies its whole repository for each group that it lists."""
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         config = hydra.compose("config", return_hydra_config=True)
-    groups = {group.name: sorted(each.stem for each in group.glob("*.yaml")) for group in CONF.iterdir()}
-    listing = "".join(f"  {name}: {', '.join(groups[name])}\n" for name in sorted(groups) if groups[name])
+    groups: dict[str, list[str]] = defaultdict(list)
+    for option in sorted(CONF.glob("*/**/*.yaml"), key=lambda path: (path.parent, path.stem)):
+        groups[option.parent.relative_to(CONF).as_posix()].append(option.stem)
+    listing = "".join(f"{name}: {', '.join(groups[name])}\n" for name in groups if "hydra" not in name)
     keys = OmegaConf.to_yaml(OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"]))
-    return (
-        f"{config.hydra.help.header}\nGroups (group=option):\n{listing}\nKeys (key=value):\n{keys}\n"
-        "--hydra-help lists Hydra's own flags."
-    )
+    return Template(config.hydra.help.template).substitute(APP_CONFIG_GROUPS=listing, CONFIG=keys)
 
 
 def main() -> None:

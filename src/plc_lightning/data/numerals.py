@@ -44,9 +44,10 @@ def _parse(text: pa.Array, name: str, tell: Callable[[str], None]) -> np.ndarray
     figures = cells
     for pattern, replacement in [("−", "-"), (r"\s*[$€£¥%]\s*", ""), (r"^\((.*)\)$|^(.*)-$", r"-\1\2")]:
         figures = pc.replace_substring_regex(figures, pattern, replacement)
+    # Each key is how a message describes the reading of one cell.
     readings = {
-        "with a decimal point": _with_mark(figures, ".", ","),
-        "with a decimal comma": _with_mark(figures, ",", "."),
+        "as {:g}, with a decimal point": _with_mark(figures, ".", ","),
+        "as {:g}, with a decimal comma": _with_mark(figures, ",", "."),
         **_dates(cells),
     }
     counts = {how: np.isfinite(reading).sum() for how, reading in readings.items()}
@@ -57,7 +58,7 @@ def _parse(text: pa.Array, name: str, tell: Callable[[str], None]) -> np.ndarray
     for rival in rivals:
         if (unclear := np.abs(numbers - readings[rival]) > 0).any():
             row = int(unclear.argmax())
-            how = f"as {numbers[row]:g}" if "decimal" in best else best
+            how = best.format(numbers[row])
             tell(f"Column {name!r} is ambiguous: {text[row].as_py()!r} was read {how}.")
     if (odd := filled & np.isnan(numbers)).any():
         examples = listed(text.filter(odd).unique().to_pylist(), 3)

@@ -1,6 +1,7 @@
 """How far each row lies from the border of its predicted class, and whether borders run through gaps."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -41,10 +42,9 @@ def crowding(scores: Tensor, labels: Tensor) -> float:
     on_border = predicted.bincount(_on_border(lead), classes)
     # A class that is never predicted counts as all border.
     shares = (on_border + 0.1) / (predicted.bincount(minlength=classes) + 0.1)
-    cloud = torch.randn(20_000, min(classes, 100), generator=torch.Generator().manual_seed(0))
     # Few rows leave gaps by chance.
     chance = 1 / len(labels) ** 0.5
-    return float(shares[labels].mean() / _on_border(measure_margins([cloud]).lead).mean()) + chance
+    return float(shares[labels].mean() / _on_border_in_a_cloud(min(classes, 100))) + chance
 
 
 def separation(margins: Margins, given: Tensor, crowded: float, num_classes: int) -> float:
@@ -66,3 +66,9 @@ def separation(margins: Margins, given: Tensor, crowded: float, num_classes: int
 
 def _on_border(lead: Tensor) -> Tensor:
     return torch.exp(-lead / BORDER_WIDTH)
+
+
+@cache
+def _on_border_in_a_cloud(classes: int) -> Tensor:
+    cloud = torch.randn(20_000, classes, generator=torch.Generator().manual_seed(0))
+    return _on_border(measure_margins([cloud]).lead).mean()
