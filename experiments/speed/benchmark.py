@@ -16,6 +16,7 @@ from plc_lightning.training.hardware import device_name
 GROUPS = {
     "correction": training_rows.correction,
     "loading": training_rows.loading,
+    "overhead": training_rows.overhead,
     "epoch": training_rows.epoch,
     "gpu": training_rows.gpu,
     "help": command_rows.help_texts,

@@ -1,12 +1,11 @@
 """The baselines of a training epoch: the usual research pipeline, and a bare loop on our own tensors."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from timing import seconds
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
@@ -41,15 +40,15 @@ def usual_loader(record: DataRecord, workers: int) -> DataLoader:
     return DataLoader(PerImage(record), BATCH_SIZE, shuffle=True, num_workers=workers)
 
 
-def usual_epoch(network: nn.Module, record: DataRecord, device: str) -> float:
-    """Per-image transforms in a DataLoader, float32, eager."""
+def usual_steps(network: nn.Module, record: DataRecord, device: str) -> Iterator[None]:
+    """One epoch, pausing after each step: per-image transforms in a DataLoader, float32, eager."""
     optimizer = torch.optim.SGD(network.to(device).parameters(), 0.01, 0.9, weight_decay=5e-4, nesterov=True)
     loader = usual_loader(record, workers=min(4, os.cpu_count() or 1))
-    return seconds(lambda: _epoch(network, optimizer, loader, device, bf16=False))
+    return _steps(network, optimizer, loader, device, bf16=False)
 
 
-def bare_epoch(network: nn.Module, record: DataRecord, device: str) -> float:
-    """Every trick of ours, with no Lightning, no checkpoint and no correction."""
+def bare_steps(network: nn.Module, record: DataRecord, device: str) -> Iterator[None]:
+    """One epoch with every trick of ours, but no Lightning, no checkpoint and no correction."""
     network.to(device, memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(network.parameters(), 0.01, 0.9, weight_decay=5e-4, nesterov=True, fused=True)
     images, labels = record.train.inputs.to(device), record.train.labels.to(device)
@@ -58,16 +57,17 @@ def bare_epoch(network: nn.Module, record: DataRecord, device: str) -> float:
         (record.transform(images.index_select(0, rows), generator), labels[rows])
         for rows in torch.randperm(len(labels), device=device).split(BATCH_SIZE)
     )
-    return seconds(lambda: _epoch(network, optimizer, batches, device, has_fast_bf16(device)))
+    return _steps(network, optimizer, batches, device, has_fast_bf16(device))
 
 
-def _epoch(
+def _steps(
     network: nn.Module, optimizer: torch.optim.Optimizer, batches: Iterable, device: str, bf16: bool
-) -> None:
+) -> Iterator[None]:
     for images, labels in batches:
         with torch.autocast(device, torch.bfloat16, enabled=bf16):
             loss = F.cross_entropy(network(images.to(device)), labels.to(device))
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
+        yield
     loss.item()  # Waits for the device.

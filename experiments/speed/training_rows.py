@@ -2,15 +2,17 @@
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 
 import torch
 from hydra import compose, initialize_config_dir
 from lightning import Callback
-from plain_torch import BATCH_SIZE, bare_epoch, usual_epoch, usual_loader
+from plain_torch import BATCH_SIZE, bare_steps, usual_loader, usual_steps
 from timing import Row, best_of, seconds
+from torch import nn
 
 from plc_lightning import NoisyLabelDataModule, correct_labels
 from plc_lightning.cli.assembly import make_datamodule, make_method_callbacks, make_module, make_trainer
@@ -24,41 +26,52 @@ from plc_lightning.training.history import RunHistory
 from plc_lightning.training.quiet import quiet_lightning
 
 ROWS, SHAPE, CLASSES = 45_000, (3, 32, 32), 10
-#: A machine's speed drifts by more than the margins at stake, so on a CPU many short epochs are compared.
-#: Costs that come once an epoch, such as the checkpoint, then count ten times against us.
-SHORT_ROWS = ROWS // 10
+STEPS_A_TURN = 4
+PLC = ("method=plc", "method.warmup_epochs=0")
+CPU_EPOCH = f"PLC epoch of {ROWS:,} images, small_cnn, CPU"
 
 
 @cache
-def cifar_shaped(rows: int = ROWS) -> DataRecord:
-    images = torch.randint(256, (rows, *SHAPE), dtype=torch.uint8)
+def cifar_shaped() -> DataRecord:
+    images = torch.randint(256, (ROWS, *SHAPE), dtype=torch.uint8)
     transform = BatchTransform((0.5,) * 3, (0.2,) * 3, crop=32, padding=4, flip=True)
-    split = Split(images, torch.randint(CLASSES, (rows,)))
+    split = Split(images, torch.randint(CLASSES, (ROWS,)))
     return DataRecord(tuple(map(str, range(CLASSES))), split, transform=transform)
 
 
 class Stopwatch(Callback):
-    """The last epoch, with its correction and its checkpoint."""
+    """Times the last epoch, with its correction and its checkpoint, and a rival's steps between ours.
+
+    A machine's speed drifts by more than the margins at stake. Short turns lay the drift on both alike.
+    """
+
+    def __init__(self, rival: Iterable[None] = ()) -> None:
+        self._rival = iter(rival)
+        self.seconds = self.rival_seconds = 0.0
 
     def on_train_epoch_start(self, *_: object) -> None:
         self._began = time.perf_counter()
 
+    def on_train_batch_start(self, _trainer: object, _module: object, _batch: object, step: int) -> None:
+        if step % STEPS_A_TURN == 0:
+            self.rival_seconds += seconds(lambda: list(islice(self._rival, STEPS_A_TURN)))
+
     def on_train_end(self, *_: object) -> None:
-        self.seconds = time.perf_counter() - self._began
+        self.seconds = time.perf_counter() - self._began - self.rival_seconds
 
 
-def our_epoch(device: str, *overrides: str, epochs: int = 1, rows: int = ROWS) -> float:
+def our_epoch(device: str, *overrides: str, epochs: int = 1, rival: Iterable[None] = ()) -> Stopwatch:
     """As plc-train runs it."""
     with initialize_config_dir(str(CONF), version_base="1.3"):
         config = resolve(compose("config", ["data=cifar10", f"trainer.max_epochs={epochs}", *overrides]))
-    record, watch = cifar_shaped(rows), Stopwatch()
+    record, watch = cifar_shaped(), Stopwatch(rival)
     with tempfile.TemporaryDirectory() as folder, quiet_lightning():
         keepers = [RunHistory(Path(folder) / "metrics.csv"), ResumeCheckpoint(Path(folder))]
         module = make_module(config, record)
         callbacks = [watch, *make_method_callbacks(config), *keepers]
         trainer = make_trainer(config, module, device, callbacks, RunCheckpointIO(None))
         trainer.fit(module, datamodule=make_datamodule(config, record, record.train.labels, device))
-    return watch.seconds
+    return watch
 
 
 def correction() -> Iterator[Row]:
@@ -86,24 +99,39 @@ def loading() -> Iterator[Row]:
     yield Row(work, "s", best["ours"], "usual pipeline", best["usual"], 1 / 7)
 
 
+def usual_epoch(network: nn.Module, device: str) -> float:
+    steps = usual_steps(network, cifar_shaped(), device)
+    return seconds(lambda: list(steps))
+
+
+def overhead() -> Iterator[Row]:
+    """Two trainers cannot take turns, so each takes turns with the bare loop, which is their common scale."""
+    totals = {name: torch.zeros(2) for name in ("plc", "standard")}
+    for name in ("plc", "standard", "standard", "plc"):
+        bare = bare_steps(small_cnn(SHAPE, CLASSES), cifar_shaped(), "cpu")
+        watch = our_epoch("cpu", *(PLC if name == "plc" else ["method=standard"]), rival=bare)
+        totals[name] += torch.tensor([watch.seconds, watch.rival_seconds]) / 2
+    (plc, bare), (standard, standards_bare) = (each.tolist() for each in totals.values())
+    yield Row(CPU_EPOCH, "s", plc, "Standard", standard * bare / standards_bare, 1.03)
+    yield Row(CPU_EPOCH, "s", plc, "bare loop", bare, 1.1)
+
+
 def epoch() -> Iterator[Row]:
-    plc = ("method=plc", "method.warmup_epochs=0")
-    ours, record = partial(our_epoch, "cpu", rows=SHORT_ROWS), cifar_shaped(SHORT_ROWS)
+    """Whole epochs in turn: between our steps, the usual pipeline's workers would load in our time."""
     contenders = {
-        "plc": partial(ours, *plc),
-        "standard": partial(ours, "method=standard"),
-        "bare": lambda: bare_epoch(small_cnn(SHAPE, CLASSES), record, "cpu"),
-        "usual": lambda: usual_epoch(small_cnn(SHAPE, CLASSES), record, "cpu"),
+        "float32": lambda: our_epoch("cpu", *PLC, "trainer.precision=32-true").seconds,
+        "usual": lambda: usual_epoch(small_cnn(SHAPE, CLASSES), "cpu"),
     }
     if has_fast_bf16("cpu"):
-        contenders["float32"] = partial(ours, *plc, "trainer.precision=32-true")
-    best = best_of(10, **contenders)
-    work = f"PLC epoch of {SHORT_ROWS:,} images, small_cnn, CPU"
-    yield Row(work, "s", best["plc"], "Standard", best["standard"], 1.03)
-    yield Row(work, "s", best["plc"], "bare loop", best["bare"], 1.1)
-    if "float32" in best:
-        yield Row(f"{work}, bf16", "s", best["plc"], "usual pipeline", best["usual"], 1 / 2)
-    yield Row(f"{work}, float32", "s", best.get("float32", best["plc"]), "usual pipeline", best["usual"], 1)
+        contenders["bf16"] = lambda: our_epoch("cpu", *PLC).seconds
+    else:
+        print("Left out: the epoch in bf16. This CPU has none.")
+    best = best_of(2, **contenders)
+    for precision, target in {"float32": 1, "bf16": 1 / 2}.items():
+        if precision in best:
+            yield Row(
+                f"{CPU_EPOCH}, {precision}", "s", best[precision], "usual pipeline", best["usual"], target
+            )
 
 
 def gpu() -> Iterator[Row]:
@@ -114,8 +142,8 @@ def gpu() -> Iterator[Row]:
     paper = ("experiment=paper_cifar10", "method.warmup_epochs=0", "speed.compile=true")
     best = best_of(
         2,
-        ours=partial(our_epoch, "cuda", *paper, epochs=3),
-        usual=lambda: usual_epoch(resnet34(SHAPE, CLASSES), cifar_shaped(), "cuda"),
+        ours=lambda: our_epoch("cuda", *paper, epochs=3).seconds,
+        usual=lambda: usual_epoch(resnet34(SHAPE, CLASSES), "cuda"),
     )
     yield Row("PLC epoch, ResNet-34, GPU", "s", best["ours"], "usual pipeline", best["usual"], 1 / 4)
     yield Row("180 times that epoch", "min", best["ours"] * 3, target=6)
