@@ -76,6 +76,7 @@ def test_true_labels_and_test_data_do_not_steer_training(monkeypatch):
         "noise.type=3 noise.scaling=paper noise.redraw=true",
         "method.rule=margin method.delta=0.7 method.predictions=separate",
         "model=small_cnn trainer.max_epochs=4",
+        "model=small_cnn trainer.max_epochs=4 optim=muon",
         "model=linear optim=adamw optim.lr=0.01",
     ],
 )
