@@ -1,5 +1,6 @@
 """One progress bar for a whole run."""
 
+import sys
 from typing import Any
 
 from lightning import LightningModule, Trainer
@@ -24,7 +25,9 @@ class RunProgressBar(ProgressBar):
             total=steps * (trainer.max_epochs or 1),
             initial=steps * trainer.current_epoch,
             disable=not self._enabled,
-            mininterval=0.5,
+            # A log file keeps every redraw, so it gets few.
+            mininterval=0.5 if sys.stderr.isatty() else 60,
+            miniters=1,
             bar_format="{desc} {percentage:3.0f}%|{bar:10}| {elapsed}<{remaining}{postfix}",
         )
 
