@@ -141,6 +141,8 @@ def test_the_reference_network_is_trained_once(capsys):
         ("noise.rate=35", "Write 35% as 0.35"),
         ("noise=file", "noise.path has no default"),
         ("optim.lr=-1", "optim.lr is -1"),
+        ("optim.lr=fast", r"should be a valid number\.$"),
+        ("optim=muon optim.filter_lr=0", "^optim: filter_lr must be above 0"),
         ("trainer.max_epochs=0", "max_epochs must be 1 or more"),
         ("+trainer.max_epoch=3", "max_epoch"),
         ("data.batch_size=0", "data.batch_size is 0"),
@@ -169,6 +171,27 @@ def test_a_wrong_command_ends_without_a_traceback(arguments, message):
     assert finish(start(*arguments.split())) == 1
     errors = Path("errors.txt").read_text()
     assert message in errors and "Traceback" not in errors
+
+
+def test_a_run_that_diverges_is_an_error_and_has_no_result():
+    with pytest.raises(InputError, match="not finite: training has diverged"):
+        train(*SHORT, "method=standard", "optim.lr=1e6")
+    assert not list(Path("runs").glob("*/result.json"))
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        ("x,label\n" + "".join(f"{row % 3},{row}\n" for row in range(30)), "with data.label_column"),
+        ("file,label\n" + "0.png,a\n1.png,b\n" * 9, r"give data.ignore_columns=\['file'\]\.$"),
+        ("x,label\n1,caf\xe9\n2,th\xe9\n", "data.encoding=cp1252"),
+    ],
+    ids=["unique labels", "missing images", "another encoding"],
+)
+def test_advice_on_a_table_names_config_keys(content, advice):
+    Path("rows.csv").write_text(content, encoding="cp1252")
+    with pytest.raises(InputError, match=advice):
+        train("data=table", "data.path=rows.csv")
 
 
 def test_a_sweep_goes_on_past_a_failed_job():

@@ -16,6 +16,7 @@ from jobs import SHORT, finish, folder_of, outcome, result, start, train, wait_f
 from pickles import TouchesAFile
 
 from plc_lightning.errors import InputError
+from plc_lightning.training import checkpoints
 from plc_lightning.training.run_folder import RunFolder
 
 ENDLESS = (*SHORT, "trainer.max_epochs=100000")
@@ -104,6 +105,7 @@ def test_images_streamed_by_workers_resume_bit_for_bit():
 
 def test_sigterm_saves_the_epoch_under_way_and_exits():
     folder = stopped(*SHORT)
+    assert "\nStopped by SIGTERM with 5 epochs saved" in "\n" + Path("errors.txt").read_text()
     assert result(train(*SHORT))["resumed_from_epoch"] == 5
     assert outcome(folder) == outcome(train(*SHORT, "out=unbroken"))
 
@@ -160,6 +162,15 @@ def test_a_truncated_checkpoint_gives_way_to_the_one_before(length):
     os.truncate(folder / "checkpoints/last.ckpt", length)
     assert result(train(*SHORT))["resumed_from_epoch"] == 4
     assert outcome(folder) == outcome(train(*SHORT, "out=unbroken"))
+
+
+def test_with_no_whole_checkpoint_left_it_says_that_it_starts_again(tmp_path, monkeypatch):
+    said = []
+    monkeypatch.setattr(checkpoints.log, "warning", lambda text, *values: said.append(text % values))
+    for name in (checkpoints.LAST, checkpoints.PREVIOUS):
+        (tmp_path / name).touch()
+    assert checkpoints.newest_whole_checkpoint(tmp_path) is None
+    assert "the one before" in said[0] and "from the first epoch" in said[1]
 
 
 def test_a_checkpoint_that_holds_a_pickle_is_refused_unrun():

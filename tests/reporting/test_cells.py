@@ -138,3 +138,9 @@ def test_unknown_measures_are_left_out_and_noisy_tests_are_flagged(tmp_path):
     (table,) = tables_in(tmp_path)
     assert [grid.measure for grid in make_grids(table)] == ["test_acc_last", "test_acc_selected"]
     assert "Test accuracy is measured against noisy labels for digits." in make_notes(table)
+
+
+def test_the_notes_name_the_optimiser_and_its_own_settings(tmp_path):
+    write_run(tmp_path, "model=small_cnn optim=muon")
+    (table,) = tables_in(tmp_path)
+    assert "optim=muon" in make_notes(table)[0] and "optim.filter_lr=0.02" in make_notes(table)[0]

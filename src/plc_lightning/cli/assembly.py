@@ -104,6 +104,8 @@ def _optimizer_factory(config: Node) -> Any:
     make = bind(node, "optim", {"fused": fused}, skip=["schedule"])
     try:
         make([nn.Parameter(torch.zeros(1))])
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"optim: {error}") from error
     return make

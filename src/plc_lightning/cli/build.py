@@ -46,9 +46,8 @@ def checked(value: Any, annotation: Any, key: str) -> Any:
     try:
         return _adapter(annotation).validate_python(value)
     except ValidationError as error:
-        expected = " or ".join(
-            dict.fromkeys(each["msg"].removeprefix("Input should be ") for each in error.errors())
-        )
+        reasons = (each["msg"].partition(", unable to")[0] for each in error.errors())
+        expected = " or ".join(dict.fromkeys(each.removeprefix("Input should be ") for each in reasons))
         raise InputError(f"{key} is {value!r}, but should be {expected}.") from None
 
 

@@ -1,7 +1,9 @@
 """A user's own table as a data set: image paths, text, or numeric and categorical columns."""
 
 import logging
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +16,31 @@ from plc_lightning.data.holdout import hold_out
 from plc_lightning.data.record import DataRecord
 from plc_lightning.data.table_files import read_table
 from plc_lightning.data.table_inputs import Columns, choose_inputs
-from plc_lightning.errors import require
+from plc_lightning.errors import InputError, require
 
 log = logging.getLogger(__name__)
 
 
+def _with_config_keys(message: str) -> str:
+    """The readers' advice names the flags of `plc-clean`. Here the same options are config keys."""
+    message = re.sub(r"--(label|image|text)-column", r"data.\1_column", message)
+    message = re.sub(r"--ignore-column (.+)\.$", r"data.ignore_columns=[\1].", message)
+    return message.replace("--encoding ", "data.encoding=").replace("--features", "data.features")
+
+
+def _tell(message: str) -> None:
+    log.warning(_with_config_keys(message))
+
+
+@contextmanager
+def _errors_with_config_keys() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(_with_config_keys(str(error))) from error
+
+
+@_errors_with_config_keys()
 def read_table_data(
     path: str | Path,
     label_column: str = "label",
@@ -43,7 +65,7 @@ def read_table_data(
         return hold_out(
             torch.empty(len(labels), 0), torch.tensor(labels), classes, val_fraction, test_fraction
         )
-    inputs = choose_inputs(table, labels, file.parent, log.warning, image_column, text_column, ignore_columns)
+    inputs = choose_inputs(table, labels, file.parent, _tell, image_column, text_column, ignore_columns)
     log.warning(f"Training on {inputs}.")
     features, faults = inputs.encode(_encoder)
     usable[list(faults)] = False

@@ -7,7 +7,8 @@ from plc_lightning.reporting.published import departures, published_figure
 
 _RECIPE_KEYS = (
     *("data.features", "data.encoder", "noise.name", "model.name", "trainer.max_epochs"),
-    *("trainer.limit_train_batches", "trainer.limit_test_batches", "optim.lr", "optim.weight_decay"),
+    *("trainer.limit_train_batches", "trainer.limit_test_batches"),
+    *("optim.name", "optim.lr", "optim.weight_decay", "optim.filter_lr", "optim.filter_decay"),
 )
 
 

@@ -33,9 +33,8 @@ def write_checkpoint(path: Path, checkpoint: dict[str, Any]) -> None:
 
 
 def newest_whole_checkpoint(folder: Path) -> dict[str, Any] | None:
-    for path in (folder / LAST, folder / PREVIOUS):
-        if not path.exists():
-            continue
+    saved = [path for path in (folder / LAST, folder / PREVIOUS) if path.exists()]
+    for path in saved:
         try:
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         except (pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
@@ -45,7 +44,8 @@ def newest_whole_checkpoint(folder: Path) -> dict[str, Any] | None:
                 f"{path} holds more than tensors and plain values, so it was not loaded: unpickling can run "
                 "code. Delete it to go on from the checkpoint before it.",
             )
-            log.warning("%s is damaged. Going on from the state before it.", path)
+            instead = "Starting from the first epoch" if path == saved[-1] else "Trying the one before it"
+            log.warning("%s is damaged. %s.", path, instead)
             path.replace(path.with_suffix(".damaged"))
             continue
         require(
@@ -100,10 +100,15 @@ class ResumeCheckpoint(Checkpoint):
         if stopping or epochs % self._every_n_epochs == 0 or epochs == trainer.max_epochs:
             trainer.save_checkpoint(self._path, weights_only=False)
         if stopping:
-            log.warning(
-                "Stopped by SIGTERM with %d epochs saved. The same command goes on from there.", epochs
-            )
             raise SystemExit(TERMINATED)
+
+    def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
+        # Here the progress bar has ended its line.
+        if isinstance(exception, SystemExit) and exception.code == TERMINATED:
+            log.warning(
+                "Stopped by SIGTERM with %d epochs saved. The same command goes on from there.",
+                trainer.current_epoch + 1,
+            )
 
     def _on_sigterm(self, *_: Any) -> None:
         if self._deadline is None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import time
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from lightning.pytorch.callbacks import Checkpoint
 from torch import Tensor
 
 from plc_lightning.atomic import write_text
+from plc_lightning.errors import require
 
 
 class RunHistory(Checkpoint):
@@ -40,6 +42,11 @@ class RunHistory(Checkpoint):
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         row: dict[str, float] = {"epoch": trainer.current_epoch}
         row |= {name: _tidy(value) for name, value in sorted(trainer.callback_metrics.items())}
+        require(
+            math.isfinite(row.get("train_loss", 0)),
+            f"The loss of epoch {trainer.current_epoch} is not finite: training has diverged. "
+            "Lower the learning rate or the weight decay.",
+        )
         self.rows.append(row)
         self.seconds += time.perf_counter() - self._epoch_began
         if "val_acc" in row and (self.best_row is None or row["val_acc"] > self.best_row["val_acc"]):
