@@ -46,6 +46,10 @@ class PredictionWindow:
         self.top_k = top_k if top_k is not None and top_k < num_classes else None
         self._epochs: deque[dict[str, Tensor]] = deque(maxlen=length)
 
+    def __len__(self) -> int:
+        """The epochs held so far."""
+        return len(self._epochs)
+
     def score(self, indices: Tensor, logits: Tensor, labels: Tensor) -> Scores:
         """What the window keeps of one batch. Runs on the batch's device, and never waits for it."""
         probs = logits.detach().float().softmax(1)

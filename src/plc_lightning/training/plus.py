@@ -1,6 +1,7 @@
 """plc_plus: PLC with neighbours' votes, a steady ramp, and a last decision against the given labels."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import torch
@@ -12,7 +13,9 @@ from plc_lightning.correction.decision import candidates, decide
 from plc_lightning.correction.labels import LabelBuffer
 from plc_lightning.correction.neighbours import nearest_rows, neighbour_votes
 from plc_lightning.correction.rules import correct_labels
+from plc_lightning.correction.soft_targets import SoftTargets
 from plc_lightning.correction.window import TopK
+from plc_lightning.data.loader import Batch
 from plc_lightning.errors import require
 from plc_lightning.training.correction import LabelCorrection
 from plc_lightning.training.exchange import from_all_ranks, from_rank_zero
@@ -35,6 +38,8 @@ class PlusCorrection(LabelCorrection):
     Args:
         neighbour_weight: The neighbours' share of the mixture. 0 skips the search.
         final_decision: Whether the last round is that of point 3.
+        soft_weight: If set, the loss pulls each row towards its mean in the window, from the second epoch on
+            (`correction.soft_targets`). The module must add `extra_loss` to its loss, as `Classifier` does.
     """
 
     def __init__(
@@ -44,6 +49,7 @@ class PlusCorrection(LabelCorrection):
         *,
         neighbour_weight: float = 0.5,
         final_decision: bool = True,
+        soft_weight: float | None = None,
         window: int = 5,
         window_top_k: TopK = "auto",
         predictions: Literal["train", "separate"] = "train",
@@ -52,6 +58,11 @@ class PlusCorrection(LabelCorrection):
             warmup_epochs, delta, window=window, window_top_k=window_top_k, predictions=predictions
         )
         require(0 <= neighbour_weight <= 1, f"neighbour_weight must lie in 0 to 1, not {neighbour_weight}.")
+        require(
+            soft_weight is None or 0 <= soft_weight < math.inf,
+            f"soft_weight must be a number from 0 up, such as 3, not {soft_weight}.",
+        )
+        self._soft_weight = soft_weight or 0.0
         self._neighbour_weight = neighbour_weight
         self._final_decision = final_decision
         #: (rows, k) indices. Set it before `fit` to use neighbours that are already known.
@@ -63,6 +74,17 @@ class PlusCorrection(LabelCorrection):
             stage != "fit" or (trainer.max_epochs or 0) > 0,
             "plc_plus spreads its ramp over the whole run, so the trainer needs max_epochs.",
         )
+        require(
+            stage != "fit" or not self._soft_weight or hasattr(pl_module, "extra_loss"),
+            f"soft_weight needs {type(pl_module).__name__} to have an attribute extra_loss, None at first. "
+            "Once it is set, add extra_loss(logits, batch).mean() to the loss in training_step.",
+        )
+
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not self._soft_weight:
+            return
+        # Made from the window alone, so every rank and every resumed run has the same targets.
+        pl_module.extra_loss = self._soft_loss(pl_module.device) if len(self._window) else None  # type: ignore[assignment]
 
     def state_dict(self) -> dict[str, Any]:
         state = super().state_dict()
@@ -72,6 +94,13 @@ class PlusCorrection(LabelCorrection):
         super().load_state_dict(state_dict)
         if "neighbours" in state_dict:
             self.neighbours = state_dict["neighbours"].cpu()
+
+    def _is_in_a_window(self, epoch: int) -> bool:
+        return bool(self._soft_weight) or super()._is_in_a_window(epoch)
+
+    def _soft_loss(self, device: torch.device) -> Callable[[Tensor, Batch], Tensor]:
+        targets, weight = SoftTargets.from_window(self._window, device), self._soft_weight
+        return lambda logits, batch: weight * targets.loss(logits, batch.indices)
 
     def _correct(self, trainer: Trainer, labels: LabelBuffer) -> int:
         if self.neighbours is None and self._neighbour_weight and len(labels) > 1:
