@@ -65,13 +65,15 @@ def ranks_of(process):
             f"method={name}"
             for name in ("standard", "gce", "sl", "coteaching_plus", "lrt", "plc", "plc_plus")
         ),
+        "method=plc_plus method.soft_weight=3",
         "model=small_cnn",
     ],
 )
 def test_killed_during_a_checkpoint_write_it_ends_bit_for_bit_as_an_unbroken_run(choice):
-    folder = killed(*SHORT, choice)
-    assert result(train(*SHORT, choice))["resumed_from_epoch"] == 4
-    unbroken = train(*SHORT, choice, "out=unbroken")
+    job = (*SHORT, *choice.split())
+    folder = killed(*job)
+    assert result(train(*job))["resumed_from_epoch"] == 4
+    unbroken = train(*job, "out=unbroken")
     assert result(unbroken)["resumed_from_epoch"] is None
     assert outcome(folder) == outcome(unbroken)
     assert not list(folder.rglob(".partial-*"))
@@ -131,11 +133,14 @@ def test_when_one_process_of_a_ddp_job_dies_all_end(victim):
     wait_until(lambda: not any(rank.is_running() and rank.status() != "zombie" for rank in ranks))
 
 
-@pytest.mark.parametrize("method", ["plc", "plc_plus", "lrt", "coteaching_plus"])
+@pytest.mark.parametrize(
+    "method", ["plc", "plc_plus", "plc_plus method.soft_weight=3", "lrt", "coteaching_plus"]
+)
 def test_resuming_on_another_number_of_ranks(method):
-    killed(*SHORT, f"method={method}")
-    figures = result(train(*SHORT, f"method={method}", *DDP, "trainer.devices=3"))
-    unbroken = result(train(*SHORT, f"method={method}", "out=unbroken"))
+    job = (*SHORT, *f"method={method}".split())
+    killed(*job)
+    figures = result(train(*job, *DDP, "trainer.devices=3"))
+    unbroken = result(train(*job, "out=unbroken"))
     assert figures["resumed_from_epoch"] == 4
     for key in ("test_acc_last", "label_acc_final"):
         assert figures[key] == pytest.approx(unbroken[key], abs=0.03)

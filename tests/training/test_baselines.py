@@ -2,16 +2,18 @@ from math import log
 
 import pytest
 import torch
-from blobs import trainer
+from blobs import Learner, blob_data, trainer
 from torch import nn
 
 from plc_lightning import NoisyLabelDataModule
 from plc_lightning.data.loader import Batch
+from plc_lightning.errors import InputError
 from plc_lightning.models.losses import CrossEntropy
 from plc_lightning.models.schedules import Cosine
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.coteaching import CoTeachingPlus, select_small_losses
 from plc_lightning.training.lrt import LikelihoodRatioCorrection
+from plc_lightning.training.plus import PlusCorrection
 
 
 class Fixed(nn.Module):
@@ -75,3 +77,24 @@ def test_lrt_worked_calculation():
     assert 1 / correction.delta == pytest.approx(1.24)
     entropy = -sum(each * log(each) + (1 - each) * log(1 - each) for each in p)
     assert fitter.callback_metrics["train_loss"] == pytest.approx((-log(0.6 * 0.46 * 0.8) + entropy) / 3)
+
+
+@pytest.mark.filterwarnings("ignore:No label will be corrected")
+@pytest.mark.parametrize("predictions", ["train", "separate"])
+@pytest.mark.parametrize(("epochs", "weight", "pull"), [(1, 3, 0), (2, 3, 3), (2, 0, 0), (2, None, 0)])
+def test_soft_targets_pull_from_the_second_epoch_on(predictions, epochs, weight, pull):
+    module = Classifier(lambda: Fixed([0.4, 0.8]), CrossEntropy(), frozen, Cosine())
+    correction = PlusCorrection(9, window=2, soft_weight=weight, predictions=predictions)
+    fitter = trainer(correction, max_epochs=epochs)
+    fitter.fit(module, datamodule=NoisyLabelDataModule.from_dataset(torch.arange(2), [0, 0], 2))
+    # Against its own prediction, a row disagrees by 2p(1 - p).
+    expected = (-log(0.4 * 0.8) + pull * log(0.48 * 0.32)) / 2
+    assert fitter.callback_metrics["train_loss"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("weight", "cause"), [(-1, "from 0 up"), (float("nan"), "from 0 up"), (3, "Learner to have")]
+)
+def test_soft_targets_that_cannot_work_are_refused(weight, cause):
+    with pytest.raises(InputError, match=cause):
+        trainer(PlusCorrection(1, soft_weight=weight)).fit(Learner(), datamodule=blob_data())
