@@ -1,7 +1,14 @@
 # @package _global_
+# Soft targets keep the network from learning wrong labels, so it can train longer, with less decay.
 defaults:
   - scratch_standard
   - override /method: plc_plus
 
 recipe:
-  warmup_share: 0.7
+  epochs: 48
+  window: 5
+  warmup_share: 0.9
+optim:
+  filter_decay: 0.07
+method:
+  soft_weight: 3

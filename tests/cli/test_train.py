@@ -102,7 +102,7 @@ def test_the_paper_s_recipe_runs_a_few_steps():
         ("experiment=paper_food101n", 4),
         ("experiment=paper_clothing1m", 1),
         ("experiment=paper_cifar10 method=lrt", 30),
-        ("experiment=scratch_plc_plus", 11),
+        ("experiment=scratch_plc_plus", 43),
     ],
 )
 def test_shares_of_the_run_give_the_recipes_warm_ups(overrides, warmup):
