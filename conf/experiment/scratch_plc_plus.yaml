@@ -8,7 +8,6 @@ recipe:
   epochs: 48
   window: 5
   warmup_share: 0.9
+  soft_weight: 3
 optim:
   filter_decay: 0.07
-method:
-  soft_weight: 3

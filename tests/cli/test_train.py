@@ -109,6 +109,11 @@ def test_shares_of_the_run_give_the_recipes_warm_ups(overrides, warmup):
     assert settings(*overrides.split())["method"]["warmup_epochs"] == warmup
 
 
+@pytest.mark.parametrize(("method", "weight"), [("plc_plus", 3), ("plc", None), ("standard", None)])
+def test_the_from_scratch_recipe_gives_its_soft_weight_to_plc_plus_alone(method, weight):
+    assert settings("experiment=scratch_plc_plus", f"method={method}")["method"].get("soft_weight") == weight
+
+
 def test_a_finished_run_is_skipped(capsys):
     written = (train(*SHORT) / "result.json").stat().st_mtime_ns
     assert (train(*SHORT) / "result.json").stat().st_mtime_ns == written
@@ -133,7 +138,8 @@ def test_the_reference_network_is_trained_once(capsys):
     [
         ("method.delta=3", "method: delta must lie in 0 to 1"),
         ("method.delta=high", "method.delta is 'high'"),
-        ("+method.detla=0.5", "method.detla is not a setting .* Did you mean delta"),
+        ("+method.detla=0.5", "method.detla is not a setting of plc. Did you mean delta"),
+        ("method=plc_plus method.soft_weight=true", "method.soft_weight is not a switch"),
         ("method=standard +method.delta=0.5", "method.delta is not a setting of standard"),
         ("noise=uniform +noise.reference.epochs=3", "noise=uniform uses no reference network"),
         ("method.rule=binary", "needs 2 classes"),

@@ -30,7 +30,8 @@ def bind(
             continue
         if key not in parameters and not takes_any:
             hint = "".join(f" Did you mean {near}?" for near in get_close_matches(key, parameters, n=1))
-            raise InputError(f"{group}.{key} is not a setting of {target.__name__}.{hint}")
+            owner = node.get("name", target.__name__)
+            raise InputError(f"{group}.{key} is not a setting of {owner}.{hint}")
         annotation = parameters[key].annotation if key in parameters else Any
         arguments[key] = checked(value, annotation, f"{group}.{key}")
     return partial(_call, group, partial(target, **arguments))
@@ -44,11 +45,15 @@ def checked(value: Any, annotation: Any, key: str) -> Any:
     if annotation is inspect.Parameter.empty or isinstance(annotation, str):
         return value
     try:
-        return _adapter(annotation).validate_python(value)
+        parsed = _adapter(annotation).validate_python(value)
     except ValidationError as error:
         reasons = (each["msg"].partition(", unable to")[0] for each in error.errors())
         expected = " or ".join(dict.fromkeys(each.removeprefix("Input should be ") for each in reasons))
         raise InputError(f"{key} is {value!r}, but should be {expected}.") from None
+    # pydantic reads true as 1, which is seldom the amount that was meant.
+    if value is True and parsed is not True:
+        raise InputError(f"{key} is not a switch. Give it a number in place of true.")
+    return parsed
 
 
 @cache

@@ -52,7 +52,8 @@ def cifar_n(data_name: str, rows: Tensor, num_classes: int, root: Path, download
 def published_label_file(root: Path, name: str, download: bool) -> Path:
     require(
         name in SHA256,
-        f"No label file {name} is published. There are: {', '.join(SHA256)}. Check data and noise.",
+        f"No label file {name} is published. There are: {', '.join(SHA256)}. "
+        "Check data and noise; noise=pmd makes noisy labels for any data set.",
     )
     folder, file_name = name.split("/")
     path, url = root / name, f"{SOURCES[folder]}/{file_name}"
