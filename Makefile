@@ -1,12 +1,13 @@
 # `make` lists the targets. Each one sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 TABLE ?= pmd
 TIER ?= digits
 OUT ?= runs
 PROJECT ?= plc-lightning
 
-.PHONY: help install demo test lint reproduce-table dashboard bench bench-cleaning
+.PHONY: help install demo test test-all lint reproduce-table dashboard bench bench-cleaning
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -17,8 +18,11 @@ demo: .venv/.core ## Compare Standard and PLC on the embedded digits data
 	$(BIN)/plc-train -m method=standard,plc seed=0,1,2 out=$(OUT)/demo hydra/hydra_logging=none
 	$(BIN)/plc-table $(OUT)/demo
 
-test: .venv/.everything ## Run the tests. ARGS goes to pytest
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+test: .venv/.everything ## Run the quick tests. ARGS goes to pytest
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-all: .venv/.everything ## Run the slow tests too: real processes, browsers, the wheel
+	$(PYTEST) $(ARGS)
 
 lint: .venv/.everything ## Check style, types and the direction of imports
 	$(BIN)/ruff check src tests experiments

@@ -21,10 +21,10 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from plc_lightning.cli.inputs import load_data, make_labels
-from plc_lightning.cli.naming import run_folder_path
 from plc_lightning.cli.train import CONF, resolve
 from plc_lightning.errors import InputError
+from plc_lightning.experiment.inputs import load_data, make_labels
+from plc_lightning.runs.naming import run_folder_path
 
 HERE = Path(__file__).resolve().parent
 SEARCH_PATH = f"hydra.searchpath=['file://{HERE}']"

@@ -6,6 +6,12 @@ os.environ.update(OMP_NUM_THREADS="1", WANDB_MODE="offline", WANDB_ERROR_REPORTI
 import pytest
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "integration":
+            item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def own_folders(tmp_path, tmp_path_factory, monkeypatch):
     """No test reads the developer's data or writes in the checkout."""

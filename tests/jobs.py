@@ -10,16 +10,16 @@ from pathlib import Path
 import torch
 from hydra import compose, initialize_config_dir
 
-from plc_lightning.cli.job import run_job
-from plc_lightning.cli.naming import run_folder_path
 from plc_lightning.cli.train import CONF, main, resolve
+from plc_lightning.experiment.job import run_job
+from plc_lightning.runs.naming import run_folder_path
 
 SHORT = ("noise=uniform", "trainer.max_epochs=8", "trainer.accelerator=cpu")
 TIMEOUT = 240
 SCRIPTS = Path(sys.executable).parent
 
 forks = multiprocessing.get_context("forkserver")
-forks.set_forkserver_preload(["plc_lightning.cli.job"])
+forks.set_forkserver_preload(["plc_lightning.experiment.job"])
 
 
 def settings(*overrides):

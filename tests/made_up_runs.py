@@ -8,11 +8,11 @@ from functools import cache
 import yaml
 from hydra import compose, initialize_config_dir
 
-from plc_lightning.cli.naming import PLACEMENT_KEYS
 from plc_lightning.cli.train import CONF, resolve
 from plc_lightning.reporting.cells import make_tables
 from plc_lightning.reporting.grids import make_grids
 from plc_lightning.reporting.runs import find_runs
+from plc_lightning.runs.naming import PLACEMENT_KEYS
 
 
 @cache

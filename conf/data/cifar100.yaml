@@ -2,4 +2,4 @@ defaults:
   - override /model@_global_.model: small_cnn
 
 name: cifar100
-_target_: plc_lightning.data.torchvision_sets.read_cifar100
+_target_: plc_lightning.data.datasets.torchvision_sets.read_cifar100

@@ -3,5 +3,5 @@ defaults:
   - override /model@_global_.model: resnet50
 
 name: clothing1m
-_target_: plc_lightning.data.clothing1m.read_clothing1m
+_target_: plc_lightning.data.datasets.clothing1m.read_clothing1m
 rows_per_class: 18976  # drawn for each epoch; null for all rows

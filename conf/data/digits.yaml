@@ -1,2 +1,2 @@
 name: digits
-_target_: plc_lightning.data.digits.read_digits
+_target_: plc_lightning.data.datasets.digits.read_digits

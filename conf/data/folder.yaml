@@ -3,7 +3,7 @@ defaults:
   - override /model@_global_.model: small_cnn
 
 name: folder
-_target_: plc_lightning.data.folder.read_folder
+_target_: plc_lightning.data.datasets.folder.read_folder
 path: ???  # holds one folder of images for each class
 size: 64  # pixels a side, as the network sees them
 flip: true  # mirror half of the training images

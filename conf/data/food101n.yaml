@@ -3,4 +3,4 @@ defaults:
   - override /model@_global_.model: resnet50
 
 name: food101n
-_target_: plc_lightning.data.food101n.read_food101n
+_target_: plc_lightning.data.datasets.food101n.read_food101n

@@ -3,7 +3,7 @@ defaults:
   - override /noise@_global_.noise: none
 
 name: table
-_target_: plc_lightning.data.table.read_table_data
+_target_: plc_lightning.data.datasets.table.read_table_data
 path: ???
 label_column: label
 image_column: null  # guessed

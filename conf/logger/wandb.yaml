@@ -1,5 +1,5 @@
 name: wandb
-_target_: plc_lightning.training.wandb_report.WandbReport
+_target_: plc_lightning.runs.wandb_report.WandbReport
 project: plc-lightning
 entity: null
 group: ${sweep_name:}

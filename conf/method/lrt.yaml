@@ -1,6 +1,6 @@
 # The shares are those of a 180-epoch run: 30, 10 and 25 epochs.
 name: lrt
-_target_: plc_lightning.training.lrt.LikelihoodRatioCorrection
+_target_: plc_lightning.methods.lrt.LikelihoodRatioCorrection
 warmup_epochs: ${share_of_epochs:0.167}
 window: ${share_of_epochs:0.056}
 bound: 1.2

@@ -1,5 +1,5 @@
 name: plc_plus
-_target_: plc_lightning.training.plus.PlusCorrection
+_target_: plc_lightning.methods.plus.PlusCorrection
 warmup_epochs: ${share_of_epochs:${recipe.warmup_share}}
 delta: ${recipe.delta}  # rises in a line to 0.99 at the last epoch
 neighbour_weight: 0.5  # share of the ten nearest rows' votes; 0 skips the search

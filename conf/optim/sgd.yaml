@@ -5,5 +5,5 @@ momentum: 0.9
 nesterov: true
 weight_decay: ${recipe.weight_decay}
 schedule:
-  _target_: plc_lightning.models.schedules.Cosine
+  _target_: plc_lightning.optim.schedules.Cosine
   rise: ${recipe.lr_rise}

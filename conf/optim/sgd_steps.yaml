@@ -5,6 +5,6 @@ momentum: 0.9
 nesterov: true
 weight_decay: ${recipe.weight_decay}
 schedule:
-  _target_: plc_lightning.models.schedules.Steps
+  _target_: plc_lightning.optim.schedules.Steps
   milestones: [40, 80]
   gamma: 0.5

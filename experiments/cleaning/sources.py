@@ -13,7 +13,7 @@ import rdata
 from sklearn import datasets
 from torchvision.datasets import CIFAR10, FashionMNIST
 
-from plc_lightning.data.encoding import encode_texts
+from plc_lightning.data.embeddings.encoding import encode_texts
 from plc_lightning.noise.file import read_label_file
 
 DATA = Path(os.environ.get("PLC_DATA", "data"))

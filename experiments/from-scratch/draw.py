@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from plc_lightning.cli.naming import PLACEMENT_KEYS
 from plc_lightning.reporting.cells import make_tables
 from plc_lightning.reporting.figures import draw_figures
 from plc_lightning.reporting.runs import find_runs
+from plc_lightning.runs.naming import PLACEMENT_KEYS
 
 HERE = Path(__file__).parent
 

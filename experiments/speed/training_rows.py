@@ -15,14 +15,19 @@ from timing import Row, best_of, seconds
 from torch import nn
 
 from plc_lightning import NoisyLabelDataModule, correct_labels
-from plc_lightning.cli.assembly import make_datamodule, make_method_callbacks, make_module, make_trainer
 from plc_lightning.cli.train import CONF, resolve
 from plc_lightning.data.augment import BatchTransform
 from plc_lightning.data.record import DataRecord, Split
+from plc_lightning.experiment.assembly import (
+    make_datamodule,
+    make_method_callbacks,
+    make_module,
+    make_trainer,
+)
 from plc_lightning.models.networks import resnet34, small_cnn
 from plc_lightning.models.precision import has_fast_bf16
-from plc_lightning.training.checkpoints import ResumeCheckpoint, RunCheckpointIO
-from plc_lightning.training.history import RunHistory
+from plc_lightning.runs.checkpoints import ResumeCheckpoint, RunCheckpointIO
+from plc_lightning.runs.history import RunHistory
 from plc_lightning.training.quiet import quiet_lightning
 
 ROWS, SHAPE, CLASSES = 45_000, (3, 32, 32), 10

@@ -1,7 +1,10 @@
 """Train through wrong labels, and correct them. The names in `__all__` are the public API."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from plc_lightning.moved import MovedModules
 
 if TYPE_CHECKING:
     from plc_lightning.cleaning.clean import clean_labels
@@ -18,6 +21,8 @@ _MODULES = {
     "clean_labels": "cleaning.clean",
     "correct_labels": "correction.rules",
 }
+
+sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

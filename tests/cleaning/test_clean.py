@@ -11,9 +11,9 @@ from scipy.sparse import csr_matrix
 
 from plc_lightning import clean_labels
 from plc_lightning.cleaning.findings import RESULT_COLUMNS
-from plc_lightning.cleaning.saved import load_findings
-from plc_lightning.data import table_inputs
+from plc_lightning.cleaning.output.saved import load_findings
 from plc_lightning.data.images import open_image
+from plc_lightning.data.tabular import table_inputs
 from plc_lightning.errors import InputError
 
 with_script = pytest.mark.usefixtures("scripted")

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from plc_lightning.cleaning.trusted import best_key, read_trusted
-from plc_lightning.data.table_files import read_table
+from plc_lightning.data.tabular.table_files import read_table
 from plc_lightning.errors import InputError
 
 CELLS = {"id": ["007", "7", "=x"], "path": ["a/1.png", "a/2.png", "b/3.png"], "site": list("xxy")}

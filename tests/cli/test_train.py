@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from jobs import SHORT, finish, folder_of, outcome, result, settings, start, train
 
-from plc_lightning.cli import assembly
-from plc_lightning.cli.build import bind
-from plc_lightning.cli.inputs import load_data
 from plc_lightning.cli.train import CONF
-from plc_lightning.data.digits import read_digits
+from plc_lightning.data.datasets.digits import read_digits
 from plc_lightning.errors import InputError
+from plc_lightning.experiment import assembly
+from plc_lightning.experiment.build import bind
+from plc_lightning.experiment.inputs import load_data
 
 GROUPS = ("data", "noise", "model", "method", "loss", "module", "optim", "trainer", "logger", "experiment")
 CHOICES = [f"{group}={path.stem}" for group in GROUPS for path in sorted((CONF / group).glob("*.yaml"))]

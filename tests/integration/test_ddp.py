@@ -14,7 +14,7 @@ from lightning.fabric.plugins.environments.lightning import find_free_network_po
 from lightning.pytorch.strategies import DDPStrategy
 
 from plc_lightning import LabelCorrection, NoisyLabelDataModule
-from plc_lightning.training.plus import PlusCorrection
+from plc_lightning.methods.plus import PlusCorrection
 
 GPUS = torch.cuda.device_count()
 

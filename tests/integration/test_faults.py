@@ -16,8 +16,8 @@ from jobs import SHORT, finish, folder_of, outcome, result, start, train, wait_f
 from pickles import TouchesAFile
 
 from plc_lightning.errors import InputError
-from plc_lightning.training import checkpoints
-from plc_lightning.training.run_folder import RunFolder
+from plc_lightning.runs import checkpoints
+from plc_lightning.runs.run_folder import RunFolder
 
 ENDLESS = (*SHORT, "trainer.max_epochs=100000")
 DDP = ("trainer=ddp",)
@@ -193,7 +193,7 @@ def test_two_processes_given_one_run_folder():
 
 
 def test_a_run_folder_in_use_is_refused(monkeypatch):
-    monkeypatch.setattr("plc_lightning.training.run_folder.LOCK_WAIT_SECONDS", 0)
+    monkeypatch.setattr("plc_lightning.runs.run_folder.LOCK_WAIT_SECONDS", 0)
     with RunFolder(folder_of(*SHORT)).locked(), pytest.raises(InputError, match="Another process"):
         train(*SHORT)
 

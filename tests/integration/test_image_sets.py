@@ -7,8 +7,8 @@ from hydra import compose, initialize_config_dir
 from tiny_encoders import write_dinov2
 
 from plc_lightning.cli import table
-from plc_lightning.cli.job import run_job
 from plc_lightning.cli.train import CONF, resolve
+from plc_lightning.experiment.job import run_job
 
 
 def test_every_image_set_trains_and_lands_in_the_table(tmp_path):

@@ -32,3 +32,14 @@ def test_a_checkpoint_of_format_1_resumes_with_its_labels_window_and_threshold()
     assert curves.delta.tolist() == expected.delta.tolist()
     assert curves.label_acc.tolist() == pytest.approx(expected.label_acc.tolist(), abs=0.005)
     assert curves.train_loss.tolist() == pytest.approx(expected.train_loss.tolist(), rel=0.01)
+
+
+def test_runs_of_the_first_release_are_found_and_resumed(capsys):
+    shutil.copytree(FIXTURE.with_name("runs-c6ac6de"), "released")
+    job = (*JOB, "seed=1", "out=released")
+    train(*job, "method=lrt")
+    assert "Finished already" in capsys.readouterr().out
+    resumed = result(train(*job))
+    assert resumed["resumed_from_epoch"] == 5
+    assert resumed["label_acc_final"] > resumed["label_acc_given"] + 0.15
+    assert len(list(Path("released").glob("digits-*"))) == 2

@@ -3,7 +3,7 @@ import torch
 
 from plc_lightning.errors import InputError
 from plc_lightning.models import networks
-from plc_lightning.models.schedules import Cosine, Steps
+from plc_lightning.optim.schedules import Cosine, Steps
 
 
 def test_resnet34_is_the_cifar_variant():

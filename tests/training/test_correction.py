@@ -7,8 +7,8 @@ from torch.utils.data import DataLoader
 
 from plc_lightning import LabelCorrection, NoisyLabelDataModule
 from plc_lightning.errors import InputError
+from plc_lightning.methods.plus import PlusCorrection
 from plc_lightning.training.audit import LabelAudit
-from plc_lightning.training.plus import PlusCorrection
 
 
 @pytest.mark.parametrize(

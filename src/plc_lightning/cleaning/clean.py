@@ -11,10 +11,16 @@ import pyarrow as pa
 
 from plc_lightning.cleaning.examine import examine, prepare
 from plc_lightning.cleaning.findings import RESULT_COLUMNS, Outcome
-from plc_lightning.cleaning.folder import FINDINGS, check_folder, claimed, is_cleaning_folder, write_folder
-from plc_lightning.cleaning.saved import load_findings
+from plc_lightning.cleaning.output.folder import (
+    FINDINGS,
+    check_folder,
+    claimed,
+    is_cleaning_folder,
+    write_folder,
+)
+from plc_lightning.cleaning.output.saved import load_findings
 from plc_lightning.cleaning.source import as_path, read_source
-from plc_lightning.data.cells import distinct_names
+from plc_lightning.data.tabular.cells import distinct_names
 from plc_lightning.errors import require
 
 log = logging.getLogger(__name__)

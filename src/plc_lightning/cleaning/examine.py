@@ -17,10 +17,10 @@ from plc_lightning.cleaning.findings import RESULT_COLUMNS, About, Findings
 from plc_lightning.cleaning.review import make_thumbnails
 from plc_lightning.cleaning.source import Source
 from plc_lightning.cleaning.trusted import best_key, read_trusted
-from plc_lightning.data.cells import as_text, distinct_names, listed
-from plc_lightning.data.classes import UNLABELLED, number_classes
-from plc_lightning.data.table_files import LabelledTable
-from plc_lightning.data.table_inputs import (
+from plc_lightning.data.tabular.cells import as_text, distinct_names, listed
+from plc_lightning.data.tabular.classes import UNLABELLED, number_classes
+from plc_lightning.data.tabular.table_files import LabelledTable
+from plc_lightning.data.tabular.table_inputs import (
     Columns,
     Images,
     Inputs,

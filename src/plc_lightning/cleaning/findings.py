@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from plc_lightning.data.cells import as_text, distinct_names
-from plc_lightning.data.classes import UNLABELLED
+from plc_lightning.data.tabular.cells import as_text, distinct_names
+from plc_lightning.data.tabular.classes import UNLABELLED
 
 RESULT_COLUMNS = (
     "given_label",

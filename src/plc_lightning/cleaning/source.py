@@ -13,11 +13,11 @@ import pyarrow as pa
 from torch import Tensor
 
 from plc_lightning.data.arrays import as_features, read_array
-from plc_lightning.data.cells import check_size, matching
-from plc_lightning.data.columns import check_feature_size
-from plc_lightning.data.folder import list_class_folders
-from plc_lightning.data.table_files import LabelledTable, read_table
-from plc_lightning.data.table_inputs import Images
+from plc_lightning.data.datasets.folder import list_class_folders
+from plc_lightning.data.tabular.cells import check_size, matching
+from plc_lightning.data.tabular.columns import check_feature_size
+from plc_lightning.data.tabular.table_files import LabelledTable, read_table
+from plc_lightning.data.tabular.table_inputs import Images
 from plc_lightning.errors import InputError, require
 
 

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from plc_lightning.data.cells import as_text, listed, matching, name_key, visible
-from plc_lightning.data.classes import MAX_CLASSES, UNLABELLED, likeness
-from plc_lightning.data.columns import is_identifier_name
-from plc_lightning.data.formulas import escape, unescape
-from plc_lightning.data.table_files import LabelledTable, read_table
+from plc_lightning.data.tabular.cells import as_text, listed, matching, name_key, visible
+from plc_lightning.data.tabular.classes import MAX_CLASSES, UNLABELLED, likeness
+from plc_lightning.data.tabular.columns import is_identifier_name
+from plc_lightning.data.tabular.formulas import escape, unescape
+from plc_lightning.data.tabular.table_files import LabelledTable, read_table
 from plc_lightning.errors import InputError, require
 
 ROW = "row"

@@ -74,7 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with loading_libraries():
             from plc_lightning.cleaning.clean import clean_labels
-            from plc_lightning.cleaning.folder import is_cleaning_folder
+            from plc_lightning.cleaning.output.folder import is_cleaning_folder
 
         require(
             options.get("out") or is_cleaning_folder(Path(options["data"]).expanduser()),

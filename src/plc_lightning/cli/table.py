@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from plc_lightning.cli.naming import PLACEMENT_KEYS
 from plc_lightning.errors import InputError
+from plc_lightning.runs.naming import PLACEMENT_KEYS
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -17,9 +17,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from plc_lightning.cli import resolvers  # noqa: F401 (importing registers them)
 from plc_lightning.cli.startup import loading_libraries
 from plc_lightning.errors import InputError
+from plc_lightning.experiment import resolvers  # noqa: F401 (importing registers them)
 
 _PACKAGE = Path(__file__).parents[1]
 #: The wheel carries the configs inside the package; a checkout has them at its top.
@@ -42,7 +42,7 @@ def train(config: DictConfig) -> None:
     try:
         resolved = resolve(config)
         with loading_libraries():
-            from plc_lightning.cli.job import run_job
+            from plc_lightning.experiment.job import run_job
 
         run_job(resolved)
     except Exception as error:

@@ -1,1 +1,1 @@
-"""One reader per data set, loaders and batched augmentation. No Lightning."""
+"""The data record, loaders and batched augmentation. No Lightning."""

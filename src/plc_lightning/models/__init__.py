@@ -1,1 +1,1 @@
-"""Networks, losses and frozen encoders. Pure torch."""
+"""Networks and losses. No Lightning."""

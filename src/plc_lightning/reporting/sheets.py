@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Any
 
-from plc_lightning.data.formulas import escape
+from plc_lightning.data.tabular.formulas import escape
 from plc_lightning.reporting.cells import Cell, Table
 from plc_lightning.reporting.grids import comparable_figure
 from plc_lightning.reporting.runs import ACCURACIES, Run

@@ -1,1 +1,1 @@
-"""The DataModule, the classifiers and the callbacks. Lightning, no Hydra."""
+"""The DataModule, the classifier and the correction callback. Lightning, no Hydra."""

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from plc_lightning.data.loader import Batch
 from plc_lightning.models.losses import Loss
-from plc_lightning.models.schedules import Schedule
+from plc_lightning.optim.schedules import Schedule
 
 
 class Classifier(LightningModule):

@@ -19,7 +19,7 @@ from plc_lightning.data.sampling import auto_batch_size
 from plc_lightning.errors import require
 from plc_lightning.models import networks
 from plc_lightning.models.losses import CrossEntropy
-from plc_lightning.models.schedules import Cosine, Steps
+from plc_lightning.optim.schedules import Cosine, Steps
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.datamodule import NoisyLabelDataModule
 from plc_lightning.training.hardware import FastConvolutions, fastest_precision

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from plc_lightning.data.loader import Batch
 from plc_lightning.models.losses import CrossEntropy
 from plc_lightning.models.networks import linear
-from plc_lightning.models.schedules import Cosine
+from plc_lightning.optim.schedules import Cosine
 from plc_lightning.training.classifier import Classifier
 
 FOLDS = 5

@@ -12,8 +12,8 @@ from plc_lightning.cleaning.method.cross_fitted import WARMUP_EPOCHS, CrossFitte
 from plc_lightning.cleaning.method.panel import NEAR, Panel
 from plc_lightning.cleaning.method.ridge import Opinion
 from plc_lightning.data.record import DataRecord, Split
+from plc_lightning.methods.plus import PlusCorrection
 from plc_lightning.training.datamodule import NoisyLabelDataModule
-from plc_lightning.training.plus import PlusCorrection
 from plc_lightning.training.quiet import quiet_lightning
 
 EPOCHS = 11

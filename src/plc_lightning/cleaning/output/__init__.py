@@ -1,0 +1,1 @@
+"""The cleaning folder, and exports."""

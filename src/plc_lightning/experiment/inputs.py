@@ -1,0 +1,118 @@
+"""A job's data and noisy labels. The jobs of a sweep that share a process read each data set once."""
+
+import json
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import torch
+from pydantic import Field, NonNegativeInt
+from torch import Tensor
+
+from plc_lightning.correction.labels import as_labels, labels_sha256
+from plc_lightning.data.features import standardised, with_stored_features
+from plc_lightning.data.fingerprint import fingerprint
+from plc_lightning.data.record import DataRecord
+from plc_lightning.errors import require
+from plc_lightning.experiment.build import Node, bind, checked, takes
+from plc_lightning.noise.hybrid import add_noise
+from plc_lightning.noise.pmd import NoisyLabels
+from plc_lightning.training.reference import reference_posterior
+
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+#: The keys that every data set has. The others are arguments of its reader.
+_COMMON_DATA_KEYS = ("root", "download", "features", "encoder", "batch_size", "workers")
+
+
+@dataclass(frozen=True)
+class Data:
+    record: DataRecord
+    sha256: str
+
+
+def load_data(node: Node) -> Data:
+    return _load_data(json.dumps({**node, "batch_size": None, "workers": None}))
+
+
+@lru_cache(maxsize=1)
+def _load_data(frozen_node: str) -> Data:
+    node = json.loads(frozen_node)
+    require(not (node["features"] and node["encoder"]), "Set data.features or data.encoder, not both.")
+    record = bind(node, "data", _location(node), skip=_COMMON_DATA_KEYS)()
+    if node["features"]:
+        record = standardised(with_stored_features(record, _path(node["features"])))
+    elif node["encoder"] and record.transform is not None:
+        from plc_lightning.data.embeddings.encoding import encode_record
+
+        record = standardised(encode_record(record, node["encoder"]))
+    return Data(record, fingerprint(record))
+
+
+def loader_options(node: Node, accelerator: str) -> dict[str, Any]:
+    """For data that streams from disk."""
+    workers = checked(node["workers"], NonNegativeInt | Literal["auto"], "data.workers")
+    if workers == "auto":
+        cores_for_each_rank = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        workers = min(max(cores_for_each_rank - 1, 0), 8)
+    return {"num_workers": workers, "persistent_workers": workers > 0, "pin_memory": accelerator == "cuda"}
+
+
+def make_labels(config: Node, data: Data, accelerator: str) -> tuple[Tensor, Tensor | None]:
+    """The given labels, and the true ones where they are known."""
+    node, record = config["noise"], data.record
+    seed = checked(node["seed"], Seed, "noise.seed")
+    rows = record.source_rows()
+    sizes = torch.tensor([len(positions) for positions in rows.values()]).cumsum(0).tolist()
+    offered = {
+        **_location(config["data"]),
+        "data_name": config["data"]["name"],
+        "labels": record.train.labels.clone(),
+        "inputs": record.train.inputs,
+        "num_classes": len(record.classes),
+        "confusions": record.confusions,
+        "generator": torch.Generator().manual_seed(seed),
+        "rows": rows["train"],
+        # A file may stop after any split, unless the splits were drawn from all over the user's rows.
+        "file_lengths": set(sizes if record.train.rows is None else sizes[-1:]),
+    }
+    if "reference" in node:
+        require(
+            takes(node, "noise", "posterior"),
+            f"noise={node['name']} uses no reference network. Leave noise.reference out, or set noise=pmd.",
+        )
+        available = {"record": record, "data_sha256": data.sha256, "accelerator": accelerator, "seed": seed}
+        available["loader_options"] = loader_options(config["data"], accelerator)
+        offered["posterior"] = bind(
+            node["reference"], "noise.reference", available, target=reference_posterior
+        )
+    add_extra = bind(node["extra"], "noise.extra", target=add_noise) if "extra" in node else None
+
+    made = bind(node, "noise", offered, skip=("seed", "reference", "extra"))()
+    given, true = made if isinstance(made, NoisyLabels) else (made, record.train.labels)
+    given = as_labels(given, len(record.classes), "The noisy labels")
+    require(len(given) == len(true), f"The noise gave {len(given):,} labels for {len(true):,} training rows.")
+    if add_extra is not None:
+        given = add_extra(given, len(record.classes), record.confusions, offered["generator"])
+    return given, true if record.train_is_clean else None
+
+
+def describe_inputs(config: Node, data: Data, given: Tensor) -> dict[str, dict[str, str]]:
+    data_node, noise = config["data"], config["noise"]
+    data_files = [str(data_node[key]) for key in ("path", "features") if data_node.get(key)]
+    return {
+        "data": {"source": " and ".join(data_files) or f"data={data_node['name']}", "sha256": data.sha256},
+        "labels": {
+            "source": str(noise.get("path") or f"noise={noise['name']}"),
+            "sha256": labels_sha256(given),
+        },
+    }
+
+
+def _location(node: Node) -> Node:
+    return {"root": _path(node["root"]), "download": checked(node["download"], bool, "data.download")}
+
+
+def _path(value: Any) -> Path:
+    return Path(str(value)).expanduser()

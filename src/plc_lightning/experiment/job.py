@@ -1,0 +1,120 @@
+"""One job, from its resolved config to its finished run folder."""
+
+import os
+from contextlib import ExitStack
+from typing import Any
+
+from lightning import Callback
+from torch import Tensor
+
+from plc_lightning.correction.rules import check_classes
+from plc_lightning.errors import require
+from plc_lightning.experiment.assembly import (
+    make_datamodule,
+    make_method_callbacks,
+    make_module,
+    make_trainer,
+)
+from plc_lightning.experiment.build import Node, bind
+from plc_lightning.experiment.inputs import Data, describe_inputs, load_data, make_labels
+from plc_lightning.experiment.ranks import choose_accelerator, count_ranks, process_group, run_on_ranks
+from plc_lightning.runs.checkpoints import (
+    LAST,
+    ResumeCheckpoint,
+    RunCheckpointIO,
+    newest_whole_checkpoint,
+)
+from plc_lightning.runs.history import RunHistory
+from plc_lightning.runs.naming import run_folder_path
+from plc_lightning.runs.results import accuracies, label_figures, summarise, write_outputs
+from plc_lightning.runs.run_folder import RunFolder
+from plc_lightning.training.audit import LabelAudit
+from plc_lightning.training.exchange import from_rank_zero
+from plc_lightning.training.hardware import describe_hardware
+from plc_lightning.training.quiet import quiet_lightning
+from plc_lightning.training.seeding import SeedEachEpoch
+
+
+def run_job(config: Node) -> None:
+    if (count := count_ranks(config["trainer"])) > 1:
+        run_on_ranks(run_job, config, count)
+        return
+    with quiet_lightning(), process_group(config["trainer"]), ExitStack() as cleanup:
+        _Job(config, cleanup).run()
+
+
+class _Job:
+    """Every rank runs this. Rank 0 alone makes the noise and touches the run folder."""
+
+    def __init__(self, config: Node, cleanup: ExitStack) -> None:
+        self.config = config
+        self.cleanup = cleanup
+        self.folder = RunFolder(run_folder_path(config))
+        self.accelerator = choose_accelerator(config["trainer"])
+        self.is_rank_zero = os.environ.get("RANK", "0") == "0"
+
+    def run(self) -> None:
+        config, folder = self.config, self.folder
+        # Everything that a wrong setting can break is built before the first slow step.
+        method_callbacks = make_method_callbacks(config)
+        history = RunHistory(folder.path / "metrics.csv")
+        report = self._make_wandb_report(history)
+        saver = bind(config["checkpoint"], "checkpoint", target=ResumeCheckpoint)(folder.checkpoints)
+        data = load_data(config["data"])
+        record = data.record
+        check_classes(len(record.classes), config["method"].get("rule", "ratio"))
+        module = make_module(config, record)
+        make_datamodule(config, record, record.train.labels, self.accelerator)
+        make_trainer(config, module, self.accelerator, [saver], RunCheckpointIO(None))
+
+        given, true = from_rank_zero(lambda: make_labels(config, data, self.accelerator))
+        finished, checkpoint = from_rank_zero(lambda: self._open_folder(data, given))
+        if finished is not None:
+            self._say(f"Finished already: {summarise(finished)}")
+            return
+        require(
+            from_rank_zero(lambda: data.sha256) == data.sha256,
+            "The data on this node differs from the data on the first. Give every node the same copy.",
+        )
+
+        audit = None if true is None else LabelAudit(true)
+        callbacks: list[Callback | None] = [SeedEachEpoch(config["seed"]), *method_callbacks, audit]
+        callbacks += [history, report, saver]
+        datamodule = make_datamodule(config, record, given, self.accelerator)
+        io = RunCheckpointIO(checkpoint)
+        trainer = make_trainer(config, module, self.accelerator, [each for each in callbacks if each], io)
+        resumed_from = None if checkpoint is None else checkpoint["epoch"] + 1
+        del checkpoint  # Lightning frees it once it is restored.
+        if self.is_rank_zero:
+            folder.begin(config, describe_inputs(config, data, given), describe_hardware(trainer))
+            if resumed_from is not None:
+                print(f"Resuming {folder.path} after {resumed_from} epochs.", flush=True)
+
+        ckpt_path = None if resumed_from is None else folder.checkpoints / LAST
+        trainer.fit(module, datamodule=datamodule, ckpt_path=ckpt_path, weights_only=True)
+        result = accuracies(trainer, datamodule, record, history) | label_figures(datamodule.labels, true)
+        result |= {"train_seconds": round(history.seconds, 3), "resumed_from_epoch": resumed_from}
+        if self.is_rank_zero:
+            write_outputs(folder, record, datamodule.labels, history, audit)
+            folder.finish(result)
+            self._say(summarise(result))
+            if report is not None:
+                report.add_result(result, record, datamodule.labels, true)
+
+    def _open_folder(self, data: Data, given: Tensor) -> tuple[Node | None, Node | None]:
+        """The result of a finished run, else the checkpoint of an unfinished one."""
+        self.cleanup.enter_context(self.folder.locked())
+        self.folder.check_inputs(describe_inputs(self.config, data, given))
+        result = self.folder.result()
+        return result, None if result else newest_whole_checkpoint(self.folder.checkpoints)
+
+    def _make_wandb_report(self, history: RunHistory) -> Any:
+        if "_target_" not in self.config["logger"]:
+            return None
+        report = bind(self.config["logger"], "logger")(history, self.folder.path, self.config)
+        self.cleanup.push(lambda error, *_: report.close(failed=error is not None))
+        return report
+
+    def _say(self, text: str) -> None:
+        if self.is_rank_zero:
+            print(f"{self.folder.path}\n  {text}", flush=True)

@@ -1,0 +1,130 @@
+"""Start the processes of a DDP job.
+
+Lightning's own launcher would run the whole command line again in each, `-m` included, so every job of a
+sweep gets fresh processes here. Under torchrun they exist already.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, Literal
+
+import torch
+import torch.distributed as dist
+import torch.multiprocessing as mp
+from lightning.fabric.plugins.environments.lightning import find_free_network_port
+from pydantic import NonNegativeInt, PositiveInt
+
+from plc_lightning.errors import InputError, require
+from plc_lightning.experiment.build import Node, checked
+from plc_lightning.runs.checkpoints import TERMINATED
+
+#: The other ranks wait while rank 0 trains a reference network. A rank that dies is noticed at once.
+COLLECTIVE_TIMEOUT = timedelta(hours=2)
+#: A fork server imports torch and Lightning once for all ranks of all jobs. Forking is safe only on Linux.
+START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
+
+
+def choose_accelerator(trainer: Node) -> str:
+    name = checked(
+        trainer["accelerator"], Literal["auto", "cpu", "gpu", "cuda", "mps"], "trainer.accelerator"
+    )
+    found = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    require(
+        name in ("auto", "cpu", found) or (name == "gpu" and found != "cpu"),
+        f"trainer.accelerator is {name}, but torch finds no such device. Use auto or cpu.",
+    )
+    # Apple's GPUs cannot do DDP.
+    return "cpu" if name == "cpu" or (found == "mps" and trainer["devices"] != 1) else found
+
+
+def count_ranks(trainer: Node) -> int:
+    """How many processes this one has to start; 1 if it trains by itself."""
+    checked(trainer["strategy"], Literal["auto", "ddp", "ddp_spawn"], "trainer.strategy")
+    kinds = PositiveInt | list[NonNegativeInt] | Literal["auto", -1]
+    devices = checked(trainer["devices"], kinds, "trainer.devices")
+    if "RANK" in os.environ:
+        return 1
+    require(trainer["num_nodes"] == 1, "Start a job on several nodes with torchrun: see docs/scaling.md.")
+    gpus = torch.cuda.device_count() if choose_accelerator(trainer) == "cuda" else None
+    count = len(devices) if isinstance(devices, list) else (gpus or 2) if devices in ("auto", -1) else devices
+    require(gpus is None or count <= gpus, f"trainer.devices is {devices}, but there are {gpus} GPUs.")
+    return count
+
+
+@contextmanager
+def process_group(trainer: Node) -> Iterator[None]:
+    """Join the other ranks, if there are any. Python objects travel by gloo, a GPU's tensors by NCCL."""
+    if "RANK" not in os.environ:
+        yield
+        return
+    backend = "cpu:gloo,cuda:nccl" if choose_accelerator(trainer) == "cuda" else "gloo"
+    dist.init_process_group(backend, timeout=COLLECTIVE_TIMEOUT)
+    yield
+    dist.destroy_process_group()
+
+
+def run_on_ranks(job: Callable[[Node], None], config: Node, count: int) -> None:
+    environment = {
+        **os.environ,
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(find_free_network_port()),
+        "WORLD_SIZE": str(count),
+        "LOCAL_WORLD_SIZE": str(count),
+        "GROUP_RANK": "0",
+    }
+    # For the whole process: a child inherits its parent's default, and would not know that of joblib.
+    multiprocessing.set_start_method(START_METHOD, force=True)
+    multiprocessing.set_forkserver_preload([job.__module__])
+    refusals: Any = multiprocessing.SimpleQueue()
+    arguments = (job, config, environment, max(1, torch.get_num_threads() // count), refusals)
+    ranks = mp.start_processes(_rank_main, arguments, count, join=False, start_method=START_METHOD)
+    assert ranks is not None
+
+    def pass_on(signum: int, _: Any) -> None:
+        for process in ranks.processes:
+            process.terminate()
+
+    before = signal.signal(signal.SIGTERM, pass_on)
+    try:
+        while not ranks.join(grace_period=5):
+            pass
+    except mp.ProcessExitedException as error:
+        if not refusals.empty():
+            raise InputError(refusals.get()) from None
+        if error.exit_code in (TERMINATED, -signal.SIGTERM):
+            raise SystemExit(TERMINATED) from None
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _rank_main(
+    rank: int,
+    job: Callable[[Node], None],
+    config: Node,
+    environment: dict[str, str],
+    threads: int,
+    refusals: Any,
+) -> None:
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    os.environ.update(environment, RANK=str(rank), LOCAL_RANK=str(rank))
+    torch.set_num_threads(threads)
+    try:
+        job(config)
+    except (InputError, OSError) as error:
+        refusals.put(str(error))
+        sys.exit(1)
+
+
+def _exit_with_parent() -> None:
+    """An orphan would go on training, and hold the run folder's lock."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,97 @@
+"""Test a trained classifier, and write down what the run found."""
+
+from typing import Any
+
+import pyarrow as pa
+from lightning import Trainer
+from torch import Tensor
+
+from plc_lightning.correction.labels import LabelBuffer, labels_sha256
+from plc_lightning.data.record import DataRecord
+from plc_lightning.data.tabular.formulas import neutralise
+from plc_lightning.runs.checkpoints import BEST, PREVIOUS, write_checkpoint
+from plc_lightning.runs.history import RunHistory
+from plc_lightning.runs.run_folder import RunFolder
+from plc_lightning.training.audit import CLASS_COLUMNS, LabelAudit
+from plc_lightning.training.datamodule import NoisyLabelDataModule
+from plc_lightning.training.label_files import write_columns, write_label_files
+
+
+def accuracies(
+    trainer: Trainer, data: NoisyLabelDataModule, record: DataRecord, history: RunHistory
+) -> dict[str, Any]:
+    """Every rank calls this. It leaves the selected weights in the module."""
+
+    def test() -> float | None:
+        if record.test is None:
+            return None
+        return round(trainer.test(trainer.lightning_module, datamodule=data, verbose=False)[0]["test_acc"], 7)
+
+    last = selected = test()
+    row, selection = history.rows[-1], "last epoch"
+    if history.best_row is not None and history.best_weights is not None:
+        row = history.best_row
+        selection = f"best epoch on {'clean' if record.val_is_clean else 'noisy'} validation labels"
+        trainer.lightning_module.load_state_dict(history.best_weights)
+        selected = test()
+    return {
+        "test_acc_last": last,
+        "test_acc_selected": selected,
+        "selection": selection,
+        "selected_epoch": row["epoch"],
+        "test_labels": None if record.test is None else "clean" if record.test_is_clean else "noisy",
+        "val_acc_last": history.rows[-1].get("val_acc"),
+        "val_acc_selected": row.get("val_acc"),
+    }
+
+
+def label_figures(labels: LabelBuffer, true: Tensor | None) -> dict[str, Any]:
+    audit = {} if true is None else LabelAudit(true).summary(labels)
+    return {
+        "label_acc_given": None if true is None else int((labels.given == true).sum()) / len(labels),
+        "label_acc_final": audit.get("label_acc"),
+        "fixed": audit.get("fixed"),
+        "broken": audit.get("broken"),
+        "labels_corrected": int((labels.current != labels.given).sum()),
+        "given_labels_sha256": labels_sha256(labels.given),
+    }
+
+
+def write_outputs(
+    folder: RunFolder, record: DataRecord, labels: LabelBuffer, history: RunHistory, audit: LabelAudit | None
+) -> None:
+    columns: dict[str, Any] = {}
+    if audit is not None:
+        columns["true_label"] = audit.true_labels.numpy()
+        write_columns(
+            folder.path / "audit.csv", dict(zip(CLASS_COLUMNS, audit.by_class.numpy().T, strict=True))
+        )
+    if record.train_names is not None:
+        classes = neutralise(pa.array(record.classes))
+        columns["name"] = neutralise(pa.array(record.train_names))
+        columns["given_class"] = classes.take(labels.given.numpy())
+        columns["corrected_class"] = classes.take(labels.current.numpy())
+    write_label_files(folder.path, labels, columns)
+    history.write()
+    if history.best_row is not None:
+        best = {"epoch": history.best_row["epoch"], "state_dict": history.best_weights}
+        write_checkpoint(folder.checkpoints / BEST, best)
+    (folder.checkpoints / PREVIOUS).unlink(missing_ok=True)
+
+
+def summarise(result: dict[str, Any]) -> str:
+    parts = []
+    if result["test_acc_last"] is not None:
+        caveat = " (against noisy test labels)" if result["test_labels"] == "noisy" else ""
+        parts.append(
+            f"test accuracy {result['test_acc_last']:.2%} at the last epoch, "
+            f"{result['test_acc_selected']:.2%} at the selected one{caveat}"
+        )
+    if result["label_acc_given"] is None:
+        parts.append(f"{result['labels_corrected']:,} labels corrected")
+    else:
+        parts.append(
+            f"labels right {result['label_acc_given']:.2%} -> {result['label_acc_final']:.2%} "
+            f"({result['fixed']:,} fixed, {result['broken']:,} broken)"
+        )
+    return "; ".join(parts)

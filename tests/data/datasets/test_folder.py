@@ -1,0 +1,67 @@
+import pytest
+from image_trees import pictured_labels, write_class_folders, write_image
+
+from plc_lightning.data.datasets.folder import list_class_folders, read_folder
+from plc_lightning.errors import InputError
+
+
+def tree(root, names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return root
+
+
+def test_images_are_found_at_any_depth_and_litter_is_not(tmp_path):
+    images = ["007/a.JPG", "7/2020/b.png", "NA/c.Jpeg", "train/d.webp"]
+    litter = [
+        ".DS_Store",
+        "7/Thumbs.db",
+        "7/._b.png",
+        "__MACOSX/7/b.png",
+        ".cache/x.png",
+        "notes.txt",
+        "7/png",
+    ]
+    assert list_class_folders(tree(tmp_path, images + litter)) == (images, ["007", "7", "NA", "train"])
+
+
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    root = tree(tmp_path, ["set/cat/1.png", "elsewhere/1.png"]) / "set"
+    (root / "dog").symlink_to(tmp_path / "elsewhere")
+    (root / "cat/loop").symlink_to(root)
+    assert list_class_folders(root)[0] == ["cat/1.png", "dog/1.png"]
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["Train/cat/1.png", "val/cat/1.png"], "splits, not classes.*Train"),
+        (["train/cat/1.png", "testing/1.png", "unlabelled/1.png"], "splits, not classes"),
+        (["cat/notes.txt"], "holds no images"),
+        (["cat/1.png", "dog/1.png", "stray.png"], r"outside any class folder \(stray.png\)"),
+        (["photos/cat/1.png", "photos/dog/1.png"], "only one class folder, photos"),
+        ([], "is not a folder"),
+    ],
+)
+def test_other_layouts_are_explained(tmp_path, names, message):
+    with pytest.raises(InputError, match=message):
+        list_class_folders(tree(tmp_path / "set", names))
+
+
+def test_labels_and_names_stay_with_their_images(tmp_path):
+    record = read_folder(write_class_folders(tmp_path), size=16)
+    assert record.classes == ("cat", "dog", "猫")
+    for split, rows in [(record.train, 24), (record.val, 3), (record.test, 3)]:
+        assert pictured_labels(split) == split.labels.tolist()
+        assert len(split.labels) == rows
+    assert [str(tmp_path / name) for name in record.train_names] == [
+        *map(record.train.inputs.path, range(24))
+    ]
+    assert record.transform(record.train.inputs[0][None]).shape == (1, 3, 16, 16)
+
+
+def test_all_files_that_are_no_images_are_named_before_training(tmp_path):
+    write_image(tree(tmp_path, ["cat/empty.png", "dog/phone.HEIC"]) / "cat/fine.png", 0)
+    with pytest.raises(InputError, match=r"(?s)2 of 3 images.*empty\.png.*phone\.HEIC"):
+        read_folder(tmp_path)

@@ -1,0 +1,77 @@
+import json
+import sys
+
+import pytest
+import torch
+from tiny_encoders import write_dinov2, write_text_encoder, write_timm_resnet
+
+from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
+from plc_lightning.errors import InputError
+
+
+def pixels(size):
+    return torch.randint(
+        256, (2, 3, size, size), dtype=torch.uint8, generator=torch.Generator().manual_seed(0)
+    )
+
+
+def test_dinov2_gives_the_class_token_of_normalised_pixels(tmp_path):
+    from transformers import Dinov2Model
+
+    encoder = ImageEncoder(write_dinov2(tmp_path))
+    assert [encoder.input_size(side) for side in (32, 154, 500)] == [154, 154, 224]
+    mean, std = torch.tensor([[0.4, 0.5, 0.6], [0.2, 0.3, 0.4]]).view(2, 3, 1, 1)
+    expected = Dinov2Model.from_pretrained(tmp_path)((pixels(154) / 255 - mean) / std).pooler_output
+    torch.testing.assert_close(encoder(pixels(154)), expected, atol=0.05, rtol=0)
+
+
+def test_a_timm_resnet_gives_what_its_classifier_would_see(tmp_path):
+    import timm
+
+    encoder = ImageEncoder(write_timm_resnet(tmp_path))
+    network = timm.create_model(f"local-dir:{tmp_path}", pretrained=True, num_classes=0).eval()
+    mean, std = (torch.tensor(network.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
+    images = pixels(encoder.input_size(32))
+    assert images.shape[1:] == network.pretrained_cfg["input_size"]
+    torch.testing.assert_close(encoder(images), network((images / 255 - mean) / std), atol=0.02, rtol=0.05)
+
+
+def test_pickled_weights_are_refused(tmp_path):
+    (write_dinov2(tmp_path) / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
+    with pytest.raises(InputError, match=r"lacks \.safetensors"):
+        ImageEncoder(tmp_path)
+
+
+def test_a_models_own_code_is_not_run(tmp_path):
+    folder = write_dinov2(tmp_path / "model")
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match="cannot be loaded"):
+        ImageEncoder(folder)(pixels(28))
+    (folder / "modules.json").write_text(json.dumps([{"type": "own.Transformer", "path": ""}]))
+    with pytest.raises(InputError, match="never run"):
+        TextEncoder(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_wrong_kind_of_encoder_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not an image encoder"):
+        ImageEncoder(write_text_encoder(tmp_path / "text"))
+    with pytest.raises(InputError, match="encodes images, not text"):
+        TextEncoder(write_dinov2(tmp_path / "images"))
+
+
+def test_a_mistyped_folder_is_explained():
+    with pytest.raises(InputError, match=r"\./no/such/folder is not a folder"):
+        ImageEncoder("./no/such/folder")
+
+
+@pytest.mark.parametrize(
+    ("encoder", "package", "extra"),
+    [(ImageEncoder, "timm", "images"), (TextEncoder, "sentence_transformers", "text")],
+)
+def test_a_missing_extra_comes_with_its_install_command(monkeypatch, encoder, package, extra):
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(InputError, match=rf"pip install 'plc-lightning\[{extra}\]'"):
+        encoder("any")

@@ -1,0 +1,56 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+import torch
+
+from plc_lightning.data.tabular import columns
+from plc_lightning.data.tabular.columns import MAX_CATEGORIES, read_columns
+from plc_lightning.errors import InputError
+
+
+def read(**cells):
+    table, notes = pa.table(cells), []
+    return read_columns(table, table.column_names, np.arange(len(table)) % 2, notes.append), " ".join(notes)
+
+
+def test_a_worked_table():
+    features, _ = read(size=["1", "3", "", "2"], colour=["red", " Red.", "RED", "blue"])
+    z = 1.5**0.5
+    expected = [[-z, 0, 1, 0], [z, 0, 1, 0], [0, 1, 1, 0], [0, 0, 0, 1]]
+    torch.testing.assert_close(features.tensor(), torch.tensor(expected))
+
+
+def test_columns_that_say_nothing_or_give_the_label_away_are_named_and_left_out():
+    rows = range(40)
+    features, notes = read(
+        PassengerId=[n * 7 for n in rows],
+        no=list(rows),
+        code=[f"c{n}" for n in rows],
+        site=["x"] * 40,
+        empty=[""] * 40,
+        kind=["even", "odd"] * 20,
+        vector=[[1.0]] * 40,
+        grid=[n * n for n in rows],
+    )
+    assert features.names == ["grid"]
+    assert "identify rows: 'PassengerId', 'no', 'code'" in notes
+    assert "constant: 'site', 'empty'" in notes
+    assert "mistakes included: 'kind'" in notes
+    assert "nor text: 'vector'" in notes
+
+
+def test_rare_categories_share_one_feature():
+    features = read(town=[f"t{n % 200}" for n in range(1000)])[0].tensor()
+    assert features.shape == (1000, MAX_CATEGORIES + 1)
+    assert (features.sum(1) == 1).all()
+
+
+def test_one_wild_value_does_not_flatten_the_rest():
+    features = read(x=[1.0, 3.0] * 50 + [1e300])[0].tensor()[:, 0]
+    assert features[[0, 1, -1]].tolist() == [-1, 1, columns.CLIP]
+
+
+def test_too_many_values_are_refused(monkeypatch):
+    monkeypatch.setattr(columns, "MAX_FEATURE_VALUES", 3)
+    with pytest.raises(InputError, match="past the limit"):
+        read(x=[1, 5, 2, 9])[0].tensor()

@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from plc_lightning.data.tabular.table_files import read_table
+from plc_lightning.data.tabular.table_inputs import Columns, Images, Texts, choose_inputs
+from plc_lightning.errors import InputError
+
+ROWS = range(20)
+NUMBERS = {name: [n * n % 7 + 0.5 for n in ROWS] for name in ("age", "fare", "deck", "kin")}
+PROSE = [f"The parcel took {n} days and the box was badly torn" for n in ROWS]
+PEOPLE = [f"Mr Owen Harris {chr(65 + n)}" for n in ROWS]
+
+
+def choose(cells, folder=Path(), **options):
+    table = read_table(pd.DataFrame({**cells, "label": ["a", "b"] * 10}))
+    return choose_inputs(table, np.arange(20) % 2, folder, print, **options)
+
+
+@pytest.mark.parametrize(
+    ("cells", "column"),
+    [
+        ({"id": list(ROWS), "author": PEOPLE, "complaint": PROSE}, "complaint"),
+        ({"complaint": PROSE, **NUMBERS}, "complaint"),
+        ({"Review Text": PEOPLE, **NUMBERS}, "Review Text"),
+        ({"正文": [f"这个包裹到得很晚而且盒子破了{n}" for n in ROWS], "stars": NUMBERS["age"]}, "正文"),
+        ({"id": list(ROWS), "product": [f"soap{chr(97 + n)}" for n in ROWS]}, "product"),
+    ],
+)
+def test_the_text_column_is_guessed(cells, column):
+    inputs = choose(cells)
+    assert isinstance(inputs, Texts)
+    assert inputs.column == column
+
+
+def test_columns_that_a_guessed_text_displaces_are_named(capsys):
+    choose({"id": list(ROWS), "note": PROSE, "age": NUMBERS["age"]})
+    assert "not 'age'. To judge by those instead, give --ignore-column 'note'." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("words", [PEOPLE, PROSE[:2] * 10])
+def test_names_and_repeated_phrases_do_not_make_a_text_table(words):
+    assert isinstance(choose({"words": words, **NUMBERS}), Columns)
+
+
+def test_the_guess_can_be_overridden():
+    assert choose({"name": PEOPLE, **NUMBERS}, text_column="NAME").column == "name"
+    inputs = choose({"text": PROSE, **NUMBERS}, ignore_columns=["text", "kin"])
+    assert inputs.features.names == ["age", "fare", "deck"]
+    with pytest.raises(InputError, match="no column 'txt'"):
+        choose({"text": PROSE}, text_column="txt")
+
+
+@pytest.mark.parametrize("root", ["beside", "."])
+def test_image_paths_start_at_the_table_or_the_working_folder(root):
+    Path(root, "img").mkdir(parents=True)
+    Path(root, "img/3.JPG").touch()
+    inputs = choose({"caption": PROSE, "file": [f"img\\{n}.JPG" for n in ROWS]}, Path("beside"))
+    assert isinstance(inputs, Images)
+    assert Path(inputs.paths[3]) == Path(root, "img/3.JPG")
+
+
+def test_images_that_are_not_found_are_not_silently_replaced_by_other_columns():
+    with pytest.raises(InputError, match=r"'0.png'.*not found.*--ignore-column 'file'"):
+        choose({"file": [f"{n}.png" for n in ROWS], "caption": PROSE, **NUMBERS})
+
+
+def test_a_table_with_nothing_to_judge_by_is_refused():
+    with pytest.raises(InputError, match=r"identify rows: 'id'.*--features"):
+        choose({"id": list(ROWS)})

@@ -1,0 +1,100 @@
+from math import log
+
+import pytest
+import torch
+from blobs import Learner, blob_data, trainer
+from torch import nn
+
+from plc_lightning import NoisyLabelDataModule
+from plc_lightning.data.loader import Batch
+from plc_lightning.errors import InputError
+from plc_lightning.methods.coteaching import CoTeachingPlus, select_small_losses
+from plc_lightning.methods.lrt import LikelihoodRatioCorrection
+from plc_lightning.methods.plus import PlusCorrection
+from plc_lightning.models.losses import CrossEntropy
+from plc_lightning.optim.schedules import Cosine
+from plc_lightning.training.classifier import Classifier
+
+
+class Fixed(nn.Module):
+    """Gives row i the probability p[i] of class 0."""
+
+    def __init__(self, p):
+        super().__init__()
+        self.logits = nn.Parameter(torch.tensor([[each, 1 - each] for each in p]).log())
+
+    def forward(self, rows):
+        return self.logits[rows]
+
+
+def frozen(parameters):
+    return torch.optim.SGD(parameters, lr=0)
+
+
+@pytest.mark.parametrize(
+    ("candidates", "keep", "chosen"),
+    [
+        ([1, 1, 1, 1], 0.5, [0, 1, 0, 1]),
+        ([1, 0, 1, 1], 0.7, [0, 0, 1, 1]),
+        ([1, 0, 1, 0], 0.4, [1, 0, 1, 0]),
+        ([0, 0, 0, 0], 0.5, [1, 1, 1, 1]),
+    ],
+)
+def test_co_teaching_s_selection_and_its_fallbacks(candidates, keep, chosen):
+    losses = torch.tensor([4.0, 1, 3, 2])
+    assert select_small_losses(losses, torch.tensor(candidates).bool(), keep).tolist() == chosen
+
+
+@pytest.mark.parametrize(
+    ("epoch", "expected"),
+    [
+        # Nothing is dropped yet.
+        (0, -(log(0.9 * 0.8 * 0.3 * 0.2) + log(0.7 * 0.4 * 0.6 * 0.1)) / 4),
+        # Half of all rows: the first picks rows 0 and 1, its peer rows 0 and 2.
+        (1, -(log(0.9 * 0.3) + log(0.7 * 0.4)) / 2),
+        # Half of rows 1 and 2, on which they disagree: the first picks row 1, its peer row 2.
+        (2, -(log(0.3) + log(0.4))),
+    ],
+)
+def test_co_teaching_plus_worked_calculation(epoch, expected, monkeypatch):
+    networks = iter([Fixed([0.9, 0.8, 0.3, 0.2]), Fixed([0.7, 0.4, 0.6, 0.1])])
+    module = CoTeachingPlus(lambda: next(networks), CrossEntropy(), frozen, Cosine(), 0.5, 1, 2)
+    monkeypatch.setattr(CoTeachingPlus, "current_epoch", epoch)
+    rows = torch.arange(4)
+    loss, _ = module.compute_loss(Batch(rows, torch.zeros_like(rows), rows))
+    assert loss.item() == pytest.approx(expected)
+
+
+def test_lrt_worked_calculation():
+    # Against label 0 the ratios are 1.5, 1.174 and 0.25: only the first passes 1.2.
+    p = [0.4, 0.46, 0.8]
+    module = Classifier(lambda: Fixed(p), CrossEntropy(), frozen, Cosine())
+    data = NoisyLabelDataModule.from_dataset(torch.arange(3), [0, 0, 0], 2)
+    correction = LikelihoodRatioCorrection(warmup_epochs=1, window=2, retroactive_epoch=1)
+    fitter = trainer(correction, max_epochs=3)
+    fitter.fit(module, datamodule=data)
+    assert data.labels.changes.tolist() == [[1, 0, 0, 1]]
+    assert 1 / correction.delta == pytest.approx(1.24)
+    entropy = -sum(each * log(each) + (1 - each) * log(1 - each) for each in p)
+    assert fitter.callback_metrics["train_loss"] == pytest.approx((-log(0.6 * 0.46 * 0.8) + entropy) / 3)
+
+
+@pytest.mark.filterwarnings("ignore:No label will be corrected")
+@pytest.mark.parametrize("predictions", ["train", "separate"])
+@pytest.mark.parametrize(("epochs", "weight", "pull"), [(1, 3, 0), (2, 3, 3), (2, 0, 0), (2, None, 0)])
+def test_soft_targets_pull_from_the_second_epoch_on(predictions, epochs, weight, pull):
+    module = Classifier(lambda: Fixed([0.4, 0.8]), CrossEntropy(), frozen, Cosine())
+    correction = PlusCorrection(9, window=2, soft_weight=weight, predictions=predictions)
+    fitter = trainer(correction, max_epochs=epochs)
+    fitter.fit(module, datamodule=NoisyLabelDataModule.from_dataset(torch.arange(2), [0, 0], 2))
+    # Against its own prediction, a row disagrees by 2p(1 - p).
+    expected = (-log(0.4 * 0.8) + pull * log(0.48 * 0.32)) / 2
+    assert fitter.callback_metrics["train_loss"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("weight", "cause"), [(-1, "from 0 up"), (float("nan"), "from 0 up"), (3, "Learner to have")]
+)
+def test_soft_targets_that_cannot_work_are_refused(weight, cause):
+    with pytest.raises(InputError, match=cause):
+        trainer(PlusCorrection(1, soft_weight=weight)).fit(Learner(), datamodule=blob_data())
