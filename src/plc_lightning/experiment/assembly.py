@@ -25,6 +25,7 @@ from plc_lightning.training.progress import RunProgressBar
 def make_module(config: Node, record: DataRecord) -> Classifier:
     torch.manual_seed(checked(config["seed"], Seed, "seed"))
     shapes = {"input_shape": record.input_shape, "num_classes": len(record.classes)}
+    shapes["num_rows"] = len(record.train.labels)
     parts = {
         "make_network": bind(config["model"], "model", shapes),
         "loss": bind(config["loss"], "loss", shapes)(),

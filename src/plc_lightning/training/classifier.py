@@ -1,5 +1,6 @@
 """The LightningModule that trains a classifier on whatever labels the DataModule serves."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from plc_lightning.data.loader import Batch
 from plc_lightning.models.losses import Loss
 from plc_lightning.optim.schedules import Schedule
+from plc_lightning.training.row_memory import RowMemory
 
 
 class Classifier(LightningModule):
@@ -25,6 +27,7 @@ class Classifier(LightningModule):
         super().__init__()
         self.network = make_network()
         self.loss = loss
+        self._asks_for_indices = "indices" in inspect.signature(getattr(loss, "forward", loss)).parameters
         #: A callback may set a further term, of (logits, batch), with one value for each row.
         self.extra_loss: Callable[[Tensor, Batch], Tensor] | None = None
         self._make_optimizer = make_optimizer
@@ -38,7 +41,8 @@ class Classifier(LightningModule):
     def compute_loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The loss to minimise, and the logits that a correction should see."""
         logits = self(batch.inputs)
-        return self.loss(logits, batch.labels).mean(), logits
+        asked = {"indices": batch.indices} if self._asks_for_indices else {}
+        return self.loss(logits, batch.labels, **asked).mean(), logits
 
     def training_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         loss, logits = self.compute_loss(batch)
@@ -53,6 +57,9 @@ class Classifier(LightningModule):
     def on_train_epoch_end(self) -> None:
         self.log("train_loss", torch.stack(self._losses).mean(), prog_bar=True, sync_dist=True)
         self._losses.clear()
+        for memory in self.modules():
+            if isinstance(memory, RowMemory):
+                memory.synchronise(self.trainer.world_size)
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
         self._hits.append(self(batch.inputs).argmax(1) == batch.labels)
