@@ -61,15 +61,19 @@ class LabelBuffer:
         self.locked = torch.zeros(len(labels), dtype=torch.bool) if locked is None else locked.clone()
         #: One row for each change, oldest first, with the columns CHANGE_COLUMNS.
         self.changes = torch.empty(0, len(CHANGE_COLUMNS), dtype=torch.int64)
+        #: For each change, the predicted probability of its new label. NaN where none was recorded.
+        self.change_confidence = torch.empty(0)
 
     def __len__(self) -> int:
         return len(self.given)
 
-    def update(self, proposed: Tensor, epoch: int) -> int:
-        """Take a proposed label for every row, and return how many changed."""
+    def update(self, proposed: Tensor, epoch: int, confidence: Tensor | None = None) -> int:
+        """Take a proposed label for every row, and return how many changed. Both tensors are (rows,)."""
         rows = ((proposed != self.current) & ~self.locked).nonzero().flatten()
         entries = torch.stack([torch.full_like(rows, epoch), rows, self.current[rows], proposed[rows]], dim=1)
         self.changes = torch.cat([self.changes, entries])
+        known = torch.full((len(rows),), torch.nan) if confidence is None else confidence[rows]
+        self.change_confidence = torch.cat([self.change_confidence, known])
         # Not in place: under ddp_spawn, the ranks start out sharing this tensor's memory.
         self.current = self.current.index_put((rows,), proposed[rows])
         return len(rows)
@@ -79,7 +83,12 @@ class LabelBuffer:
         return ((before > 0) & (after == 0)).nonzero().flatten().tolist()
 
     def state_dict(self) -> dict[str, Any]:
-        return {"given_sha256": labels_sha256(self.given), "current": self.current, "changes": self.changes}
+        return {
+            "given_sha256": labels_sha256(self.given),
+            "current": self.current,
+            "changes": self.changes,
+            "change_confidence": self.change_confidence,
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         require(
@@ -89,3 +98,5 @@ class LabelBuffer:
         )
         self.current = state["current"].cpu().clone()
         self.changes = state["changes"].cpu()
+        unknown = torch.full((len(self.changes),), torch.nan)
+        self.change_confidence = state.get("change_confidence", unknown).cpu()
