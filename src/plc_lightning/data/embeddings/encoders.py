@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.errors import InputError, require
 from plc_lightning.models.precision import has_fast_bf16
 
@@ -23,14 +24,14 @@ _DINOV2_SMALL, _DINOV2_FULL = 154, 224
 class _Pretrained:
     """Finds and checks the model's files at once, but loads it only when there is something to encode."""
 
-    def __init__(self, name: str | Path, extra: str, packages: tuple[str, ...]) -> None:
+    def __init__(self, name: str | Path, extra: str, packages: tuple[str, ...], device: str) -> None:
         require(
             all(map(find_spec, packages)),
             f"Encoding {extra} needs an optional part. Install it with: pip install 'plc-lightning[{extra}]'",
         )
         self.name = str(name)
         self.folder = _find(self.name)
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = choose_device(device)
 
     def fingerprint(self) -> str:
         """Of the weights and settings, wherever they lie."""
@@ -60,8 +61,8 @@ class _Pretrained:
 class ImageEncoder(_Pretrained):
     """A timm or transformers vision model: its class token if it has one, else its averaged last layer."""
 
-    def __init__(self, name: str | Path) -> None:
-        super().__init__(name, "images", ("transformers", "timm"))
+    def __init__(self, name: str | Path, device: str = "auto") -> None:
+        super().__init__(name, "images", ("transformers", "timm"), device)
         self._config = self._settings("config.json")
         self._is_timm = "pretrained_cfg" in self._config
         settings = self._config.get("pretrained_cfg") or self._settings("preprocessor_config.json")
@@ -118,8 +119,8 @@ class ImageEncoder(_Pretrained):
 class TextEncoder(_Pretrained):
     """A sentence-transformers model. Text past the model's own length limit is cut off."""
 
-    def __init__(self, name: str | Path) -> None:
-        super().__init__(name, "text", ("sentence_transformers",))
+    def __init__(self, name: str | Path, device: str = "auto") -> None:
+        super().__init__(name, "text", ("sentence_transformers",), device)
         require(
             not {"pretrained_cfg", "num_channels"} & set(self._settings("config.json")),
             f"{name} encodes images, not text. Give one such as sentence-transformers/all-MiniLM-L6-v2.",

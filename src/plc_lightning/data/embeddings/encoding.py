@@ -25,20 +25,22 @@ DEFAULT_TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def encode_images(
-    paths: Sequence[str | Path], encoder: str | Path = DEFAULT_IMAGE_ENCODER
+    paths: Sequence[str | Path], encoder: str | Path = DEFAULT_IMAGE_ENCODER, device: str = "auto"
 ) -> tuple[Tensor, dict[int, str]]:
     """Features (rows, dimensions), and by row number why an image could not be read. Those rows are zeros."""
     require(len(paths), "There are no images to encode.")
-    model = ImageEncoder(encoder)
+    model = ImageEncoder(encoder, device)
     features, unreadable = _encode_files(paths, model, model.input_size(_typical_side(paths)))
     require(len(unreadable) < len(paths), f"None of the {len(paths)} images can be read. {unreadable.get(0)}")
     return features, unreadable
 
 
-def encode_texts(texts: Sequence[str], encoder: str | Path = DEFAULT_TEXT_ENCODER) -> Tensor:
+def encode_texts(
+    texts: Sequence[str], encoder: str | Path = DEFAULT_TEXT_ENCODER, device: str = "auto"
+) -> Tensor:
     """Features (rows, dimensions)."""
     require(len(texts), "There are no texts to encode.")
-    model = TextEncoder(encoder)
+    model = TextEncoder(encoder, device)
     # A batch is padded to its longest text, so texts of like length go together.
     order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
     ordered = [texts[row] for row in order]
@@ -50,7 +52,18 @@ def encode_texts(texts: Sequence[str], encoder: str | Path = DEFAULT_TEXT_ENCODE
     return cached_features(model.fingerprint()[:32], keys, encode, "text")[torch.tensor(order).argsort()]
 
 
-def encode_record(record: DataRecord, encoder: str | Path = DEFAULT_IMAGE_ENCODER) -> DataRecord:
+def default_text_encoder(texts: Sequence[str]) -> str:
+    return DEFAULT_TEXT_ENCODER
+
+
+def encode_captions(texts: Sequence[str], encoder: str | Path, device: str = "auto") -> Tensor | None:
+    """Texts in the space of an image encoder's features. None if it reads no text."""
+    return None
+
+
+def encode_record(
+    record: DataRecord, encoder: str | Path = DEFAULT_IMAGE_ENCODER, device: str = "auto"
+) -> DataRecord:
     """The record with raw features in place of its images, in every split."""
     images = record.train.inputs
     if isinstance(images, ImageFiles):
@@ -61,7 +74,7 @@ def encode_record(record: DataRecord, encoder: str | Path = DEFAULT_IMAGE_ENCODE
         raise InputError(
             f"The encoder {encoder} needs images, and this data set holds features. Leave it out."
         )
-    model = ImageEncoder(encoder)
+    model = ImageEncoder(encoder, device)
     size = model.input_size(side)
 
     def encode(split: Split) -> Split:
