@@ -97,7 +97,7 @@ def examine(job: Job, encoder: str | Path | None, seed: int, pictures: bool) -> 
         assert inputs is not None
         features, unreadable = inputs.encode(encoder)
     else:
-        features, unreadable = stored, {}
+        features, unreadable = torch.from_numpy(stored), {}
     if unreadable:
         first = [f"Rows that cannot be read keep their labels ({len(unreadable):,}):", *unreadable.values()]
         log.warning("\n  ".join(first[:21]))

@@ -1,8 +1,9 @@
-"""Whatever a user gives to be cleaned, as one table with a label column."""
+"""Whatever a user gives to be cleaned, as one table with a label column. Nothing here loads torch."""
 
 import os
-from collections.abc import Sized
-from dataclasses import dataclass
+import sys
+from collections.abc import Sequence, Sized
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from torch import Tensor
 
-from plc_lightning.data.arrays import as_features, read_array
-from plc_lightning.data.datasets.folder import list_class_folders
-from plc_lightning.data.tabular.cells import check_size, matching
+from plc_lightning.cleaning.origin import IMAGE_FOLDER, Origin, content_sha256
+from plc_lightning.data.arrays import as_matrix, read_array
+from plc_lightning.data.tabular.cells import matching
 from plc_lightning.data.tabular.columns import check_feature_size
-from plc_lightning.data.tabular.table_files import LabelledTable, read_table
-from plc_lightning.data.tabular.table_inputs import Images
+from plc_lightning.data.tabular.media import Images
+from plc_lightning.data.tabular.table_files import (
+    LabelledTable,
+    is_table_folder,
+    read_image_folder,
+    read_table,
+    table_format,
+)
 from plc_lightning.errors import InputError, require
 
 
@@ -29,8 +35,27 @@ class Source:
     folder: Path = Path()
     #: The data frame that the user gave, so that its index and types can be handed back.
     frame: pd.DataFrame | None = None
+    #: Those of a folder of images.
     images: Images | None = None
-    features: Tensor | None = None
+    #: float32 (rows, dimensions), where the user gave features.
+    features: np.ndarray | None = None
+    origin: Origin = field(default_factory=Origin)
+
+    @property
+    def splits(self) -> np.ndarray | None:
+        return self.table.splits
+
+    @property
+    def votes(self) -> pa.Table | None:
+        return self.table.votes
+
+    @property
+    def tags(self) -> list[list[str]] | None:
+        return self.table.tags
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return self.table.notes
 
 
 def as_path(value: Any) -> Path | None:
@@ -39,54 +64,91 @@ def as_path(value: Any) -> Path | None:
     return Path(value).expanduser() if isinstance(value, str | os.PathLike) else None
 
 
-def read_source(data: Any, labels: Any, features: Any, label_column: str, encoding: str) -> Source:
+def read_source(
+    data: Any,
+    labels: Any,
+    features: Any,
+    label_column: str,
+    encoding: str,
+    *,
+    split_column: str | None = None,
+    tag_separator: str | None = None,
+    sheet: str | None = None,
+    labels_optional: bool = False,
+) -> Source:
+    """The arguments are those of `clean_labels`. With `labels_optional`, every row may be unlabelled."""
     path, frame = as_path(data), None
     require(path is None or labels is None, f"{path} holds its own labels. Leave out `labels`.")
-    if path and path.is_dir():
+    if path and path.is_dir() and not is_table_folder(path):
         require(features is None, "--features needs a table, whose rows give the order of the features.")
-        return _read_folder(path, label_column)
+        require(
+            split_column is None and tag_separator is None and sheet is None,
+            f"{path} is a folder of images. Leave out --split-column, --tag-separator and --sheet.",
+        )
+        return _read_folder(path, label_column, labels_optional)
     if path:
         require(path.suffix != ".npy", f"Give a table of labels as the input, and --features {path}.")
-        table = read_table(path, [label_column], encoding)
     else:
         if not isinstance(data, pd.DataFrame):
-            data, features = _unpack(data, labels, features)
+            require(
+                isinstance(data, list | tuple) or _is_array(data),
+                f"Cannot clean this {type(data).__name__}. Give a path, a data frame, an array, or a list of "
+                "texts. For a Hugging Face data set, give the folder that save_to_disk wrote.",
+            )
+            require(
+                labels is not None or labels_optional,
+                "An array needs its labels: clean_labels(features, labels).",
+            )
+            data, features = _unpack(data, features)
         frame = data if labels is None else _with_labels(data, labels, label_column)
-        table = read_table(frame, [label_column])
-    name = path.name if path else "data"
+    table = read_table(
+        path or frame,
+        [label_column],
+        encoding,
+        sheet=sheet,
+        split_column=split_column,
+        tag_separator=tag_separator,
+        labels_optional=labels_optional,
+    )
+    name = path.resolve().name if path and path.is_dir() else path.name if path else "data"
     require(len(table.cells), f"{name} has a header but no rows.")
     matrix = None if features is None else _read_features(features, len(table.cells), name)
-    return Source(name, table, path.parent if path else Path(), frame, features=matrix)
+    origin = replace(_origin(table), encoding=encoding, sheet=sheet, tag_separator=tag_separator)
+    if path:
+        origin = _located(origin, path, table_format(path))
+    return Source(name, table, path.parent if path else Path(), frame, features=matrix, origin=origin)
 
 
-def _unpack(data: Any, labels: Any, features: Any) -> tuple[pd.DataFrame, Any]:
+def _origin(table: LabelledTable) -> Origin:
+    return Origin(label_column=table.label_column, has_labels=table.has_labels)
+
+
+def _located(origin: Origin, path: Path, kind: str) -> Origin:
+    return replace(origin, format=kind, path=str(path.absolute()), sha256=content_sha256(path, kind))
+
+
+def _read_folder(root: Path, label_column: str, labels_optional: bool) -> Source:
+    table = read_image_folder(root, label_column, labels_optional)
+    images, origin = Images("path", table.images["path"]()), _located(_origin(table), root, IMAGE_FOLDER)
+    return Source(root.resolve().name, table, root, images=images, origin=origin)
+
+
+def _is_array(data: Any) -> bool:
+    return bool(getattr(data, "shape", ())) and not hasattr(data, "save_to_disk")
+
+
+def _is_tensor(value: Any) -> bool:
+    # Whoever has a tensor has loaded torch.
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def _unpack(data: Any, features: Any) -> tuple[pd.DataFrame, Any]:
     """An array or a list as a table and its features."""
-    require(
-        isinstance(data, list | tuple) or getattr(data, "shape", ()),
-        f"Cannot clean this {type(data).__name__}. Give a path, a data frame, an array, or a list of texts.",
-    )
-    require(labels is not None, "An array needs its labels: clean_labels(features, labels).")
-    if not isinstance(data, Tensor) and any(
-        isinstance(item, str | os.PathLike) for item in islice(data, 100)
-    ):
+    if not _is_tensor(data) and any(isinstance(item, str | os.PathLike) for item in islice(data, 100)):
         return pd.DataFrame({"input": data}), features
     require(features is None, "The first argument is the features already. Leave out `features`.")
     array = _to_numpy(data)
     return pd.DataFrame({"row": range(len(array))}), array
-
-
-def _read_folder(root: Path, label_column: str) -> Source:
-    names, labels = list_class_folders(root)
-    check_size(len(names), 2, root)
-    # A file's name need not be valid UTF-8, but a table's text must.
-    columns = [
-        [os.fsencode(name).decode(errors="backslashreplace") for name in cells] for cells in (names, labels)
-    ]
-    require(label_column != "path", "A folder's labels are its subfolders' names. Leave out --label-column.")
-    table = LabelledTable(pa.table(columns, names=["path", label_column]), label_column)
-    return Source(
-        root.resolve().name, table, root, images=Images("path", [f"{root}/{name}" for name in names])
-    )
 
 
 def _with_labels(frame: pd.DataFrame, labels: Any, label_column: str) -> pd.DataFrame:
@@ -98,7 +160,7 @@ def _with_labels(frame: pd.DataFrame, labels: Any, label_column: str) -> pd.Data
         not matching([str(name) for name in frame.columns], label_column),
         f"The data frame has a column {label_column!r} already. Leave out `labels`, or drop the column.",
     )
-    labels = _to_numpy(labels) if isinstance(labels, Tensor) else labels
+    labels = _to_numpy(labels) if _is_tensor(labels) else labels
     require(
         getattr(labels, "ndim", 1) == 1,
         f"`labels` must hold one label a row, not shape {getattr(labels, 'shape', None)}.",
@@ -106,13 +168,11 @@ def _with_labels(frame: pd.DataFrame, labels: Any, label_column: str) -> pd.Data
     require(len(labels) == len(frame), f"There are {len(frame):,} rows but {len(labels):,} labels.")
     if isinstance(labels, list | tuple):
         # As objects: NumPy would make one type of 1, "1" and None.
-        labels = pd.Series(
-            [label.item() if isinstance(label, Tensor) else label for label in labels], dtype=object
-        )
+        labels = pd.Series([label.item() if _is_tensor(label) else label for label in labels], dtype=object)
     return pd.concat([frame, pd.Series(labels, name=label_column).set_axis(frame.index)], axis=1)
 
 
-def _read_features(features: Any, rows: int, name: str) -> Tensor:
+def _read_features(features: Any, rows: int, name: str) -> np.ndarray:
     path = as_path(features)
     array = read_array(path) if path else _to_numpy(features)
     source = str(path or "The array of features")
@@ -121,11 +181,11 @@ def _read_features(features: Any, rows: int, name: str) -> Tensor:
         f"{source} has shape {array.shape}, but {name} has {rows:,} rows. Give one for each, in order.",
     )
     check_feature_size(rows, array.size // rows)
-    return as_features(array, source)
+    return as_matrix(array, source)
 
 
 def _to_numpy(values: Any) -> np.ndarray:
-    if isinstance(values, Tensor):
+    if _is_tensor(values):
         # NumPy has no bfloat16.
         return (values.float() if values.is_floating_point() else values).numpy(force=True)
     if hasattr(values, "toarray"):  # A sparse matrix, such as TF-IDF.

@@ -12,16 +12,9 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from plc_lightning.data.image_folders import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from plc_lightning.errors import InputError, require
 
-#: Lower case. Pillow cannot read HEIC; it is here so that such photos are reported, not overlooked.
-IMAGE_SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in (
-        *("jpg", "jpeg", "jfif", "png", "bmp", "gif", "tif", "tiff", "webp", "avif"),
-        *("ppm", "pgm", "pbm", "heic", "heif"),
-    )
-)
 #: Larger images are refused from their header, before any pixel is decoded.
 MAX_PIXELS = 150_000_000
 # Pillow goes by content, not suffix, and hands some other formats (EPS) to an outside program.

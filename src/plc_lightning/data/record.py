@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -21,6 +22,8 @@ class Split:
     labels: Tensor
     #: Where these rows stand in the user's own data. None when the splits simply follow one another.
     rows: Tensor | None = None
+    #: Each row's text, for a model that reads it itself. Several text columns are joined by a line break.
+    texts: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,12 @@ class DataRecord:
     rows_per_class: int | None = None
     #: What each training row is to the user, such as a relative path.
     train_names: Sequence[str] | None = None
+    #: The column that `train_names` come from: the table's own key, "path", or "row" for the row's number.
+    key_column: str = "row"
+    #: int64, one for each training row, -1 where unknown. Only the audit may see them.
+    true_labels: Tensor | None = None
+    #: How new rows become inputs, as plain data. `data.preprocessing` applies it.
+    preprocessing: dict[str, Any] | None = None
 
     @property
     def splits(self) -> dict[str, Split]:

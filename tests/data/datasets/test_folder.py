@@ -36,7 +36,8 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (["Train/cat/1.png", "val/cat/1.png"], "splits, not classes.*Train"),
+        (["Train/cat/1.png", "val/cat/1.png"], "only one class folder, cat.*Train/cat"),
+        (["train/1.png", "val/1.png"], "have no class folders"),
         (["train/cat/1.png", "testing/1.png", "unlabelled/1.png"], "splits, not classes"),
         (["cat/notes.txt"], "holds no images"),
         (["cat/1.png", "dog/1.png", "stray.png"], r"outside any class folder \(stray.png\)"),

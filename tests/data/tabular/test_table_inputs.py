@@ -35,11 +35,6 @@ def test_the_text_column_is_guessed(cells, column):
     assert inputs.column == column
 
 
-def test_columns_that_a_guessed_text_displaces_are_named(capsys):
-    choose({"id": list(ROWS), "note": PROSE, "age": NUMBERS["age"]})
-    assert "not 'age'. To judge by those instead, give --ignore-column 'note'." in capsys.readouterr().out
-
-
 @pytest.mark.parametrize("words", [PEOPLE, PROSE[:2] * 10])
 def test_names_and_repeated_phrases_do_not_make_a_text_table(words):
     assert isinstance(choose({"words": words, **NUMBERS}), Columns)

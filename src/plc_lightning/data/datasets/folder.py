@@ -1,73 +1,22 @@
 """A user's own images, in one folder per class."""
 
-import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import torch
 
 from plc_lightning.data.augment import IMAGENET_MEAN, IMAGENET_STD, BatchTransform
 from plc_lightning.data.holdout import hold_out
-from plc_lightning.data.images import IMAGE_SUFFIXES, ImageFiles, shorter_side
+from plc_lightning.data.image_folders import list_image_tree
+from plc_lightning.data.image_folders import list_images as list_images
+from plc_lightning.data.images import ImageFiles, shorter_side
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import InputError, require
 
-_LITTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
-_SPLIT_NAMES = {"train", "training", "val", "valid", "validation", "dev", "eval", "test", "testing"}
-
 
 def list_class_folders(root: str | Path) -> tuple[list[str], list[str]]:
-    """Each image's path relative to `root`, sorted, and its label: the name of its top folder."""
-    root = Path(root)
-    layout = f"Expected one folder of images per class, such as {root / 'cat' / '1.jpg'}."
-    require(root.is_dir(), f"{root} is not a folder. {layout}")
-    paths = list_images(root)
-    require(paths, f"{root} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))}). {layout}")
-    loose = [path for path in paths if "/" not in path]
-    require(
-        not loose,
-        f"{root} has {len(loose)} images outside any class folder ({', '.join(loose[:3])}). "
-        f"Move them into one, or elsewhere; if {root.name} is itself a class, give its parent. {layout}",
-    )
-    labels = [path.partition("/")[0] for path in paths]
-    folders = sorted(set(labels))
-    splits = [name for name in folders if name.lower() in _SPLIT_NAMES]
-    # "train" may also be one class among others, beside "bus" and "tram".
-    if splits and (splits == folders or len(splits) > 1):
-        training = next((name for name in splits if name.lower().startswith("train")), splits[0])
-        raise InputError(
-            f"The folders in {root} ({', '.join(splits)}) are splits, not classes. "
-            f"Give one of them, such as {root / training}."
-        )
-    require(
-        len(folders) > 1,
-        f"{root} has only one class folder, {folders[0]}. Two or more are needed; "
-        f"if the classes are inside it, give {root / folders[0]}.",
-    )
-    return paths, labels
-
-
-def list_images(root: Path) -> list[str]:
-    """Sorted posix paths, relative to `root`, at any depth. Hidden files and system litter are left out."""
-    try:
-        return sorted(_walk(root, "", frozenset()))
-    except OSError as error:
-        raise InputError(f"{error.filename} cannot be listed ({error.strerror}). Fix or move it.") from error
-
-
-def _walk(folder: Path, prefix: str, parents: frozenset[Path]) -> Iterator[str]:
-    # Links to folders are followed, as data sets are often put together from them, but never in a circle.
-    real = folder.resolve()
-    if real in parents:
-        return
-    for entry in list(os.scandir(folder)):
-        name = entry.name.lower()
-        if name.startswith(".") or name in _LITTER:
-            continue
-        if entry.is_dir():
-            yield from _walk(Path(entry), f"{prefix}{entry.name}/", parents | {real})
-        elif name[name.rfind(".") :] in IMAGE_SUFFIXES:
-            yield prefix + entry.name
+    """Each image's path relative to `root`, sorted, and its label: the name of its class folder."""
+    tree = list_image_tree(Path(root))
+    return tree.paths, tree.labels
 
 
 def read_folder(

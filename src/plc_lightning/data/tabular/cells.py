@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,8 @@ from plc_lightning.errors import InputError, require
 
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 20_000
+#: Of JSON, in which a key that one row has becomes a cell of every row.
+MAX_RECORD_CELLS = 100_000_000
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -71,13 +74,37 @@ def from_series(series: pd.Series) -> Column:
     if isinstance(series.dtype, pd.CategoricalDtype):
         codes = series.cat.codes.to_numpy()
         return from_series(pd.Series(series.cat.categories)).take(pa.array(codes, mask=codes < 0))
-    if series.dtype != object or not pd.api.types.infer_dtype(series).startswith("mixed"):
+    is_mixed = series.dtype == object and pd.api.types.infer_dtype(series).startswith("mixed")
+    if is_mixed and all(isinstance(cell, list | tuple | set | np.ndarray) for cell in series.dropna()):
+        lists = [cell if pd.api.types.is_list_like(cell) else None for cell in series]
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+            return pa.array(lists)
+        return pa.array([None if cell is None else [*map(cell_text, cell)] for cell in lists])
+    if not is_mixed:
         # Arrow has no plain type for complex numbers, whole numbers past 64 bits, intervals and the like.
         with suppress(pa.ArrowException, OverflowError, UnicodeError):
             column = pa.array(series, from_pandas=True)
             if not isinstance(column.type, pa.BaseExtensionType):
                 return column
-    return pa.array([_cell_text(cell) for cell in series], pa.large_string())
+    return pa.array([cell_text(cell) for cell in series], pa.large_string())
+
+
+def from_records(records: Sequence[dict[str, Any]], source: object) -> pa.Table:
+    """A column for every key that any record has. A string among lists is a list of one."""
+    names = list(dict.fromkeys(chain.from_iterable(records)))
+    check_size(len(records), len(names), source)
+    require(
+        len(records) * len(names) <= MAX_RECORD_CELLS,
+        f"{source} has {len(records):,} rows and {len(names):,} different keys; the limit is "
+        f"{MAX_RECORD_CELLS:,} cells. Leave some keys out.",
+    )
+    columns = []
+    for name in names:
+        cells = [record.get(name) for record in records]
+        if any(isinstance(cell, list) for cell in cells):
+            cells = [[cell] if isinstance(cell, str) else cell for cell in cells]
+        columns.append(from_series(pd.Series(cells, dtype=object)))
+    return pa.table(columns, names=[*map(cell_text, names)])
 
 
 def as_text(column: Column) -> pa.Array:
@@ -92,8 +119,8 @@ def as_text(column: Column) -> pa.Array:
         column = pc.if_else(whole, digits, pa.array(numbers, from_pandas=True).cast(pa.string()))
     elif pa.types.is_boolean(kind):
         column = pc.if_else(column, "True", "False")
-    elif not (is_text(column) or pa.types.is_integer(kind)):
-        column = pa.array([_cell_text(cell) for cell in column.to_pylist()], pa.large_string())
+    elif not (is_text(column) or pa.types.is_integer(kind) or pa.types.is_null(kind)):
+        column = pa.array([cell_text(cell) for cell in column.to_pylist()], pa.large_string())
     text = column.cast(pa.large_string()).fill_null("")
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
@@ -102,12 +129,16 @@ def is_text(column: Column) -> bool:
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
 
 
+def is_list(column: Column) -> bool:
+    return isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
 def visible(text: str) -> str:
     """The text without the differences that a reader cannot see: outer spaces and Unicode composition."""
     return unicodedata.normalize("NFC", text.strip())
 
 
-def _cell_text(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return ""
     if isinstance(cell, bytes):

@@ -9,13 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from plc_lightning.data.tabular.cells import listed, visible
+from plc_lightning.data.tabular.options import FLAGS, OptionNames
 from plc_lightning.errors import require
 
 MAX_CLASSES = 10_000
 UNLABELLED = -1
 
 
-def number_classes(labels: pa.Array, tell: Callable[[str], None]) -> tuple[list[str], np.ndarray]:
+def number_classes(
+    labels: pa.Array, tell: Callable[[str], None], option: OptionNames = FLAGS
+) -> tuple[list[str], np.ndarray]:
     """The classes, each under its commonest spelling, and every row's class number.
 
     Spellings that look the same are one class. Letter case is a real difference: `a` and `A` may be two
@@ -24,16 +27,16 @@ def number_classes(labels: pa.Array, tell: Callable[[str], None]) -> tuple[list[
     encoded = labels.dictionary_encode()
     typed, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    _check_count(len(typed) - 1, limit=10 * MAX_CLASSES)
+    _check_count(len(typed) - 1, 10 * MAX_CLASSES, option)
     for label, count in zip(typed, np.bincount(codes).tolist(), strict=True):
         if visible(label):
             spellings[visible(label)][label] = count
-    _check_count(len(spellings), limit=MAX_CLASSES)
+    _check_count(len(spellings), MAX_CLASSES, option)
     sizes = [counts.total() for counts in spellings.values()]
     require(
         sum(sizes) < 20 or sizes.count(1) <= 0.8 * sum(sizes),
         f"Nearly every label is unique ({listed(spellings, 3)}), so these are not classes. Name the right "
-        "column with --label-column.",
+        f"column with {option('label_column')}.",
     )
     keys = sorted(spellings, key=_natural_order)
     if merged := [label for key in keys if len(spellings[key]) > 1 for label in spellings[key]]:
@@ -51,11 +54,11 @@ def likeness(label: str) -> str:
     return re.sub(r"(?<=\d)[.,]0+$|\.$", "", unicodedata.normalize("NFKC", label).strip().casefold())
 
 
-def _check_count(count: int, limit: int) -> None:
+def _check_count(count: int, limit: int, option: OptionNames) -> None:
     require(
         count <= limit,
         f"There are more than {MAX_CLASSES:,} different labels, the limit. If the labels are in another "
-        "column, name it with --label-column; else merge rare classes.",
+        f"column, name it with {option('label_column')}; else merge rare classes.",
     )
 
 

@@ -4,16 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import torch
-from torch import Tensor
 
 from plc_lightning.data.tabular.cells import Column, as_text, listed, name_key
-from plc_lightning.data.tabular.numerals import as_numbers
+from plc_lightning.data.tabular.label_copies import copies_labels
+from plc_lightning.data.tabular.numerals import numbers_as, read_numbers
 from plc_lightning.errors import require
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 #: A column's rarer values share one category.
 MAX_CATEGORIES = 50
@@ -22,22 +25,40 @@ MAX_FEATURE_VALUES = 2_000_000_000
 #: In standard deviations, so that one wild value cannot swamp its row.
 CLIP = 10
 
+#: What was learnt of one column, as plain data. Numbers: `notation`, `mean`, `std`, `has_gaps`.
+#: Categories: `values`, `has_others`, `folded`.
+Fitted = dict[str, Any]
+
 
 @dataclass
 class ColumnFeatures:
     #: float32, NaN where missing.
     numbers: dict[str, np.ndarray] = field(default_factory=dict)
-    #: Category numbers from 0.
+    #: Category numbers from 0. A value that the fitted rows did not have is one past the last.
     categories: dict[str, np.ndarray] = field(default_factory=dict)
+    fitted: dict[str, Fitted] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
         return [*self.numbers, *self.categories]
 
-    def tensor(self) -> Tensor:
-        """A column with gaps gets the mean in them, and one more feature that marks them."""
-        gappy = [values for values in self.numbers.values() if np.isnan(values).any()]
-        sizes = [int(codes.max()) + 1 for codes in self.categories.values()]
+    def add(self, name: str, column: Column, fitted: Fitted, numbers: np.ndarray | None = None) -> None:
+        """Any rows of a column, in the terms that were fitted. `numbers` spares reading them again."""
+        self.fitted[name] = fitted
+        if "values" in fitted:
+            known = pa.array(fitted["values"], pa.large_string())
+            codes = pc.index_in(_categories(column, fitted["folded"]), known)
+            self.categories[name] = codes.fill_null(len(known)).to_numpy()
+        else:
+            numbers = _bounded(numbers_as(column, fitted["notation"]) if numbers is None else numbers)
+            self.numbers[name] = ((numbers - fitted["mean"]) / fitted["std"]).clip(-CLIP, CLIP).astype("f4")
+
+    def array(self) -> np.ndarray:
+        """float32 (rows, dimensions). Gaps get the column's mean, and one more feature marks them."""
+        gappy = [values for name, values in self.numbers.items() if self.fitted[name]["has_gaps"]]
+        sizes = [
+            len(self.fitted[name]["values"]) + self.fitted[name]["has_others"] for name in self.categories
+        ]
         rows = len(next(iter((self.numbers | self.categories).values())))
         width = len(self.numbers) + len(gappy) + sum(sizes)
         check_feature_size(rows, width)
@@ -46,9 +67,14 @@ class ColumnFeatures:
             features[:, place] = values
         start = len(self.numbers) + len(gappy)
         for codes, size in zip(self.categories.values(), sizes, strict=True):
-            features[np.arange(rows), start + codes] = 1
+            features[codes < size, start + codes[codes < size]] = 1
             start += size
-        return torch.from_numpy(features)
+        return features
+
+    def tensor(self) -> "Tensor":
+        import torch  # Late, so that refusing an input does not wait for it.
+
+        return torch.from_numpy(self.array())
 
 
 def check_feature_size(rows: int, dimensions: int) -> None:
@@ -66,39 +92,72 @@ def is_identifier_name(name: str) -> bool:
 
 
 def read_columns(
-    cells: pa.Table, names: Sequence[str], labels: np.ndarray, tell: Callable[[str], None]
+    cells: pa.Table, names: Sequence[str], labels: np.ndarray, tell: Callable[[str], None], alone: bool = True
 ) -> ColumnFeatures:
-    """The columns among `names` that can say something about a row's class. `tell` hears of the others."""
+    """The columns among `names` that can say something about a row's class. `tell` hears of the others.
+
+    `alone` says that there are no images or text to judge by as well.
+    """
     features, left_out = ColumnFeatures(), defaultdict(list)
     for name in names:
         column = cells[name]
         if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
             left_out["hold neither numbers nor text"].append(name)
             continue
-        numbers = as_numbers(column, name, tell)
+        numbers, notation = read_numbers(column, name, tell) or (None, "")
+        if numbers is not None and len(np.unique(numbers)) == 1:
+            numbers = None  # As text it may still vary: $5 and €5.
         values = _category_codes(column) if numbers is None else numbers
         distinct, codes = np.unique(values, return_inverse=True)
         if len(distinct) == 1:
             left_out["are constant"].append(name)
         elif len(distinct) > len(codes) / 2 and _identifies_rows(name, numbers):
             left_out["identify rows"].append(name)
-        elif _copies_labels(codes, labels) and len(names) > 1:
+        elif copies_labels(codes, labels) and (len(names) > 1 or not alone):
             left_out["repeat the label, mistakes included"].append(name)
-        elif numbers is None:
-            features.categories[name] = np.minimum(codes, MAX_CATEGORIES)
         else:
-            features.numbers[name] = _standardised(numbers)
+            fitted = _fit_categories(column) if numbers is None else _fit_numbers(numbers, notation)
+            features.add(name, column, fitted, numbers)
     for reason, columns in left_out.items():
         tell(f"Left out columns that {reason}: {listed(columns)}.")
     return features
 
 
+def refit_columns(features: ColumnFeatures, cells: pa.Table, rows: np.ndarray) -> ColumnFeatures:
+    """The same columns, with means, deviations and categories taken from `rows` alone."""
+    refitted = ColumnFeatures()
+    for name, old in features.fitted.items():
+        if "values" in old:
+            refitted.add(name, cells[name], _fit_categories(cells[name].take(rows)))
+        else:
+            numbers = numbers_as(cells[name], old["notation"])
+            refitted.add(name, cells[name], _fit_numbers(numbers[rows], old["notation"]), numbers)
+    return refitted
+
+
+def _categories(column: Column, folded: bool) -> pa.Array:
+    """Folded, slips of spelling do not count. An empty cell is a value of its own."""
+    text = pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(column), "NFKD"))
+    return pc.utf8_rtrim(pc.utf8_lower(text), ".") if folded else text
+
+
+def _varied_categories(column: Column) -> tuple[pa.DictionaryArray, bool]:
+    """Folded, unless only case or a full stop tells the values apart, as in a column of `A` and `a`."""
+    encoded = _categories(column, folded=True).dictionary_encode()
+    if len(encoded.dictionary) > 1:
+        return encoded, True
+    return _categories(column, folded=False).dictionary_encode(), False
+
+
 def _category_codes(column: Column) -> np.ndarray:
-    """0 is the commonest value. Slips of spelling do not count; an empty cell is a value of its own."""
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(column), "NFKD")))
-    encoded = pc.utf8_rtrim(text, ".").dictionary_encode()
-    codes = encoded.indices.to_numpy()
-    return np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes]
+    return _varied_categories(column)[0].indices.to_numpy()
+
+
+def _fit_categories(column: Column) -> Fitted:
+    encoded, folded = _varied_categories(column)
+    commonest = np.argsort(-np.bincount(encoded.indices.to_numpy()), kind="stable")
+    values = encoded.dictionary.take(commonest[:MAX_CATEGORIES]).to_pylist()
+    return {"values": values, "has_others": len(commonest) > MAX_CATEGORIES, "folded": folded}
 
 
 def _identifies_rows(name: str, numbers: np.ndarray | None) -> bool:
@@ -109,20 +168,16 @@ def _identifies_rows(name: str, numbers: np.ndarray | None) -> bool:
     return bool((steps >= 1).all() and (steps == 1).mean() > 0.9)
 
 
-def _copies_labels(codes: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether values and classes pair off one to one, as a class's name and its number do."""
-    classes = int(labels.max()) + 1
-    if codes.max() > classes:
-        return False
-    codes, labels = codes[labels >= 0], labels[labels >= 0]
-    return len(np.unique(codes * classes + labels)) == len(np.unique(codes)) == classes
+def _bounded(numbers: np.ndarray) -> np.ndarray:
+    return numbers.clip(-1e150, 1e150)  # Their squares must not overflow.
 
 
-def _standardised(numbers: np.ndarray) -> np.ndarray:
-    numbers = numbers.clip(-1e150, 1e150)  # Their squares must not overflow.
+def _fit_numbers(numbers: np.ndarray, notation: str) -> Fitted:
+    gaps = np.isnan(numbers)
+    usual = np.zeros(1) if gaps.all() else _bounded(numbers[~gaps])
     # A wild value, such as 999999 for "unknown", must not set the scale of the rest.
-    usual = numbers[~np.isnan(numbers)]
     low, high = np.quantile(usual, [0.05, 0.95], method="nearest")
     if low < high:
         usual = usual[np.abs(usual - (low + high) / 2) <= CLIP * (high - low)]
-    return ((numbers - usual.mean()) / (usual.std() or 1)).clip(-CLIP, CLIP).astype(np.float32)
+    mean, std = float(usual.mean()), float(usual.std() or 1)
+    return {"notation": notation, "mean": mean, "std": std, "has_gaps": bool(gaps.any())}

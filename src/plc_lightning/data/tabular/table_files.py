@@ -1,67 +1,249 @@
-"""A table with a label column, from CSV, TSV, Parquet or a data frame."""
+"""A table with a label column, from a file in any of the formats, or from a data frame."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from plc_lightning.data.tabular.cells import check_size, distinct_names, find_column, from_series, matching
-from plc_lightning.data.tabular.delimited import read_delimited
+from plc_lightning.data.image_folders import list_image_tree, list_images, split_named
+from plc_lightning.data.tabular import hugging_face, parquet
+from plc_lightning.data.tabular.cells import (
+    as_text,
+    check_size,
+    distinct_names,
+    find_column,
+    from_series,
+    is_list,
+    listed,
+    matching,
+    name_key,
+)
+from plc_lightning.data.tabular.options import FLAGS, OptionNames
+from plc_lightning.data.tabular.rows import FileRows, Request
+from plc_lightning.data.tabular.tags import likely_separator, read_tags
+from plc_lightning.data.tabular.text_files import COMPRESSIONS, format_suffix
 from plc_lightning.errors import InputError, require
 
-PARQUET_SUFFIXES = {".parquet", ".pq"}
-OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".npy", ".npz", ".pt", ".pkl", ".zip", ".gz"}
-NAME_THE_LABELS = "Name the column of labels with --label-column (label_column in Python and in a config)."
+PARQUET_SUFFIXES = set(parquet.SUFFIXES)
+#: Suffix → the module that reads and writes the format. Any other file is taken for delimited text.
+FORMATS = {
+    **dict.fromkeys(parquet.SUFFIXES, "parquet"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json_rows"),
+    ".xlsx": "workbook",
+}
+OTHER_FORMATS = {
+    ".xls",
+    ".xlsm",
+    ".xlsb",
+    ".ods",
+    ".npy",
+    ".npz",
+    ".pt",
+    ".pkl",
+    ".tar",
+    ".arrow",
+    ".feather",
+}
+NAME_THE_LABELS = "Name the column of labels with --label-column (label_column in Python)."
+SPLIT_COLUMN_NAMES = {"split", "set", "subset", "partition", "fold", "dataset", "data_split", "phase"}
 
 
 @dataclass(frozen=True)
 class LabelledTable:
     #: The user's rows and columns in their order. Column names are distinct.
     cells: pa.Table
+    #: Where labels are optional and the input has none, `cells` has no such column.
     label_column: str
+    split_column: str | None = None
+    #: Each row's tags, for multi-label data.
+    tags: list[list[str]] | None = None
+    #: One vote a row: `row`, `annotator`, `label`. The label column then holds each row's commonest vote.
+    votes: pa.Table | None = None
+    #: For each column of images that the format stores or locates itself, a call that gives their files.
+    images: dict[str, Callable[[], list[str]]] = field(default_factory=dict)
+    #: Each row's line or sheet row, from 1, where the format has them.
+    lines: np.ndarray | None = None
+    #: What the user should know of how the file was read.
+    notes: Sequence[str] = ()
+
+    @property
+    def has_labels(self) -> bool:
+        return self.label_column in self.cells.column_names
+
+    @property
+    def labels(self) -> pa.Array:
+        """As text. An unlabelled row's is empty."""
+        return as_text(self.cells[self.label_column] if self.has_labels else pa.nulls(len(self.cells)))
+
+    @property
+    def splits(self) -> np.ndarray | None:
+        """Each row's split: "train", "val" or "test". Empty where the cell names none."""
+        if self.split_column is None:
+            return None
+        cells = as_text(self.cells[self.split_column]).dictionary_encode()
+        names = np.array([split_named(cell) or "" for cell in cells.dictionary.to_pylist()], dtype="U5")
+        return names[cells.indices.to_numpy()]
+
+    def place(self, row: int) -> str:
+        """For a message."""
+        return f"row {row} (from 0)" if self.lines is None else f"line {self.lines[row]}"
 
 
 def read_table(
     source: Path | pd.DataFrame,
     label_names: Sequence[str] = ("label",),
     encoding: str = "utf-8",
-    fix: str = NAME_THE_LABELS,
+    fix: str | None = None,
+    *,
+    sheet: str | None = None,
+    split_column: str | None = None,
+    tag_separator: str | None = None,
+    labels_optional: bool = False,
+    option: OptionNames = FLAGS,
 ) -> LabelledTable:
-    """The label column is the first of `label_names` that the table has; `fix` is the advice if none."""
+    """The label column is the first of `label_names` that the table has; `fix` is the advice if none.
+
+    Example:
+        >>> table = read_table(Path("reviews.xlsx"), ["sentiment"])
+        >>> table.labels.to_pylist()
+    """
+    if fix is None:
+        fix = (
+            NAME_THE_LABELS
+            if option is FLAGS
+            else f"Name the column of labels with {option('label_column')}."
+        )
+    require(
+        tag_separator != "", f"{option('tag_separator')} is empty. Give the mark between tags, such as '|'."
+    )
+    name = "The data frame" if isinstance(source, pd.DataFrame) else str(source)
+    kind = "frame" if isinstance(source, pd.DataFrame) else table_format(source)
+    require(sheet is None or kind == "workbook", f"{name} is not a workbook. Leave out {option('sheet')}.")
     if isinstance(source, pd.DataFrame):
-        name = "The data frame"
         check_size(*source.shape, name)
         columns = [from_series(series) for _, series in source.items()]
-        cells = pa.table(columns, names=[str(column) for column in source.columns])
+        rows = FileRows(pa.table(columns, names=[str(column) for column in source.columns]))
     else:
-        name = str(source)
-        require(source.exists(), f"{source} does not exist. Check the path.")
-        require(
-            source.is_file() and source.suffix.lower() not in OTHER_FORMATS,
-            f"{source} is not a CSV, TSV or Parquet file. Save the table in one of those formats.",
+        rows = format_module(kind).read(
+            source, Request(label_names, encoding, sheet, labels_optional, fix, option)
         )
-        if source.suffix.lower() in PARQUET_SUFFIXES:
-            cells = _read_parquet(source)
-        else:
-            cells = read_delimited(source, label_names, encoding, fix)
-        check_size(cells.num_rows, cells.num_columns, name)
-    wanted = next((label for label in label_names if matching(cells.column_names, label)), label_names[0])
-    label_column = find_column(cells.column_names, wanted, name, fix)
-    kind = cells[label_column].type
-    require(not pa.types.is_nested(kind), f"{name} has {kind} in {label_column!r}. Give each row one label.")
-    return LabelledTable(cells.rename_columns(distinct_names(cells.column_names)), label_column)
+    names = rows.cells.column_names
+    wanted = rows.label_column or next((label for label in label_names if matching(names, label)), None)
+    if wanted is None and labels_optional:
+        label_column = label_names[0]
+    else:
+        label_column = find_column(names, wanted or label_names[0], name, fix)
+    cells = rows.cells.rename_columns(distinct_names(names))
+    table = LabelledTable(
+        cells, label_column, rows.split_column, None, rows.votes, rows.images, rows.lines, rows.notes
+    )
+    table = _with_splits(table, split_column, name, option)
+    return _with_tags(table, tag_separator, name, option) if table.has_labels else table
 
 
-def _read_parquet(path: Path) -> pa.Table:
-    try:
-        with pq.ParquetFile(path) as file:
-            check_size(file.metadata.num_rows, len(file.schema_arrow), path)
-            cells = file.read()
-    except pa.ArrowException as error:
-        raise InputError(f"{path} is not a whole Parquet file ({error}). Save or copy it again.") from error
-    # pandas stores an unnamed index under such names; they are not among the user's columns.
-    own = [place for place, name in enumerate(cells.column_names) if not name.startswith("__index_level_")]
-    return cells.select(own).replace_schema_metadata()
+def read_image_folder(
+    root: Path, label_column: str = "label", labels_optional: bool = False
+) -> LabelledTable:
+    """A tree of images as a table: `path`, the label, and `split` if the tree has splits."""
+    require(
+        label_column not in ("path", "split"),
+        "A folder's labels are its subfolders' names. Leave out --label-column.",
+    )
+    tree = list_image_tree(root, labels_optional)
+    check_size(len(tree.paths), 3, root)
+    columns = {"path": tree.paths, label_column: tree.labels} | (
+        {"split": tree.splits} if tree.splits else {}
+    )
+    # A file's name need not be valid UTF-8, but a table's text must.
+    cells = pa.table(
+        {
+            name: [os.fsencode(c).decode(errors="backslashreplace") for c in cells]
+            for name, cells in columns.items()
+        }
+    )
+    paths = [f"{root}/{name}" for name in tree.paths]
+    return LabelledTable(
+        cells, label_column, "split" if tree.splits else None, images={"path": lambda: paths}
+    )
+
+
+def is_table_folder(folder: Path) -> bool:
+    """Whether the folder is one table, rather than a tree of images."""
+    if hugging_face.is_saved_dataset(folder):
+        return True
+    # A tree of images may have a Parquet file in it, and a data set a picture for its README.
+    return bool(parquet.list_files(folder)) and len({Path(name).parent for name in list_images(folder)}) < 2
+
+
+def table_format(path: Path) -> str:
+    """The name of the module that reads and writes `path`."""
+    require(path.exists(), f"{path} does not exist. Check the path.")
+    if path.is_dir() and is_table_folder(path):
+        return "hugging_face" if hugging_face.is_saved_dataset(path) else "parquet"
+    kind = suffix_format(path)
+    require(
+        path.is_file() and kind,
+        f"{path} is not a CSV, TSV, .xlsx, JSON or Parquet file, nor a Hugging Face data set. "
+        "Save the table in one of those formats.",
+    )
+    return str(kind)
+
+
+def suffix_format(path: Path) -> str | None:
+    kind = FORMATS.get(format_suffix(path), "delimited")
+    is_packed = path.suffix.lower() in COMPRESSIONS and kind in ("parquet", "workbook")
+    return None if is_packed or format_suffix(path) in OTHER_FORMATS else kind
+
+
+def format_module(kind: str) -> ModuleType:
+    # On first use: openpyxl alone takes a quarter of a second to load.
+    return import_module(f"plc_lightning.data.tabular.{kind}")
+
+
+def _with_splits(table: LabelledTable, named: str | None, source: str, option: OptionNames) -> LabelledTable:
+    names = [name for name in table.cells.column_names if name != table.label_column]
+    if named is not None:
+        fix = f"Name one of those with {option('split_column')}."
+        table = replace(table, split_column=find_column(names, named, source, fix))
+        if (unknown := np.flatnonzero(table.splits == "")).size:
+            cell = as_text(table.cells[table.split_column])[unknown[0]].as_py()
+            raise InputError(
+                f"{source}, {table.place(unknown[0])}, has {cell!r} in {table.split_column!r}, which is no "
+                f"split. Write train, val or test in every row; {len(unknown):,} lack that."
+            )
+    elif table.split_column is None:
+        for name in (name for name in names if name_key(name) in SPLIT_COLUMN_NAMES):
+            splits = {split_named(cell) for cell in as_text(table.cells[name]).unique().to_pylist()}
+            if len(splits) > 1 and None not in splits:
+                note = f"The column {name!r} gives each row's split, so it is not a feature."
+                return replace(table, split_column=name, notes=[*table.notes, note])
+            if len(splits) > 2:
+                note = f"The column {name!r} is not used for splits: some rows have no train, val or test."
+                table = replace(table, notes=[*table.notes, note])
+    return table
+
+
+def _with_tags(
+    table: LabelledTable, separator: str | None, source: str, option: OptionNames
+) -> LabelledTable:
+    column = table.cells[table.label_column]
+    require(
+        not pa.types.is_nested(column.type.value_type if is_list(column) else column.type),
+        f"{source} has {column.type} in {table.label_column!r}. Give each row one label, or a list of tags.",
+    )
+    if (tags := read_tags(column, separator)) is not None:
+        return replace(table, tags=tags)
+    labels = table.labels.unique().to_pylist()
+    if mark := likely_separator(labels):
+        note = (
+            f"Labels such as {listed([label for label in labels if mark in label][:2])} count as classes of "
+            f"their own. If they are lists of tags, give {FLAGS('tag_separator', repr(mark))} to plc-clean."
+        )
+        return replace(table, notes=[*table.notes, note])
+    return table

@@ -1,68 +1,23 @@
-"""What a table's rows are judged by: images that it names, a text column, or its other columns."""
+"""What a table's rows are judged by: its images, its text and its other columns, all together."""
 
-import os
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import mean
 
 import numpy as np
 import pyarrow as pa
-from torch import Tensor
+import pyarrow.compute as pc
 
-from plc_lightning.data.embeddings.encoding import (
-    DEFAULT_IMAGE_ENCODER,
-    DEFAULT_TEXT_ENCODER,
-    encode_images,
-    encode_texts,
-)
-from plc_lightning.data.images import IMAGE_SUFFIXES
-from plc_lightning.data.tabular.cells import Column, as_text, find_column, is_text, listed, name_key
-from plc_lightning.data.tabular.columns import ColumnFeatures, is_identifier_name, read_columns
+from plc_lightning.data.tabular import media
+from plc_lightning.data.tabular.cells import as_text, find_column, listed
+from plc_lightning.data.tabular.columns import ColumnFeatures, read_columns
+from plc_lightning.data.tabular.label_copies import near_copy_share
+from plc_lightning.data.tabular.media import Encoded, Images, Texts
+from plc_lightning.data.tabular.options import FLAGS, OptionNames
 from plc_lightning.data.tabular.table_files import LabelledTable
 from plc_lightning.errors import InputError, require
 
-SAMPLE_ROWS = 200
-TEXT_NAMES = {"text", "sentence", "review", "comment", "message", "content", "body", "tweet", "utterance"}
-# Scripts without spaces: about two of their characters make a word.
-WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|\S*[^\W\d_]{2}\S*|(?<!\S)[^\W\d_](?!\S)")
-
-#: Features (rows, dimensions), and by row number why a row has none.
-Encoded = tuple[Tensor, dict[int, str]]
-
-
-@dataclass(frozen=True)
-class Images:
-    column: str
-    paths: list[str]
-
-    def __str__(self) -> str:
-        return f"the images named in {self.column!r}"
-
-    def encode(self, encoder: str | Path | None) -> Encoded:
-        features, unreadable = encode_images(self.paths, encoder or DEFAULT_IMAGE_ENCODER)
-        return features, {
-            row: fault if self.paths[row] else f"Row {row} has no path in {self.column!r}."
-            for row, fault in unreadable.items()
-        }
-
-
-@dataclass(frozen=True)
-class Texts:
-    column: str
-    texts: pa.Array
-
-    def __str__(self) -> str:
-        return f"the text in {self.column!r}"
-
-    def encode(self, encoder: str | Path | None) -> Encoded:
-        texts = [text.strip() for text in self.texts.to_pylist()]
-        require(any(texts), f"Column {self.column!r} is empty. Name another with --text-column.")
-        empty = {
-            row: f"Row {row} has no text in {self.column!r}." for row, text in enumerate(texts) if not text
-        }
-        return encode_texts(texts, encoder or DEFAULT_TEXT_ENCODER), empty
+__all__ = ["Columns", "Images", "Inputs", "RowInputs", "Texts", "choose_all_inputs", "choose_inputs"]
 
 
 @dataclass(frozen=True)
@@ -74,15 +29,104 @@ class Columns:
         return " and ".join(f"the {kind} columns {listed(names)}" for kind, names in kinds.items() if names)
 
     def encode(self, encoder: str | Path | None) -> Encoded:
+        self.refuse_encoder(encoder)
+        return self.features.tensor(), {}
+
+    def refuse_encoder(self, encoder: str | Path | None, option: OptionNames = FLAGS) -> None:
         require(
             encoder is None,
             f"The encoder {encoder} needs images or text, but the rows are judged by {self}. Leave it out, "
-            "or name a column with --image-column or --text-column.",
+            f"or name a column with {option('image_column')} or {option('text_column')}.",
         )
-        return self.features.tensor(), {}
 
 
 Inputs = Images | Texts | Columns
+
+
+@dataclass(frozen=True)
+class RowInputs:
+    images: list[Images] = field(default_factory=list)
+    texts: list[Texts] = field(default_factory=list)
+    columns: Columns | None = None
+
+    @property
+    def media(self) -> list[Images | Texts]:
+        return [*self.images, *self.texts]
+
+    @property
+    def parts(self) -> list[Inputs]:
+        return [*self.media, *filter(None, [self.columns])]
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.parts))
+
+
+def choose_all_inputs(
+    table: LabelledTable,
+    labels: np.ndarray,
+    folder: Path,
+    tell: Callable[[str], None],
+    image_columns: Sequence[str] = (),
+    text_columns: Sequence[str] = (),
+    ignore_columns: Sequence[str] = (),
+    *,
+    media_only: bool = False,
+    allow_none: bool = False,
+    option: OptionNames = FLAGS,
+) -> RowInputs:
+    """Every column that can say something about a row's class. `tell` hears of the others.
+
+    Args:
+        labels: (rows,) class numbers, -1 for none.
+        folder: Where relative image paths start.
+        image_columns, text_columns: Named, they replace the guess of their kind.
+        media_only: Find only the images and text that are there to be shown.
+        allow_none: Do not refuse a table that has nothing to be judged by.
+    """
+    cells, names = table.cells, other_columns(table, ignore_columns)
+    require(
+        names or media_only or allow_none,
+        f"The table has no column besides the labels. Add some, or give {option('features')}.",
+    )
+    named_texts = list(dict.fromkeys(find_column(names, name, "The table") for name in text_columns))
+    images, paths = _find_images(
+        table,
+        [name for name in names if name not in named_texts],
+        image_columns,
+        folder,
+        option,
+        must_exist=not (media_only or named_texts),
+    )
+    taken = [*paths, *named_texts]
+    prose = named_texts or [name for name in media.prose_columns(cells, names) if name not in taken]
+    texts = [Texts(name, as_text(cells[name])) for name in prose]
+    for each in texts:
+        require(
+            pc.any(pc.not_equal(pc.utf8_trim_whitespace(each.texts), "")).as_py(),
+            f"Column {each.column!r} is empty. Name another with {option('text_column')}.",
+        )
+    if media_only:
+        return RowInputs(images, texts)
+    notes: list[str] = []
+    rest = [name for name in names if name not in taken + prose]
+    features = read_columns(cells, rest, labels, notes.append, alone=not (images or texts))
+    if not (features.names or images or texts):
+        if words := [name for name, count in media.words_per_cell(cells, rest).items() if count >= 0.9]:
+            return RowInputs(texts=[Texts(words[0], as_text(cells[words[0]]))])
+        require(allow_none, " ".join(["No column can be judged by.", *notes, f"Give {option('features')}."]))
+    for note in notes:
+        tell(note)
+    label_text = table.labels
+    for name in features.names:
+        if _has_few_values(cells[name], labels) and (
+            share := near_copy_share(name, as_text(cells[name]), labels, label_text)
+        ):
+            truth = f", or {option('true_label_column', name)} if it is the truth" if option.in_config else ""
+            tell(
+                f"Column {name!r} nearly repeats the label: they agree in {share:.0%} of its rows. It is "
+                f"a feature. If it is a label too, give {option('ignore_column', repr(name))}{truth}."
+            )
+    return RowInputs(images, texts, Columns(features) if features.names else None)
 
 
 def choose_inputs(
@@ -94,103 +138,58 @@ def choose_inputs(
     text_column: str | None = None,
     ignore_columns: Sequence[str] = (),
 ) -> Inputs:
-    """The named column; else image paths; else prose; else the numbers and categories."""
-    cells, names = table.cells, other_columns(table, ignore_columns)
-    require(names, "The table has no column besides the labels. Add some, or give --features.")
-    media = find_media(cells, names, folder, image_column, text_column)
-    if text_column is None and not isinstance(media, Images) and (paths := _image_column(cells, names)):
-        fix = f"To judge by the other columns, give --ignore-column {paths!r}."
-        raise InputError(f"{_not_found(cells, paths, folder)} {fix}")
-    if isinstance(media, Texts) and text_column is None:
-        unused = [name for name in names if name != media.column and not is_identifier_name(name)]
-        if unused:
-            tell(
-                f"Only {media} counts, not {listed(unused)}. "
-                f"To judge by those instead, give --ignore-column {media.column!r}."
-            )
-    if media:
-        return media
-    notes: list[str] = []
-    features = read_columns(cells, names, labels, notes.append)
-    if not features.names and (words := _wordiest(cells, names, at_least=0.9)):
-        return Texts(words, as_text(cells[words]))
-    require(features.names, " ".join(["No column can be judged by.", *notes, "Give --features."]))
-    for note in notes:
-        tell(note)
-    return Columns(features)
-
-
-def other_columns(table: LabelledTable, ignore_columns: Sequence[str] = ()) -> list[str]:
-    names = table.cells.column_names
-    ignored = {table.label_column, *(find_column(names, name, "The table") for name in ignore_columns)}
-    return [name for name in names if name not in ignored]
+    """One kind of input alone: the named column; else images; else prose; else the numbers and categories."""
+    images, texts = ([name] if name else [] for name in (image_column, text_column))
+    found = choose_all_inputs(table, labels, folder, tell, images, texts, ignore_columns)
+    return found.texts[0] if texts else found.parts[0]
 
 
 def find_media(
     cells: pa.Table, names: Sequence[str], folder: Path, image_column: str | None, text_column: str | None
 ) -> Images | Texts | None:
-    """The column that was named, or else the one that plainly holds images or prose."""
-    require(image_column is None or text_column is None, "Give --image-column or --text-column, not both.")
-    if image_column is not None:
-        name = find_column(names, image_column, "The table")
-        images = _locate_images(cells, name, folder)
-        require(images, _not_found(cells, name, folder))
-        return images
-    if text_column is not None:
-        name = find_column(names, text_column, "The table")
-        return Texts(name, as_text(cells[name]))
-    if (paths := _image_column(cells, names)) and (images := _locate_images(cells, paths, folder)):
-        return images
-    named = [name for name in names if TEXT_NAMES & set(name_key(name).split("_"))]
-    # A few words, such as a person's name, do not outweigh a table's many other columns.
-    few_others = sum(not is_identifier_name(name) for name in names) <= 3
-    prose = _wordiest(cells, named, 2.5) or _wordiest(cells, names, 3 if few_others else 8)
-    return Texts(prose, as_text(cells[prose])) if prose else None
+    """The column that was named, or else the one that most plainly holds images or prose."""
+    images, texts = ([name] if name else [] for name in (image_column, text_column))
+    table, labels = LabelledTable(cells.select(names), ""), np.full(len(cells), -1)
+    found = choose_all_inputs(table, labels, folder, lambda _: None, images, texts, media_only=True)
+    return found.texts[0] if texts else next(iter(found.media), None)
 
 
-def _sample(column: Column) -> list[str]:
-    """Filled text cells from all over the column."""
-    if not (is_text(column) or pa.types.is_dictionary(column.type)):
-        return []
-    rows = np.linspace(0, len(column) - 1, min(SAMPLE_ROWS, len(column))).astype(int)
-    return [cell.strip() for cell in as_text(column.take(rows)).to_pylist() if cell.strip()]
+def other_columns(table: LabelledTable, ignore_columns: Sequence[str] = ()) -> list[str]:
+    names = table.cells.column_names
+    ignored = {find_column(names, name, "The table") for name in ignore_columns}
+    return [name for name in names if name not in {table.label_column, table.split_column, *ignored}]
 
 
-def _wordiest(cells: pa.Table, names: Sequence[str], at_least: float) -> str | None:
-    words = {}
-    for name in names:
-        sample = _sample(cells[name])
-        # A few long phrases, repeated, are categories.
-        if len(set(sample)) > len(sample) / 4 and not is_identifier_name(name) and not _are_images(sample):
-            words[name] = len(WORD.findall(" ".join(cell[:500] for cell in sample))) / len(sample)
-    return max((name for name in words if words[name] >= at_least), key=words.__getitem__, default=None)
+def _find_images(
+    table: LabelledTable,
+    names: list[str],
+    named: Sequence[str],
+    folder: Path,
+    option: OptionNames,
+    must_exist: bool,
+) -> tuple[list[Images], list[str]]:
+    """The images, and every column that names images, found or not."""
+    cells = table.cells
+    guessed = [name for name in names if name in table.images] or media.image_columns(cells, names)
+    wanted = list(dict.fromkeys(find_column(names, name, "The table") for name in named)) or guessed
+    images = []
+    for name in wanted:
+        if name in table.images:
+            try:
+                images.append(Images(name, table.images[name]()))
+            except InputError:
+                if named or must_exist:
+                    raise
+        elif found := media.locate_images(cells, name, folder):
+            images.append(found)
+        elif named:
+            raise InputError(media.not_found(cells, name, folder))
+    if wanted and not images and must_exist:
+        fix = f"To judge by the other columns, give {option('ignore_column', repr(wanted[0]))}."
+        raise InputError(f"{media.not_found(cells, wanted[0], folder)} {fix}")
+    return images, wanted + guessed
 
 
-def _are_images(sample: list[str]) -> bool:
-    suffixes = tuple(IMAGE_SUFFIXES)
-    return bool(sample) and mean(cell.lower().endswith(suffixes) for cell in sample) > 0.5
-
-
-def _image_column(cells: pa.Table, names: Sequence[str]) -> str | None:
-    return next((name for name in names if _are_images(_sample(cells[name]))), None)
-
-
-def _locate_images(cells: pa.Table, name: str, folder: Path) -> Images | None:
-    """Relative paths start at the table's folder, or else at the working folder. None if no file is there."""
-
-    def path(root: Path, cell: str) -> str:
-        return str(root / cell.strip().replace("\\", "/")) if cell.strip() else ""
-
-    sample = _sample(cells[name])
-    found = {root: sum(os.path.isfile(path(root, cell)) for cell in sample) for root in (folder, Path())}  # noqa: PTH113 (never raises)
-    root = max(found, key=found.__getitem__)
-    return (
-        Images(name, [path(root, cell) for cell in as_text(cells[name]).to_pylist()]) if found[root] else None
-    )
-
-
-def _not_found(cells: pa.Table, name: str, folder: Path) -> str:
-    return (
-        f"The images in {name!r} ({listed(_sample(cells[name])[:2])}) were not found. A path must be "
-        f"absolute, or start at the table's folder ({folder.resolve()}) or at the working folder."
-    )
+def _has_few_values(column: pa.ChunkedArray, labels: np.ndarray) -> bool:
+    """Spares turning every column of measurements into text."""
+    return len(as_text(column[:1000]).unique()) <= 2 * labels.max() + 3

@@ -1,0 +1,96 @@
+"""JSON Lines, and JSON arrays of objects. The content says which, whatever the suffix."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plc_lightning.data.tabular import label_studio
+from plc_lightning.data.tabular.cells import check_size, from_records
+from plc_lightning.data.tabular.rows import Edits, FileRows, Request
+from plc_lightning.data.tabular.text_files import MAX_JSON_BYTES, reading, write_text
+from plc_lightning.errors import InputError, require
+
+FORMS = 'Give an array of objects, or one object a line (in pandas, to_json(orient="records")).'
+
+
+@dataclass(frozen=True)
+class _Document:
+    text: str
+    records: list[dict[str, Any]]
+    #: Each record's line, from 1. None for an array.
+    lines: list[int] | None
+
+
+def read(path: Path, request: Request) -> FileRows:
+    document = _load(path, request)
+    if label_studio.is_export(document.records):
+        return label_studio.read(document.records, path, request)
+    lines = None if document.lines is None else np.array(document.lines)
+    return FileRows(from_records(document.records, path), lines)
+
+
+def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -> None:
+    document = _load(path, request)
+    records = document.records
+    if label_studio.is_export(records):
+        changed = label_studio.add_predictions(records, path, request, edits)
+    else:
+        labels = edits.typed([record.get(edits.column) for record in records])
+        for row, label in labels.items():
+            records[row][edits.column] = label
+        changed = list(labels)
+    escaped = document.text.isascii()
+    if document.lines is None:
+        kept = [record for record, dropped in zip(records, edits.dropped, strict=True) if not dropped]
+        indent = re.match(r"\W*?\[\r?\n([ \t]+)", document.text)
+        text = json.dumps(kept, ensure_ascii=escaped, indent=indent[1] if indent else None) + "\n"
+    else:
+        lines: list[str | None] = [*document.text.split("\n")]
+        for row in changed:
+            end = "\r" * str(lines[document.lines[row] - 1]).endswith("\r")
+            lines[document.lines[row] - 1] = json.dumps(records[row], ensure_ascii=escaped) + end
+        for row in np.flatnonzero(edits.dropped):
+            lines[document.lines[row] - 1] = None
+        text = "\n".join(line for line in lines if line is not None)
+    # Half of a surrogate pair can only be written as JSON's own escape.
+    write_text(target, name, text.encode(errors="backslashreplace").decode(), request.encoding)
+
+
+def _load(path: Path, request: Request) -> _Document:
+    with reading(path, request, MAX_JSON_BYTES) as file:
+        text = file.read().removeprefix("\ufeff")
+    start = re.search(r"\S", text)
+    if start is None:
+        raise InputError(f"{path} is empty. {FORMS}")
+    if start[0] == "[":
+        document = _Document(text, _parse(text, path, 1), None)
+    else:
+        check_size(text.count("\n") // 2, 0, path)
+        # Not `splitlines`: a JSON string may hold other line separators as they are.
+        lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+        document = _Document(text, [_parse(line, path, number) for number, line in lines.items()], [*lines])
+    require(document.records, f"{path} has no rows. {FORMS}")
+    for row, record in enumerate(document.records):
+        if not isinstance(record, dict):
+            place = f"line {document.lines[row]}" if document.lines else f"item {row} (from 0)"
+            raise InputError(f"{path}, {place}, is not an object but {json.dumps(record)[:60]}. {FORMS}")
+    first = document.records[0]
+    require(
+        len(document.records) > 1 or document.lines is None or label_studio.is_export([first]),
+        f"{path} holds a single object. {FORMS}",
+    )
+    return document
+
+
+def _parse(text: str, path: Path, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, character {error.colno}"
+        raise InputError(f"{path}, {place}, is not JSON ({error.msg}). {FORMS}") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}, from line {first_line}, cannot be read ({error}). {FORMS}") from error

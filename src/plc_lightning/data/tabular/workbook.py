@@ -1,0 +1,183 @@
+"""Excel workbooks, through openpyxl. Cells are read as text, as if the sheet had been saved as CSV."""
+
+import logging
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime, time
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openpyxl
+from openpyxl.worksheet.cell_range import CellRange
+
+from plc_lightning.data.tabular.cells import cell_text, find_column, listed, matching
+from plc_lightning.data.tabular.grid import HEADER_WITHIN_LINES, Header, find_header, read_grid
+from plc_lightning.data.tabular.rows import Edits, FileRows, Request
+from plc_lightning.errors import InputError, require
+
+log = logging.getLogger(__name__)
+
+#: A workbook is a zip archive. This much is about six million cells, which an export holds in 3 GB.
+MAX_UNPACKED_BYTES = 300_000_000
+#: Empty cells between filled ones count, because they take memory here but none in the file.
+MAX_CELLS = 30_000_000
+BATCH_CELLS = 1_000_000
+
+
+def read(path: Path, request: Request) -> FileRows:
+    with _opened(path, read_only=True, data_only=True) as book:
+        sheet, header = _find_sheet(book, path, request)
+        source = f"{path}, sheet {sheet.title!r},"
+        rows = read_grid(header, _rows_under(header, sheet, source), source, request, BATCH_CELLS)
+        if len(book.worksheets) > 1 and request.sheet is None:
+            note = f"Only the sheet {sheet.title!r} was read. Name another with {request.option('sheet')}."
+            return replace(rows, notes=[*rows.notes, note])
+        return rows
+
+
+def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -> None:
+    """The whole workbook, with its other sheets and its styles."""
+    assert edits.lines is not None
+    with _opened(path, read_only=True, data_only=True) as values, _opened(path, rich_text=True) as book:
+        stored, header = _find_sheet(values, path, request)
+        sheet = book[stored.title]
+        if edits.is_new:
+            column = sheet.max_column + 1
+            _set(sheet.cell(header.line, column), edits.column)
+        else:
+            column = header.cells.index(matching(header.cells, edits.column)[0]) + 1
+        labels = dict(enumerate(stored.iter_rows(min_col=column, max_col=column, values_only=True), 1))
+        for row, label in edits.typed([labels[line][0] for line in edits.lines.tolist()]).items():
+            _set(sheet.cell(int(edits.lines[row]), column), label)
+        if edits.dropped.any():
+            _freeze_formulas(book, values)
+            _remove_rows(sheet, edits.lines[edits.dropped])
+        if any(cell.data_type == "f" for each in book.worksheets for cell in _cells(each)):
+            log.warning(
+                f"{name} has formulas. Open and save it once, so that other programs see their values."
+            )
+        book.save(target)
+
+
+@contextmanager
+def _opened(path: Path, **options: bool) -> Iterator[Any]:
+    damaged = f"{path} is not a whole .xlsx workbook, or has a password"
+    with path.open("rb") as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions.
+        try:
+            # zipfile never unpacks more than the size that an entry states.
+            size = sum(item.file_size for item in zipfile.ZipFile(file).infolist())
+            require(
+                size <= MAX_UNPACKED_BYTES,
+                f"{path} unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}. Save it as CSV.",
+            )
+            book = openpyxl.load_workbook(file, **options)
+        except InputError:
+            raise
+        except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
+            raise InputError(f"{damaged} ({error}). Save the table again.") from error
+        try:
+            yield book
+        except (SyntaxError, zipfile.BadZipFile) as error:  # Sheets are parsed as they are read.
+            raise InputError(f"{damaged} ({error}). Save the table again.") from error
+
+
+def _find_sheet(book: Any, path: Path, request: Request) -> tuple[Any, Header]:
+    """The sheet that was named, or else the first one whose header has the label column."""
+    sheets = sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
+    titles = [sheet.title for sheet in sheets]
+    if request.sheet is not None:
+        require(
+            matching(titles, request.sheet),
+            f"{path} has no sheet {request.sheet!r}. Its sheets are {listed(titles, 20)}.",
+        )
+        sheets = [book[find_column(titles, request.sheet, path)]]
+    tops = [(sheet, _top(sheet)) for sheet in sheets]
+    tops = [(sheet, top) for sheet, top in tops if any(row.named for row in top)]
+    require(tops, f"{path} is empty. It needs a header and a row for each item.")
+
+    def promise(top: list[Header]) -> int:
+        # A sheet of notes may have the word on a line of its own.
+        return max((min(row.named, 2) for row in top if row.holds(request.label_names)), default=0)
+
+    sheet, top = max(tops, key=lambda pair: promise(pair[1]))
+    return sheet, find_header(top, f"{path}, sheet {sheet.title!r},", request)
+
+
+def _top(sheet: Any) -> list[Header]:
+    sheet.reset_dimensions()  # Some programs state a wrong size, which would cut the rows short.
+    rows = [_texts(row) for row in islice(sheet.values, HEADER_WITHIN_LINES)]
+    width = max(map(len, rows), default=0)
+    return [Header(row + [""] * (width - len(row)), "", line) for line, row in enumerate(rows, 1)]
+
+
+def _rows_under(header: Header, sheet: Any, source: str) -> Iterator[tuple[int, list[str]]]:
+    width, count = len(header.cells), 0
+    for line, values in enumerate(islice(sheet.values, header.line, None), header.line + 1):
+        # What stands to the right of the header's last cell is a remark, not a column.
+        cells = _texts(values[:width])
+        count += max(width, len(values)) if values else 1
+        if count > MAX_CELLS:
+            raise InputError(f"{source} has more than {MAX_CELLS:,} cells, the limit. Save it as CSV.")
+        yield line, cells and cells + [""] * (width - len(cells))
+
+
+def _texts(values: Any) -> list[str]:
+    cells = [
+        cell_text(value.date() if isinstance(value, datetime) and value.time() == time() else value)
+        for value in values
+    ]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _set(cell: Any, label: Any) -> None:
+    cell.value = label
+    if isinstance(label, str):
+        cell.data_type = "s"  # Or a label that starts with "=" would become a formula.
+
+
+def _cells(sheet: Any) -> list[Any]:
+    # `iter_rows` would create every empty cell up to the farthest filled one.
+    return list(sheet._cells.values())
+
+
+def _freeze_formulas(book: Any, values: Any) -> None:
+    """Rows are about to move, and a formula that points at them would come to mean something else."""
+    frozen = 0
+    for sheet in book.worksheets:
+        formulas = {cell.coordinate: cell for cell in _cells(sheet) if cell.data_type == "f"}
+        for row in values[sheet.title].iter_rows() if formulas else ():
+            for stored in row:
+                if stored.value is not None and stored.coordinate in formulas:
+                    _set(formulas[stored.coordinate], stored.value)
+                    frozen += 1
+    if frozen:
+        log.warning(f"Rows were dropped, so {frozen:,} formulas are exported as their values.")
+
+
+def _remove_rows(sheet: Any, lines: np.ndarray) -> None:
+    # `delete_rows` moves all the rows below for each one that goes.
+    last, width = sheet.max_row, sheet.max_column
+    ends = [*lines[1:].tolist(), last + 1]
+    for gone, (line, end) in enumerate(zip(lines.tolist(), ends, strict=True), 1):
+        if line + 1 < end:
+            sheet.move_range(CellRange(None, 1, line + 1, width, end - 1), rows=-gone, translate=True)
+    sheet.delete_rows(last - len(lines) + 1, len(lines))
+    for cell in _cells(sheet):
+        if cell.hyperlink:
+            cell.hyperlink.ref = cell.coordinate
+    tables = list(sheet.tables.values())
+    for area in (sheet.auto_filter, *tables, *(table.autoFilter for table in tables)):
+        if area and area.ref:
+            cells = CellRange(area.ref)
+            cells.shrink(bottom=int(((lines > cells.min_row) & (lines <= cells.max_row)).sum()))
+            area.ref = cells.coord
+    for merged in sheet.merged_cells.ranges:
+        merged.shift(row_shift=-int((lines < merged.min_row).sum()))
