@@ -10,7 +10,8 @@ from pathlib import Path
 import torch
 from hydra import compose, initialize_config_dir
 
-from plc_lightning.cli.train import CONF, main, resolve
+from plc_lightning.cli.train import main
+from plc_lightning.experiment.config import CONF, resolve
 from plc_lightning.experiment.job import run_job
 from plc_lightning.runs.naming import run_folder_path
 

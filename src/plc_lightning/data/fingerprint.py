@@ -1,20 +1,95 @@
 """A content hash that tells when the data behind a config has changed."""
 
 import hashlib
+import logging
+import random
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
+import numpy as np
+import torch
+from PIL import Image
 from torch import Tensor
 
 from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.record import DataRecord
 
+#: Of a larger Dataset, this many evenly spaced items are read.
+MAX_ITEMS_READ = 50_000
 
-def fingerprint(record: DataRecord) -> str:
-    """Of every split's labels and inputs. Streamed images count by their names and sizes."""
+log = logging.getLogger(__name__)
+
+
+def fingerprint(record: DataRecord, *, read_datasets: bool = True) -> str:
+    """Of every split's labels and inputs.
+
+    Streamed images count by their names and sizes. Any other Dataset counts by what its own `fingerprint()`
+    method returns, else by its items. `read_datasets=False` skips those, as the first release did.
+    """
     digest = hashlib.sha256()
     for split in record.splits.values():
         for part in (split.labels, split.inputs):
             if isinstance(part, Tensor):
-                digest.update(part.contiguous().numpy().data)
+                digest.update(_tensor_bytes(part))
             elif isinstance(part, ImageFiles):
                 digest.update(part.fingerprint().encode())
+            elif read_datasets:
+                digest.update(_of_dataset(part).encode())
     return digest.hexdigest()
+
+
+def _of_dataset(dataset: Any) -> str:
+    if callable(getattr(dataset, "fingerprint", None)):
+        return str(dataset.fingerprint())
+    rows = np.linspace(0, len(dataset) - 1, min(len(dataset), MAX_ITEMS_READ)).round().astype(int).tolist()
+    if _of_items(dataset, rows[:8]) != _of_items(dataset, rows[:8]):
+        log.warning(
+            "%s gives other items each time it is read, so a change to its data will go unnoticed. "
+            "Give it a method fingerprint() that returns a string, such as the data's version.",
+            type(dataset).__name__,
+        )
+        return f"{len(dataset)} items"
+    return _of_items(dataset, rows)
+
+
+def _of_items(dataset: Any, rows: list[int]) -> str:
+    digest = hashlib.sha256()
+    with _same_random_numbers():
+        for row in rows:
+            for piece in _pieces(dataset[row]):
+                digest.update(hashlib.sha256(piece).digest())
+    return digest.hexdigest()
+
+
+def _pieces(item: Any) -> Iterator[bytes | memoryview]:
+    if isinstance(item, Tensor):
+        yield _tensor_bytes(item)
+    elif isinstance(item, Image.Image) or (isinstance(item, np.ndarray) and item.dtype != object):
+        yield item.tobytes()
+    elif isinstance(item, Mapping | list | tuple | np.ndarray):
+        for part in item.items() if isinstance(item, Mapping) else item:
+            yield from _pieces(part)
+    elif type(item).__repr__ is object.__repr__:  # Which holds a memory address.
+        yield from _pieces(getattr(item, "__dict__", type(item).__name__))
+    else:
+        yield repr(item).encode()
+
+
+def _tensor_bytes(tensor: Tensor) -> memoryview:
+    return tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data
+
+
+@contextmanager
+def _same_random_numbers() -> Iterator[None]:
+    """A Dataset may augment its items at random."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            random.seed(0)
+            np.random.seed(0)
+            torch.default_generator.manual_seed(0)
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

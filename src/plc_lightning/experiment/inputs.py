@@ -3,7 +3,7 @@
 import json
 import os
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,6 +14,7 @@ from torch import Tensor
 from plc_lightning.correction.labels import as_labels, labels_sha256
 from plc_lightning.data.features import standardised, with_stored_features
 from plc_lightning.data.fingerprint import fingerprint
+from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require
 from plc_lightning.experiment.build import Node, bind, checked, takes
@@ -30,6 +31,13 @@ _COMMON_DATA_KEYS = ("root", "download", "features", "encoder", "batch_size", "w
 class Data:
     record: DataRecord
     sha256: str
+
+    @cached_property
+    def released_sha256(self) -> str:
+        """As the first release computed it, with no look at a custom Dataset's items."""
+        if all(isinstance(split.inputs, Tensor | ImageFiles) for split in self.record.splits.values()):
+            return self.sha256
+        return fingerprint(self.record, read_datasets=False)
 
 
 def load_data(node: Node) -> Data:
@@ -100,9 +108,15 @@ def make_labels(config: Node, data: Data, accelerator: str) -> tuple[Tensor, Ten
 
 def describe_inputs(config: Node, data: Data, given: Tensor) -> dict[str, dict[str, str]]:
     data_node, noise = config["data"], config["noise"]
-    data_files = [str(data_node[key]) for key in ("path", "features") if data_node.get(key)]
+    data_files = [
+        str(data_node[key]) for key in ("path", "val_path", "test_path", "features") if data_node.get(key)
+    ]
     return {
-        "data": {"source": " and ".join(data_files) or f"data={data_node['name']}", "sha256": data.sha256},
+        "data": {
+            "source": " and ".join(data_files) or f"data={data_node['name']}",
+            "sha256": data.sha256,
+            "released_sha256": data.released_sha256,
+        },
         "labels": {
             "source": str(noise.get("path") or f"noise={noise['name']}"),
             "sha256": labels_sha256(given),

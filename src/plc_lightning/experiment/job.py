@@ -25,7 +25,7 @@ from plc_lightning.runs.checkpoints import (
     newest_whole_checkpoint,
 )
 from plc_lightning.runs.history import RunHistory
-from plc_lightning.runs.naming import run_folder_path
+from plc_lightning.runs.naming import locate
 from plc_lightning.runs.results import accuracies, label_figures, summarise, write_outputs
 from plc_lightning.runs.run_folder import RunFolder
 from plc_lightning.training.audit import LabelAudit
@@ -47,9 +47,9 @@ class _Job:
     """Every rank runs this. Rank 0 alone makes the noise and touches the run folder."""
 
     def __init__(self, config: Node, cleanup: ExitStack) -> None:
-        self.config = config
+        path, self.config = locate(config)
+        self.folder = RunFolder(path)
         self.cleanup = cleanup
-        self.folder = RunFolder(run_folder_path(config))
         self.accelerator = choose_accelerator(config["trainer"])
         self.is_rank_zero = os.environ.get("RANK", "0") == "0"
 

@@ -1,5 +1,9 @@
-"""Name a run folder from its config, so that the same command finds it again."""
+"""Name a run folder from its config, so that the same command finds it again.
 
+A name is words for people, then a hash of the settings. Only the hash is used to find a folder.
+"""
+
+import copy
 import hashlib
 import json
 import os
@@ -8,7 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from plc_lightning.errors import require
+from plc_lightning.runs.added_keys import AS_RELEASED, NEW_DEFAULTS
+
+Config = dict[str, Any]
 
 #: Keys that say only where or on what a run happens, or how it is shown.
 PLACEMENT_KEYS = {
@@ -18,33 +27,116 @@ PLACEMENT_KEYS = {
     "recipe",
 }
 _NAMED_GROUPS = ("data", "noise", "model", "method")
-_PATH_KEYS = {"data.path", "data.features", "noise.path"}
+_PATH_KEYS = {"data.path", "data.val_path", "data.test_path", "data.features", "noise.path"}
+#: Targets from other packages that the release's own configs name.
+_RELEASED_TARGETS = {"torch.optim.SGD", "torch.optim.AdamW"}
+#: File systems allow 255 bytes, and a character can take four.
+_MAX_WORDS_BYTES = 150
 
 
-def run_folder_path(config: dict[str, Any]) -> Path:
-    settings = dict(_settings(config, "", Path(str(config["data"]["root"]))))
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]
+def run_folder_path(config: Config) -> Path:
+    """The folder under `out` that holds this run already, else the name for a new one."""
+    return locate(config)[0]
+
+
+def locate(config: Config) -> tuple[Path, Config]:
+    """The run's folder, and the config to run there: `config`, unless the release began that folder."""
+    out, words, wanted = Path(str(config["out"])).expanduser(), _words(config), settings(config)
+    if found := _folders(out, wanted):
+        return found[0], config
+    changed = [key for key, default in NEW_DEFAULTS.items() if value_at(config, key, ...) == default]
+    released = _with_values(config, {key: AS_RELEASED.get(key) for key in changed})
+    whole = settings(released)
+    # The release hashed only the last part of a target, so the folder may be that of a namesake.
+    short = {key: _last_part(value) if key.endswith("_target_") else value for key, value in whole.items()}
+    for folder in _folders(out, short):
+        stored = _stored_config(folder)
+        if stored and settings(stored) == whole and all(value_at(stored, key, ...) is ... for key in changed):
+            return folder, released
+    return out / f"{words}-{_digest(wanted)}", config
+
+
+def settings(config: Config) -> dict[str, Any]:
+    """All that decides a run's result, by dotted key."""
+    return dict(_settings(config, "", Path(str(config["data"]["root"]))))
+
+
+def value_at(config: Config, key: str, default: Any = None) -> Any:
+    node: Any = config
+    for name in key.split("."):
+        if not isinstance(node, dict) or name not in node:
+            return default
+        node = node[name]
+    return node
+
+
+def _words(config: Config) -> str:
+    """Such as `table-reviews-none-mlp-plc-delta=0.5-seed0`."""
     for group in _NAMED_GROUPS:
         require("name" in config[group], f"{group}.name is missing. Add a line `name: ...` to its YAML file.")
-    names = [config[group]["name"] for group in _NAMED_GROUPS]
-    name = re.sub(r"[^\w.-]", "_", "-".join(map(str, [*names, f"seed{config['seed']}", digest])))
-    return Path(str(config["out"])).expanduser() / name
+    words = [str(config[group]["name"]) for group in _NAMED_GROUPS]
+    if path := config["data"].get("path"):
+        words.insert(1, _file_name(path))
+    for key in value_at(config, "table.swept") or ():
+        value = value_at(config, key)
+        if key in ("seed", "out", "data.path", *_NAMED_GROUPS) or value is None:
+            continue
+        if isinstance(value, dict):
+            value = value.get("name", "")
+        elif isinstance(value, float):
+            value = f"{value:.4g}"
+        name = "noise_seed" if key == "noise.seed" else _last_part(key)
+        words.append(f"{name}={_file_name(value) if key in _PATH_KEYS else value}")
+    text = re.sub(r"[^\w.=-]", "_", "-".join(words)).encode()[:_MAX_WORDS_BYTES].decode(errors="ignore")
+    return f"{text}-seed{re.sub(r'[^0-9.-]', '_', str(config['seed']))}"
 
 
-def _settings(node: dict[str, Any], prefix: str, root: Path) -> Iterator[tuple[str, Any]]:
+def _file_name(path: Any) -> str:
+    return Path(str(path)).name.partition(".")[0] or "here"
+
+
+def _digest(values: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def _folders(out: Path, values: dict[str, Any]) -> list[Path]:
+    return sorted(path for path in out.glob(f"*-{_digest(values)}") if path.is_dir())
+
+
+def _stored_config(folder: Path) -> Config | None:
+    try:
+        return yaml.safe_load((folder / "config.yaml").read_bytes())
+    except (OSError, yaml.YAMLError):
+        return None
+
+
+def _with_values(config: Config, values: dict[str, Any]) -> Config:
+    config = copy.deepcopy(config)
+    for key, value in values.items():
+        parent, _, name = key.rpartition(".")
+        (value_at(config, parent) if parent else config)[name] = value
+    return config
+
+
+def _settings(node: Config, prefix: str, root: Path) -> Iterator[tuple[str, Any]]:
     for name, value in node.items():
         key = f"{prefix}{name}"
-        # Nulls and module paths stay out, so that a new optional key or a moved module renames no run.
-        if key in PLACEMENT_KEYS or value is None:
+        if key in PLACEMENT_KEYS or value is None or (key in AS_RELEASED and value == AS_RELEASED[key]):
             continue
         if name == "_target_":
-            yield key, value.rpartition(".")[2]
+            # Our own classes have unique names, and may move between modules.
+            is_ours = value.startswith("plc_lightning.") or value in _RELEASED_TARGETS
+            yield key, _last_part(value) if is_ours else value
         elif isinstance(value, dict):
             yield from _settings(value, f"{key}.", root)
         elif key in _PATH_KEYS:
             yield key, _portable(Path(str(value)), root)
         else:
             yield key, int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _last_part(dotted: str) -> str:
+    return dotted.rpartition(".")[2]
 
 
 def _portable(path: Path, root: Path) -> str:

@@ -58,7 +58,8 @@ class RunFolder:
         began_with = self._read("inputs.json")
         for kind, now in inputs.items():
             require(
-                began_with is None or began_with[kind]["sha256"] == now["sha256"],
+                began_with is None
+                or began_with[kind]["sha256"] in (now["sha256"], now.get("released_sha256")),
                 f"The {kind} from {now['source']} changed since the run in {self.path} began. "
                 "Restore the original, or start afresh: choose another out, or delete that run folder.",
             )
@@ -68,7 +69,9 @@ class RunFolder:
     ) -> None:
         self._write("inputs.json", inputs)
         self._write("environment.json", {**hardware, **software()})
-        write_text(self.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+        # A resumed run keeps the config that it began with.
+        if not (self.path / "config.yaml").exists():
+            write_text(self.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
 
     def _write(self, name: str, content: dict[str, Any]) -> None:
         write_text(

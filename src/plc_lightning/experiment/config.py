@@ -1,0 +1,25 @@
+"""Where the config files lie, and how a composed config becomes plain values."""
+
+from pathlib import Path
+from typing import Any, cast
+
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from plc_lightning.errors import InputError
+from plc_lightning.experiment import resolvers  # noqa: F401 (importing registers them)
+
+_PACKAGE = Path(__file__).parents[1]
+#: The wheel carries the configs inside the package; a checkout has them at its top.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+
+
+def resolve(config: DictConfig) -> dict[str, Any]:
+    try:
+        return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+    except MissingMandatoryValue as error:
+        raise InputError(
+            f"{error.full_key} has no default. Add {error.full_key}=... to the command."
+        ) from None
+    except OmegaConfBaseException as error:
+        raise InputError(str(error).splitlines()[0]) from None

@@ -1,0 +1,47 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+from torch.utils.data import Dataset
+
+from plc_lightning.data.fingerprint import fingerprint
+from plc_lightning.data.record import DataRecord, Split
+
+
+class Items(Dataset):
+    def __init__(self, values, wrap):
+        self.values, self.wrap = values, wrap
+
+    def __len__(self):
+        return len(self.values)
+
+    def __getitem__(self, row):
+        return self.wrap(self.values[row])
+
+
+def hashed(values, wrap, **options):
+    labels = torch.zeros(len(values), dtype=torch.long)
+    return fingerprint(DataRecord(("a", "b"), Split(Items(values, wrap), labels)), **options)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        torch.tensor,
+        str,
+        lambda value: {"ids": np.array([value]), "pair": (1, value)},
+        lambda value: value + torch.rand(2) + random.random() + np.random.rand(),
+    ],
+    ids=["tensor", "text", "nested", "augmented"],
+)
+def test_one_changed_item_of_a_custom_dataset_changes_the_fingerprint(wrap):
+    values, changed = list(range(50)), [*range(37), -1, *range(38, 50)]
+    assert hashed(values, wrap) == hashed(values, wrap) != hashed(changed, wrap)
+    assert hashed(values, wrap, read_datasets=False) == hashed(changed, wrap, read_datasets=False)
+
+
+def test_a_dataset_with_its_own_randomness_is_stable_and_says_so(caplog):
+    generator = np.random.default_rng()
+    assert hashed([1, 2], lambda _: generator.random(2)) == hashed([1, 2], lambda _: generator.random(2))
+    assert "fingerprint()" in caplog.text

@@ -1,0 +1,77 @@
+"""The fixture holds the name and the config that c6ac6de gave each command. Never write it again."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+import yaml
+from hydra import compose, initialize_config_dir
+
+from plc_lightning.experiment.config import CONF, resolve
+from plc_lightning.runs import added_keys
+from plc_lightning.runs.naming import locate, run_folder_path, settings
+
+RELEASED = json.loads((Path(__file__).parents[1] / "fixtures/names-c6ac6de.json").read_text())
+
+
+def config_of(command):
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        return resolve(compose("config", ["data.root=data", *command.split()]))
+
+
+def released_folder(command):
+    folder = Path("runs", RELEASED[command]["name"])
+    folder.mkdir(parents=True)
+    (folder / "config.yaml").write_text(yaml.safe_dump(RELEASED[command]["config"]))
+    return folder
+
+
+@pytest.mark.parametrize("command", RELEASED)
+def test_a_released_command_finds_its_released_folder(command):
+    """If this fails after you added a config key, list the key in runs/added_keys.py."""
+    folder = released_folder(command)
+    found, config = locate(config_of(command))
+    assert found == folder, set(map(str, settings(config).items())) ^ set(
+        map(str, settings(RELEASED[command]["config"]).items())
+    )
+
+
+def test_namesakes_in_other_modules_are_other_runs():
+    first, second = (config_of(f"loss._target_={module}.Bootstrap") for module in ("v1", "v2"))
+    assert run_folder_path(first) != run_folder_path(second)
+    folder = released_folder("loss._target_=v1.Bootstrap")
+    assert run_folder_path(first) == folder != run_folder_path(second)
+    assert run_folder_path(config_of("optim._target_=mine.SGD")) != run_folder_path(config_of(""))
+
+
+def test_our_own_targets_have_unique_last_parts():
+    whole = defaultdict(set)
+    for path in CONF.rglob("*.yaml"):
+        for line in path.read_text().splitlines():
+            if "_target_: plc_lightning." in line:
+                target = line.split("_target_:")[1].split()[0]
+                whole[target.rpartition(".")[2]].add(target)
+    assert len(whole) > 20 and all(len(targets) == 1 for targets in whole.values())
+
+
+def test_a_key_with_a_new_default_finds_the_released_run_but_not_a_later_one(monkeypatch):
+    monkeypatch.setitem(added_keys.AS_RELEASED, "loss.care", 0)
+    monkeypatch.setitem(added_keys.NEW_DEFAULTS, "loss.care", 1)
+    old, default, other = (config_of(f"method=standard +loss.care={care}") for care in (0, 1, 2))
+    folder = released_folder("method=standard")
+    assert locate(default)[0] == locate(old)[0] == folder != locate(other)[0]
+    assert locate(default)[1]["loss"]["care"] == 0
+    (folder / "config.yaml").write_text(yaml.safe_dump(old))
+    assert locate(default)[0] != folder
+
+
+def test_a_name_shows_the_data_file_and_the_swept_keys_and_is_found_without_them():
+    config = config_of("data=table data.path=in/my_reviews.csv.xz method.delta=0.5")
+    swept = {**config, "table": {"swept": ["method.delta", "noise.seed", "loss", "method", "seed"]}}
+    folder = run_folder_path(swept)
+    assert (
+        folder.name[:-11] == "table-my_reviews-none-mlp-plc-delta=0.5-noise_seed=0-loss=cross_entropy-seed0"
+    )
+    folder.mkdir(parents=True)
+    assert run_folder_path(config) == folder
