@@ -1,51 +1,107 @@
-// A decision is a row's key and its checked label, both as a trusted file spells them.
-// Each has its own entry in the browser's storage, so two tabs do not overwrite each other.
-const PREFIX = `plc-clean:${data.id}:`;
-const trusted = new Map(data.trusted.map(([key, label]) => [key, data.labels[label]]));
-const classOfLabel = new Map(data.labels.map((label, number) => [label, number]));
-const decisions = new Map();
+// A decision is a label, DROP, or null for none. The browser stores a log of steps, each under a name of its own,
+// so that two tabs never overwrite each other. A step is a list of [decision, decision before, ids of the rows].
+const STORE = `plc-clean-2:${data.storage.data}${data.storage.byFolder ? pageFolder : ""}:`;
+const [STEPS, DOWNLOADS] = [`${STORE}step:`, `${STORE}download:`];
+const idOf = (row) => data.storage.rows[row].toString(36);
+const rowsById = once(() => new Map(allRows.map((row) => [idOf(row), row])));
+const trustedRows = withStatus("trusted", "dropped");
+
+// By row: the last decision, when it was made, when the first was, and every decision that the row has had.
+const histories = new Map();
+const stored = new Map();
+const [undoSteps, redoSteps] = [[], []];
+let [lastStep, lastDownload] = [0, 0];
 let storageWorks = true;
-let downloaded = true;
+
+function decisionOf(row) {
+  const [history, trusted] = [histories.get(row), trustedOf(row)];
+  if (!history) return trusted;
+  // A check that this browser never saw came from an edited file, which is newer than what was downloaded.
+  const overruled = trusted !== null && !history.seen.includes(trusted) && history.last <= lastDownload;
+  return overruled ? trusted : history.decision;
+}
+
+const isDecided = (row) => decisionOf(row) !== null;
+// Not yet given to plc-clean.
+const isPending = (row) => decisionOf(row) !== trustedOf(row);
+const touchedRows = () => [...new Set([...trustedRows, ...histories.keys()])].sort((a, b) => a - b);
+const downloadOfThisRound = () => Number(stored.get(DOWNLOADS + data.storage.round) ?? 0);
+const needsDownload = () => lastStep > lastDownload && (downloadOfThisRound() > 0 || touchedRows().some(isPending));
+
+function remember(row, decision, before, time) {
+  if (!histories.has(row)) histories.set(row, { first: time, seen: [] });
+  const history = Object.assign(histories.get(row), { decision, last: time });
+  history.seen.push(decision, before);
+  lastStep = Math.max(lastStep, time);
+}
+
+function store(name, value) {
+  stored.set(name, value);
+  try {
+    localStorage.setItem(name, value);
+  } catch {
+    storageWorks = false;
+  }
+}
 
 function loadDecisions() {
-  decisions.clear();
+  const firstFormat = `plc-clean:${data.storage.firstFormat}:`;
   try {
     for (const name of Object.keys(localStorage)) {
-      const key = name.slice(PREFIX.length);
-      if (name.startsWith(PREFIX) && !trusted.has(key)) decisions.set(key, localStorage.getItem(name));
+      if (name.startsWith(STORE) || name.startsWith(firstFormat)) stored.set(name, localStorage.getItem(name));
     }
   } catch {
     storageWorks = false;
   }
-}
-
-function decisionOf(item) {
-  return classOfLabel.get(decisions.get(data.keys[item]));
-}
-
-// An undefined class takes the decision back.
-function setDecision(item, number) {
-  const key = data.keys[item];
-  const label = data.labels[number];
-  downloaded = false;
-  if (label === undefined) decisions.delete(key);
-  else decisions.set(key, label);
-  try {
-    if (label === undefined) localStorage.removeItem(PREFIX + key);
-    else localStorage.setItem(PREFIX + key, label);
-  } catch {
-    storageWorks = false;
+  const under = (prefix) => [...stored.keys()].filter((name) => name.startsWith(prefix)).sort();
+  histories.clear();
+  lastDownload = Math.max(0, ...under(DOWNLOADS).map((name) => Number(stored.get(name))));
+  const rowsByKey = once(() => new Map(allRows.map((row) => [escaped(keyOf(row)), row])));
+  for (const name of under(firstFormat)) {
+    const row = rowsByKey().get(name.slice(firstFormat.length));
+    const label = data.classes.find((each) => escaped(each) === stored.get(name));
+    if (row !== undefined && label !== undefined && trustedOf(row) === null) remember(row, label, null, 1);
+  }
+  for (const name of under(STEPS)) {
+    const time = parseInt(name.slice(STEPS.length));
+    for (const [decision, before, ids] of JSON.parse(stored.get(name))) {
+      for (const id of ids.split(" ")) {
+        if (rowsById().has(id)) remember(rowsById().get(id), decision, before, time);
+      }
+    }
   }
 }
 
-function download() {
-  const quoted = (cell) => (/^[\w./-]+$/.test(cell) ? cell : `"${cell.replaceAll('"', '""')}"`);
-  const lines = [data.header, ...trusted, ...decisions].map((cells) => `${cells.map(quoted).join(",")}\n`);
-  const href = URL.createObjectURL(new Blob(lines, { type: "text/csv;charset=utf-8" }));
-  element("a", { href, download: "trusted.csv" }).click();
-  downloaded = true;
+// Later than all that is stored, whatever the clock says.
+const nextTime = () => Math.max(Date.now(), lastStep + 1, lastDownload + 1);
+
+// Takes [row, decision] pairs, and returns the pairs that would take them back.
+function applyStep(changes) {
+  const [time, alike] = [nextTime(), new Map()];
+  const inverse = changes.map(([row, decision]) => {
+    const before = decisionOf(row);
+    addTo(alike, JSON.stringify([decision, before]), idOf(row));
+    remember(row, decision, before, time);
+    return [row, before];
+  });
+  const step = [...alike].map(([pair, ids]) => [...JSON.parse(pair), ids.join(" ")]);
+  store(`${STEPS}${time}-${Math.random().toString(36).slice(2, 6)}`, JSON.stringify(step));
+  return inverse;
+}
+
+function setDecisions(changes) {
+  const real = changes.filter(([row, decision]) => decision !== decisionOf(row));
+  if (!real.length) return;
+  undoSteps.push(applyStep(real));
+  redoSteps.length = 0;
+}
+
+// The input's classes, then those that decisions have added.
+function knownClasses() {
+  const added = [...histories.keys()].flatMap((row) => namesIn(decisionOf(row)));
+  return [...new Set([...data.classes, ...added])];
 }
 
 addEventListener("beforeunload", (event) => {
-  if (!storageWorks && !downloaded) event.preventDefault();
+  if (!storageWorks && needsDownload()) event.preventDefault();
 });

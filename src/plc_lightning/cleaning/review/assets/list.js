@@ -1,163 +1,152 @@
-// An item is a place in the data's arrays. Only one page of items is in the document at a time.
-const PAGE = 50;
-const VIEWS = { corrected: "Corrected", uncertain: "Doubted, left as given", unlabelled: "Unlabelled" };
-const filters = Object.fromEntries(["show", "given", "suggested", "undecided", "doubtful"].map((id) => [id, byId(id)]));
-const allItems = [...data.row.keys()];
-const itemsOf = (view) => allItems.filter((item) => data.statuses[data.status[item]] === view);
-const undoSteps = [];
-let items = [];
-let cursor = 0;
+// The listed rows, the cursor and the selection. Only one page of rows is in the document at a time.
+// The cursor may stand after the last row, where no key decides anything.
+let list = { rows: [], group: () => null };
+let [cursor, anchor, pageStart] = [0, 0, -1];
+const selection = new Set();
+const cards = new Map();
+const pageSize = () => (isGrid() ? 120 : 50);
+const currentRow = () => list.rows[cursor];
 
-function content(item) {
-  if (data.shows === "columns") {
-    const pair = ([name, cells]) => element("div", {}, element("dt", {}, name), element("dd", {}, cells[item] || "–"));
-    return element("dl", { className: "values" }, ...data.columns.map(pair));
-  }
-  return element("p", { className: data.shows === "text" ? "text" : "quiet path", dir: "auto" }, data.columns[0][1][item]);
+function openList() {
+  list = filteredRows();
+  selection.clear();
+  pageStart = -1;
+  byId("rows").className = isGrid() ? "grid" : "";
+  moveTo(currentView().revisits || state.search ? 0 : nextUndecided(0), { firstPage: true });
 }
 
-function card(item, place) {
-  const [given, suggested, decided] = [data.given[item], data.suggested[item], decisionOf(item)];
-  const verdict = decided === undefined ? "" : decided === suggested ? "accepted" : decided === given ? "rejected" : "other";
-  const label = (number, className) => element("bdi", { className: `label ${className}` }, data.classes[number] ?? "no label");
-  const button = (text, action, name) =>
-    element("button", { className: name, ariaPressed: verdict === name, onclick: () => action(place) }, text);
-  const change = element("p", { className: "change" }, label(given, "given"), "→", label(suggested, "suggested"));
-  if (verdict === "other") change.append("→", label(decided, "picked"));
-  const percent = Math.floor(1000 * data.confidence[item]) / 10;
-  change.append(element("span", { className: "quiet" }, `${percent}% confident · row ${data.row[item]}`));
-  const node = element(
-    "li",
-    { className: verdict, ariaCurrent: place === cursor },
-    element("div", { className: "about" }, change, content(item)),
-    element(
-      "div",
-      { className: "actions" },
-      button("Accept", accept, "accepted"),
-      ...(given === NONE ? [] : [button("Reject", reject, "rejected")]),
-      button("Other…", another, "other"),
-    ),
-  );
-  if (data.shows === "image") {
-    const picture = data.pictures[item];
-    node.prepend(element("img", picture ? { src: `data:image/webp;base64,${picture}`, alt: "" } : { alt: "No picture" }));
-  }
-  node.onclick = (event) => event.target.closest("button") || getSelection().toString() || moveTo(place);
-  return node;
+function nextUndecided(from) {
+  let place = from;
+  while (place < list.rows.length && isDecided(list.rows[place])) place++;
+  return place;
 }
 
-function moveTo(place) {
-  cursor = Math.max(0, Math.min(place, items.length - 1));
-  const start = cursor - (cursor % PAGE);
-  const page = items.slice(start, start + PAGE);
-  const states = page.map((item, offset) => [item, start + offset, start + offset === cursor, decisionOf(item)].join());
-  // Only the cards whose state differs are drawn again: decoding a page of pictures would slow each key.
-  const list = byId("rows");
-  if (list.children.length !== page.length) list.replaceChildren(...page.map(() => element("li")));
-  page.forEach((item, offset) => {
-    if (list.children[offset].state === states[offset]) return;
-    list.children[offset].replaceWith(Object.assign(card(item, start + offset), { state: states[offset] }));
-  });
-  const cards = list.children;
+function moveTo(place, { scroll = true, extend = false, firstPage = false } = {}) {
+  cursor = Math.max(0, Math.min(place, list.rows.length));
+  if (extend) for (const row of list.rows.slice(Math.min(anchor, cursor), Math.max(anchor, cursor) + 1)) selection.add(row);
+  else anchor = cursor;
+  const atEnd = cursor === list.rows.length;
+  const shown = atEnd ? (firstPage ? 0 : Math.max(0, cursor - 1)) : cursor;
+  if (shown - (shown % pageSize()) !== pageStart) drawPage(shown - (shown % pageSize()));
+  drawCards();
+  if (!scroll || (atEnd && firstPage)) return;
   // The next row too, so that the reader sees what is coming.
-  for (const offset of [1, 0]) cards[cursor - start + offset]?.scrollIntoView({ block: "nearest" });
-  byId("place").textContent = items.length
-    ? `${formatted(start + 1)}–${formatted(start + cards.length)} of ${formatted(items.length)}`
-    : "";
+  for (const node of atEnd ? [byId("end")] : [cards.get(cursor + 1), cards.get(cursor)]) node?.scrollIntoView({ block: "nearest" });
+}
+
+function drawPage(start) {
+  pageStart = start;
+  cards.clear();
+  const [nodes, total] = [[], list.rows.length];
+  list.rows.slice(start, start + pageSize()).forEach((row, offset) => {
+    const group = list.group(row);
+    if (group && (offset === 0 || group[0] === row)) nodes.push(groupHeading(group));
+    cards.set(start + offset, element("li"));
+    nodes.push(cards.get(start + offset));
+  });
+  const isLast = start + pageSize() >= total;
+  fill("rows", nodes, element("li", { id: "end", className: "quiet" }, isLast ? endText() : button("Next page", () => turnPage(1))));
+  byId("rows").scrollTop = 0;
+  fill("place", total ? `${formatted(start + 1)}–${formatted(start + cards.size)} of ${formatted(total)}` : "No rows");
+  Object.assign(byId("page"), { value: start / pageSize() + 1, max: Math.ceil(total / pageSize()) || 1 });
   byId("previous").disabled = start === 0;
-  byId("next").disabled = start + PAGE >= items.length;
-  byId("undo").disabled = !undoSteps.length;
-  byId("progress").textContent =
-    `${formatted(decisions.size)} decided` +
-    (trusted.size ? `, ${formatted(trusted.size)} trusted before` : "") +
-    (storageWorks ? "" : ". This browser is not saving them: download before you leave.");
+  byId("next").disabled = isLast;
 }
 
-function decide(place, number) {
-  const item = items[place];
-  undoSteps.push([item, decisionOf(item)]);
-  setDecision(item, number);
-  moveTo(place + 1);
+function endText() {
+  const { search, given, suggested } = state;
+  const elsewhere = (search || given || suggested) && state.view !== "all";
+  return [
+    list.rows.length ? "End of the list. " : "No rows here. ",
+    elsewhere && button("Look in all rows", () => openView("all", { search, given, suggested }), { className: "link" }),
+  ];
 }
 
-const accept = (place) => decide(place, data.suggested[items[place]]);
-const reject = (place) => (data.given[items[place]] === NONE ? another(place) : decide(place, data.given[items[place]]));
-const another = (place) => pickClass((number) => decide(place, number));
-const turnPage = (step) => moveTo(cursor - (cursor % PAGE) + step * PAGE);
-
-function undo() {
-  if (!undoSteps.length) return;
-  const [item, before] = undoSteps.pop();
-  setDecision(item, before);
-  if (items.includes(item)) return moveTo(items.indexOf(item));
-  filters.undecided.checked = false;
-  applyFilters(data.statuses[data.status[item]], NONE, NONE);
-  moveTo(items.indexOf(item));
+// Only a card whose decision has changed is made again: decoding a page of pictures would slow each key.
+function drawCards() {
+  for (let [place, node] of cards) {
+    const row = list.rows[place];
+    if (!node.className || node.decision !== decisionOf(row)) {
+      const old = node;
+      node = Object.assign(card(row, place), { decision: decisionOf(row) });
+      old.replaceWith(node);
+      cards.set(place, node);
+    }
+    if (node.ariaCurrent !== String(place === cursor)) node.ariaCurrent = place === cursor;
+    node.classList.toggle("selected", selection.has(row));
+    node.firstChild.checked = selection.has(row);
+  }
+  fill("select-all", selection.size ? "Select none" : `Select all ${formatted(list.rows.length)}`);
+  drawDetail(currentRow());
+  drawBar();
 }
 
-function fillClassFilter(name, inView, chosen) {
-  const counts = new Map(chosen === NONE ? [] : [[chosen, 0]]);
-  for (const item of inView) counts.set(data[name][item], (counts.get(data[name][item]) ?? 0) + 1);
-  const numbers = [...counts.keys()].filter((number) => number !== NONE).sort((a, b) => a - b);
-  const option = (number) => new Option(`${data.classes[number]} (${formatted(counts.get(number))})`, number);
-  filters[name].replaceChildren(new Option("Any class", NONE), ...numbers.map(option));
-  filters[name].value = chosen;
+// The wheel moves the page, not the cursor. Enough of a row must show to tell which one it is.
+function isInSight(node) {
+  const [box, frame] = [node.getBoundingClientRect(), byId("rows").getBoundingClientRect()];
+  const shown = Math.min(box.bottom, frame.bottom, innerHeight) - Math.max(box.top, frame.top, 0);
+  return shown >= Math.min(box.height, frame.height) / 2;
 }
 
-function applyFilters(view, given, suggested) {
-  const fits = (name, chosen) => (item) => chosen === NONE || data[name][item] === chosen;
-  const inView = itemsOf(view).filter((item) => !filters.undecided.checked || decisionOf(item) === undefined);
-  filters.show.value = view;
-  fillClassFilter("given", inView.filter(fits("suggested", suggested)), given);
-  fillClassFilter("suggested", inView.filter(fits("given", given)), suggested);
-  items = inView.filter(fits("given", given)).filter(fits("suggested", suggested));
-  if (filters.doubtful.checked) items.reverse();
-  drawMatrix(given, suggested, (...pair) => applyFilters("corrected", ...pair));
-  moveTo(items.findIndex((item) => decisionOf(item) === undefined));
+// Returns whether the cursor was out of sight, and has now been brought to the first row in sight.
+function recoverCursor() {
+  if (!cards.has(cursor) || isInSight(cards.get(cursor))) return false;
+  const [place] = [...cards].find(([, node]) => isInSight(node)) ?? [cursor];
+  moveTo(place, { scroll: place === cursor });
+  return true;
 }
 
-const KEYS = {
-  a: () => items.length && accept(cursor),
-  r: () => items.length && reject(cursor),
-  c: () => items.length && another(cursor),
-  u: undo,
-  d: download,
-  j: () => moveTo(cursor + 1),
-  k: () => moveTo(cursor - 1),
-  arrowdown: () => moveTo(cursor + 1),
-  arrowup: () => moveTo(cursor - 1),
-  arrowright: () => turnPage(1),
-  arrowleft: () => turnPage(-1),
-};
-
-addEventListener("keydown", (event) => {
-  const action = KEYS[event.key.toLowerCase()];
-  const typing = byId("picker").open || event.target.closest("select");
-  if (!action || typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();
-  action();
-});
-addEventListener("storage", () => {
-  loadDecisions();
-  moveTo(cursor);
-});
-for (const filter of Object.values(filters)) {
-  filter.onchange = () => {
-    const classes = filter === filters.show ? [NONE, NONE] : [+filters.given.value, +filters.suggested.value];
-    applyFilters(filters.show.value, ...classes);
-    // Else the next A or R would choose an option, not decide a row.
-    byId("rows").focus({ preventScroll: true });
-  };
+function step(places, extend) {
+  if (!recoverCursor()) moveTo(Math.min(cursor + places, list.rows.length - 1), { extend });
 }
-byId("undo").onclick = undo;
-byId("download").onclick = download;
+
+// To the nearest card of the line above or below. Headings make a grid's lines uneven.
+function stepLine(direction, extend) {
+  if (!isGrid() || !cards.has(cursor)) return step(direction, extend);
+  const here = cards.get(cursor);
+  let place = cursor;
+  while (cards.get(place)?.offsetTop === here.offsetTop) place += direction;
+  const top = cards.get(place)?.offsetTop;
+  const isShort = () => direction * (here.offsetLeft - cards.get(place).offsetLeft) > 0;
+  while (cards.has(place) && cards.get(place + direction)?.offsetTop === top && isShort()) place += direction;
+  step(place - cursor, extend);
+}
+
+function turnPage(pages) {
+  const start = pageStart + pages * pageSize();
+  if (start >= 0 && start < list.rows.length) moveTo(start);
+}
+
+function switchSelection(rows) {
+  const selected = rows.every((row) => selection.has(row));
+  for (const row of rows) selection[selected ? "delete" : "add"](row);
+  drawCards();
+}
+
+function clickRow(place, event) {
+  if (event.shiftKey) getSelection().removeAllRanges();
+  moveTo(place, { scroll: false, extend: event.shiftKey });
+  if (!event.shiftKey && (event.target.matches(".tick") || event.ctrlKey || event.metaKey)) switchSelection([list.rows[place]]);
+}
+
+// Of a leaking group the test row stays, so that the test split remains what it was.
+function selectExtraCopies() {
+  const rank = (row) => 2 * ["val", "test"].indexOf(data.split?.[row]) + (givenOf(row) !== null);
+  selection.clear();
+  for (const group of new Set(list.rows.map(list.group))) {
+    if (labelsDisagree(duplicateGroups().get(data.duplicateGroup[group[0]]))) continue;
+    const left = group.filter((row) => decisionOf(row) !== DROP).sort((a, b) => rank(b) - rank(a));
+    for (const row of left.slice(1)) selection.add(row);
+  }
+  drawCards();
+  say(`Selected ${counted(selection.size, "extra row")}, leaving out the groups whose labels disagree.`);
+}
+
+byId("select-all").onclick = () => switchSelection(selection.size ? [...selection] : list.rows);
+byId("select-copies").onclick = selectExtraCopies;
 byId("previous").onclick = () => turnPage(-1);
 byId("next").onclick = () => turnPage(1);
-
-for (const [view, name] of Object.entries(VIEWS)) {
-  const [held, all] = [itemsOf(view).length, data.statusCounts[view]];
-  const count = held < all ? `the top ${formatted(held)} of ${formatted(all)}` : formatted(all);
-  if (all || view === "corrected") filters.show.add(new Option(`${name} (${count})`, view));
-}
-loadDecisions();
-applyFilters(Object.keys(VIEWS).find((view) => data.statusCounts[view]) ?? "corrected", NONE, NONE);
+byId("page").onchange = ({ target }) => {
+  moveTo((Math.min(Math.floor(target.value) || 1, target.max) - 1) * pageSize());
+  target.value = pageStart / pageSize() + 1;
+};

@@ -1,47 +1,62 @@
-const PICKER_MATCHES = 12;
-
 // Asks for a class. The one typed in full comes first, then those that start so, then those that hold it.
+// Nothing is chosen until something is typed or pointed at, and a new class takes a step more than a known one.
 function pickClass(onPick) {
-  const [picker, search] = [byId("picker"), byId("search")];
-  let matches = [];
-  let place = 0;
+  const [picker, input, noun] = [byId("picker"), byId("typed"), hasTags ? "tag" : "class"];
+  const classes = knownClasses();
+  let [choices, place] = [[], -1];
 
-  function pick(number) {
+  function pick(name) {
     picker.close();
-    onPick(number);
+    focusRows();
+    onPick(name);
   }
 
-  function draw() {
-    const option = (number, index) =>
-      element("li", { className: index === place ? "current" : "", onclick: () => pick(number) }, data.classes[number]);
-    const options = matches.map(option);
-    byId("matches").replaceChildren(...(options.length ? options : [element("p", { className: "quiet" }, "No such class")]));
+  function point(at) {
+    const options = byId("matches").children;
+    options[place]?.removeAttribute("aria-selected");
+    place = at;
+    options[place]?.setAttribute("aria-selected", "true");
+    options[place]?.scrollIntoView({ block: "nearest" });
+    const isNew = place >= 0 && !classes.includes(choices[place]);
+    fill("picker-hint", isNew ? `Enter adds this new ${noun}.` : "↑ ↓ to point, Enter to choose, Esc to cancel.");
   }
 
-  search.oninput = () => {
-    const typed = search.value.trim();
+  input.oninput = () => {
+    const typed = input.value.trim().normalize();
     const lower = typed.toLowerCase();
-    const ranks = data.classes.map((label) => {
-      const name = label.trim().toLowerCase();
-      return [label.trim() === typed, name === lower, name.startsWith(lower), name.includes(lower)].indexOf(true);
-    });
-    matches = [...ranks.keys()].filter((number) => ranks[number] >= 0);
-    matches = matches.sort((a, b) => ranks[a] - ranks[b]).slice(0, PICKER_MATCHES);
-    place = 0;
-    draw();
+    const rankOf = (label) => {
+      const name = label.trim().normalize();
+      return [name === typed, name.toLowerCase() === lower, name.toLowerCase().startsWith(lower), name.toLowerCase().includes(lower)].indexOf(true);
+    };
+    const ranked = classes.map((name) => [rankOf(name), name]).filter(([rank]) => rank >= 0).sort(([a], [b]) => a - b);
+    choices = ranked.map(([, name]) => name);
+    const option = (name, text = name) => element("li", { role: "option", onclick: () => pick(name) }, text);
+    const options = choices.map((name) => option(name));
+    if (typed && !(ranked[0]?.[0] <= 1)) {
+      choices.push(typed);
+      options.push(Object.assign(option(typed, `New ${noun}: ${typed}`), { className: "new" }));
+    }
+    fill("matches", options);
+    point(typed && ranked.length ? 0 : -1);
   };
-  search.onkeydown = (event) => {
-    const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0 }[event.key];
-    if (step === undefined || event.isComposing || !matches.length) return;
+  input.onkeydown = (event) => {
+    if (!["ArrowDown", "ArrowUp", "Enter"].includes(event.key) || event.isComposing) return;
     event.preventDefault();
     event.stopPropagation();
-    place = (place + step + matches.length) % matches.length;
-    if (step) draw();
-    else pick(matches[place]);
+    if (event.key === "ArrowDown") point((place + 1) % choices.length);
+    else if (event.key === "ArrowUp") point((Math.max(place, 0) + choices.length - 1) % choices.length);
+    else if (place >= 0 && !event.repeat) pick(choices[place]);
+    else if (input.value.trim()) point(0);
   };
-  picker.onclick = (event) => event.target === picker && picker.close();
-  picker.onclose = () => picker.open || byId("rows").focus();
-  search.value = "";
-  search.oninput();
+  Object.assign(input, { value: "", placeholder: `Type a ${noun}, or a new one` });
   picker.showModal();
+  input.oninput();
+}
+
+for (const dialog of document.querySelectorAll("dialog")) {
+  dialog.onclick = ({ target, clientX: x, clientY: y }) => {
+    const box = dialog.getBoundingClientRect();
+    if (target === dialog && (x < box.left || x > box.right || y < box.top || y > box.bottom)) dialog.close();
+  };
+  dialog.onclose = () => document.querySelector("dialog[open]") || focusRows();
 }

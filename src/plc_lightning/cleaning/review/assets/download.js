@@ -1,0 +1,38 @@
+// The trusted file, and the command that takes it.
+const [FORMULA, HARMLESS] = [data.trustedFile.formula, data.trustedFile.harmless].map((pattern) => new RegExp(pattern));
+
+// As formulas.escape does: a spreadsheet must not run a cell, and plc-clean takes the apostrophe off again.
+const escaped = (cell) => (FORMULA.test(cell.replace(/^'+/, "")) && !HARMLESS.test(cell) ? `'${cell}` : cell);
+const csvCell = (cell) => (/^[\w./-]*$/.test(cell) ? cell : `"${cell.replaceAll('"', '""')}"`);
+
+function trustedLines() {
+  const lines = [];
+  for (const row of touchedRows()) {
+    const decision = decisionOf(row);
+    if (decision === DROP) lines.push([keyOf(row), "", "drop"]);
+    else if (decision !== null) lines.push([keyOf(row), decision, ""]);
+    // A cleaning folder keeps its checks, so one that it has, or may have from an earlier download, is named.
+    else if (trustedOf(row) !== null || histories.get(row).first <= downloadOfThisRound()) lines.push([keyOf(row), "", "clear"]);
+  }
+  return lines;
+}
+
+function download() {
+  const lines = trustedLines();
+  if (!lines.length) return say("Nothing is decided yet, so there is nothing to download.");
+  const { header } = data.trustedFile;
+  const action = header.some((name) => name.trim().toLowerCase() === "action") ? "plc_action" : "action";
+  const width = lines.some((line) => line[2]) ? 3 : 2;
+  const text = [[...header, action], ...lines].map((cells) => `${cells.slice(0, width).map(escaped).map(csvCell).join(",")}\n`);
+  const href = URL.createObjectURL(new Blob([text.join("")], { type: "text/csv;charset=utf-8" }));
+  element("a", { href, download: "trusted.csv" }).click();
+  lastDownload = nextTime();
+  store(DOWNLOADS + data.storage.round, String(lastDownload));
+  drawProgress();
+  say(`Downloaded trusted.csv, with ${counted(lines.length, "row")}. Next, with the path of the newest download: ${nextCommand()}`, 20);
+}
+
+function nextCommand() {
+  const quoted = /^[A-Za-z]:/.test(pageFolder) ? `"${pageFolder}"` : `'${pageFolder.replaceAll("'", "'\\''")}'`;
+  return `plc-clean ${/^[\w./-]+$/.test(pageFolder) ? pageFolder : quoted} --trusted trusted.csv`;
+}

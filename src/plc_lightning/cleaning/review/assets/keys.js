@@ -1,0 +1,97 @@
+// The keyboard, and the guards that keep a key or a click from deciding what it was not meant to.
+const TYPING_PAUSE = 600;
+let lastTyped = -Infinity;
+
+const selectGroup = () => switchSelection(list.group(currentRow()) ?? [currentRow()]);
+const sideways = (direction, shift) => (isGrid() ? step(direction, shift) : turnPage(direction));
+
+// These repeat while they are held. No other key does.
+const MOVING_KEYS = {
+  j: (shift) => step(1, shift),
+  k: (shift) => step(-1, shift),
+  arrowdown: (shift) => stepLine(1, shift),
+  arrowup: (shift) => stepLine(-1, shift),
+  arrowright: (shift) => sideways(1, shift),
+  arrowleft: (shift) => sideways(-1, shift),
+  pagedown: () => turnPage(1),
+  pageup: () => turnPage(-1),
+  home: (extend) => moveTo(0, { extend }),
+  end: (extend) => moveTo(list.rows.length - 1, { extend }),
+};
+const LIST_KEYS = {
+  a: () => act("accept"),
+  r: () => act("keep"),
+  c: () => act("other"),
+  x: () => act("drop"),
+  backspace: () => act("clear"),
+  delete: () => act("clear"),
+  " ": (shift) => currentRow() === undefined || recoverCursor() || (shift ? selectGroup() : switchSelection([currentRow()])),
+  escape: () => switchSelection([...selection]),
+  g: switchLayout,
+  "/": () => byId("search").select(),
+};
+const PAGE_KEYS = {
+  u: (shift) => (shift ? redo() : undo()),
+  d: download,
+  "?": () => byId("help").showModal(),
+  "[": () => stepView(-1),
+  "]": () => stepView(1),
+};
+
+function switchNumberedTag(number) {
+  const [row] = selection.size ? [] : targetRows();
+  const tag = row === undefined ? undefined : shownTags(row)[number - 1];
+  if (tag !== undefined) switchTag([row], tag);
+}
+
+function actionFor(key, event) {
+  if (event.altKey && !"[]".includes(key)) return undefined;
+  if ((event.ctrlKey || event.metaKey) && !event.altKey) {
+    return { z: PAGE_KEYS.u, a: currentView().report ? undefined : () => switchSelection(list.rows) }[key];
+  }
+  if (currentView().report) return PAGE_KEYS[key] ?? (state.view === "audit" ? auditKey(key) : undefined);
+  if (hasTags && /^[1-9]$/.test(key)) return () => switchNumberedTag(Number(key));
+  return PAGE_KEYS[key] ?? MOVING_KEYS[key] ?? LIST_KEYS[key];
+}
+
+// A word typed with no field in focus: after a letter that means nothing here, the next letters mean nothing either.
+function isStrayTyping(key, action, event) {
+  if (!/^\p{L}$/u.test(key) || event.ctrlKey || event.metaKey) return false;
+  if (action && event.timeStamp - lastTyped > TYPING_PAUSE) return false;
+  if (action) say("That looked like typing, so nothing was decided. Press / to search.");
+  lastTyped = event.timeStamp;
+  return true;
+}
+
+addEventListener("keydown", (event) => {
+  const key = event.key.toLowerCase();
+  if (document.querySelector("dialog[open]") || event.isComposing) return;
+  if (event.target.matches("select, input:not([type=checkbox])")) {
+    if (key === "escape" || (key === "enter" && event.target.matches("input"))) {
+      event.preventDefault();
+      focusRows();
+    }
+    return;
+  }
+  if ([" ", "enter"].includes(key) && event.target.matches("button, input, summary")) {
+    if (event.repeat) event.preventDefault();
+    return;
+  }
+  const action = actionFor(key, event);
+  if (isStrayTyping(key, action, event) || !action) return;
+  event.preventDefault();
+  if (!event.repeat || key in MOVING_KEYS) action(event.shiftKey);
+});
+
+// The second click of a double click would land on whatever the first one brought there.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && !event.target.closest(".repeats")) event.stopPropagation();
+}, { capture: true });
+
+// After a click, Space must select a row, and not press the same button again.
+addEventListener("click", (event) => {
+  const isDone = event.detail > 0 && event.target.closest("button, [type=checkbox]") && !document.querySelector("dialog[open]");
+  if (isDone) focusRows();
+});
+
+byId("help-button").onclick = PAGE_KEYS["?"];

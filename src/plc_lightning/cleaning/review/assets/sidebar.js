@@ -1,0 +1,55 @@
+// The summary, the list of views, and the count of decisions in the header.
+function headline() {
+  const { changedByModel, changedByChecks } = data;
+  const [changed, rows] = [changedByModel + changedByChecks, data.summary.rows];
+  return [
+    element("p", "headline", element("strong", {}, formatted(changed)), ` of ${formatted(rows)} labels changed`),
+    changedByChecks > 0 && quiet(`${formatted(changedByModel)} by the model, ${formatted(changedByChecks)} by your checks`),
+  ];
+}
+
+function estimate(pending) {
+  // A figure that moved with each answer would tell the auditor whether the answer matched the label.
+  if (state.view === "audit" && auditedCount() < auditGoal()) return [quiet("The error rate appears here when you finish or leave the audit.")];
+  const rates = pending ? errorRates() : data.summary.audit;
+  if (rates) return [ratesTable(rates), quiet(`From an audit of ${counted(rates.sample_size, "random row")}.`)];
+  return [
+    element(
+      "div",
+      { id: "caveat" },
+      element("p", {}, "This counts only the errors that the data itself betrays. A consistent mistake looks right, so there may be many more."),
+      data.audit.order.length > 0 && button("Measure it with an audit", () => openView("audit"), { className: "link" }),
+    ),
+  ];
+}
+
+function drawViewList() {
+  const sections = Map.groupBy(listedViews(), (name) => VIEWS[name].section);
+  const entry = (name) => button([VIEWS[name].title, element("span", "quiet")], () => openView(name), { id: `view-${name}` });
+  fill("views", [...sections].flatMap(([section, names]) => [element("h2", {}, section), ...names.map(entry)]));
+}
+
+function drawProgress() {
+  const touched = touchedRows();
+  const pending = touched.filter(isPending).length;
+  const earlier = touched.filter((row) => !isPending(row) && isDecided(row)).length;
+  const parts = [
+    counted(pending, earlier ? "new decision" : "decision") + (needsDownload() ? ", not downloaded" : pending ? ", downloaded" : ""),
+    earlier > 0 && `${formatted(earlier)} from earlier rounds`,
+    !storageWorks && "This browser is not saving them: download before you leave",
+  ];
+  fill("progress", parts.filter(Boolean).join(" · "));
+  byId("progress").classList.toggle("warning", !storageWorks);
+  byId("undo").disabled = !undoSteps.length;
+  fill("summary", headline(), estimate(pending));
+  for (const name of listedViews()) {
+    const [view, node] = [VIEWS[name], byId(`view-${name}`)];
+    node.ariaCurrent = name === state.view;
+    node.lastChild.textContent = view.badge?.() ?? (view.uncounted ? "" : formatted(countOf(view)));
+  }
+}
+
+function stepView(direction) {
+  const names = listedViews();
+  openView(names.at((names.indexOf(state.view) + direction) % names.length));
+}
