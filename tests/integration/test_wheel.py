@@ -25,4 +25,4 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     run(site / "bin/plc-train", *SHORT, PYTHONPATH=site)
     assert result(folder_of(*SHORT))["fixed"] > 0
     assert "| digits |" in run(site / "bin/plc-table", "runs", PYTHONPATH=site)
-    assert (site / "plc_lightning/cleaning/page/review.html").exists()
+    assert (site / "plc_lightning/cleaning/review/assets/review.html").exists()
