@@ -1,17 +1,22 @@
 """Build things from config nodes, and refuse wrong keys and values by name."""
 
 import inspect
-from collections.abc import Callable, Collection
+import sys
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache, partial
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, get_origin, get_type_hints
 
 from hydra.utils import get_object
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from plc_lightning.errors import InputError
+from plc_lightning.errors import InputError, require
 
 Node = dict[str, Any]
+_HYDRA_KEYS = ("_target_", "_args_", "_partial_", "_recursive_")
 
 
 def bind(
@@ -19,26 +24,27 @@ def bind(
 ) -> Callable[..., Any]:
     """The node's `_target_`, with the node's other keys as arguments, checked against their annotations.
 
-    Of `offered`, the target gets what it names as parameters. `name` and the keys in `skip` are left out.
+    Of `offered`, the target gets what it names as parameters. The keys in `skip` are left out, and so is
+    `name`, unless the target cannot do without one. A value that has a `_target_` of its own, at any depth,
+    is checked now and built anew for each call; with `_partial_: true` it gives a `functools.partial`.
     """
-    target = target or _import(node["_target_"], group)
+    target = target or target_of(node, group)
     parameters = inspect.signature(target).parameters
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    arguments = {name: value for name, value in (offered or {}).items() if name in parameters}
-    for key, value in node.items():
-        if key in ("_target_", "name", *skip):
-            continue
-        if key not in parameters and not takes_any:
-            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(key, parameters, n=1))
-            owner = node.get("name", target.__name__)
-            raise InputError(f"{group}.{key} is not a setting of {owner}.{hint}")
-        annotation = parameters[key].annotation if key in parameters else Any
-        arguments[key] = checked(value, annotation, f"{group}.{key}")
-    return partial(_call, group, partial(target, **arguments))
+    if "name" not in parameters or parameters["name"].default is not inspect.Parameter.empty:
+        skip = (*skip, "name")
+    return _bind(target, node, group, offered or {}, skip)
+
+
+def target_of(node: Node, group: str) -> Any:
+    require(node.get("_target_"), f"{group}._target_ is missing. Name the class or function to build.")
+    try:
+        return get_object(node["_target_"])
+    except (ImportError, ValueError) as error:
+        raise InputError(f"{group}._target_ cannot be imported: {error}") from error
 
 
 def takes(node: Node, group: str, parameter: str) -> bool:
-    return parameter in inspect.signature(_import(node["_target_"], group)).parameters
+    return parameter in inspect.signature(target_of(node, group)).parameters
 
 
 def checked(value: Any, annotation: Any, key: str) -> Any:
@@ -56,21 +62,103 @@ def checked(value: Any, annotation: Any, key: str) -> Any:
     return parsed
 
 
+@dataclass
+class _Nested:
+    """Stands for an argument until it is built, so that two networks never share a layer."""
+
+    build: Callable[[], Any]
+
+
+def _bind(target: Any, node: Node, group: str, offered: Node, skip: Collection[str]) -> Callable[..., Any]:
+    parameters = inspect.signature(target).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    arguments = {name: value for name, value in offered.items() if name in parameters}
+    for key, value in node.items():
+        if key in (*_HYDRA_KEYS, *skip):
+            continue
+        if key not in parameters and not takes_any:
+            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(key, parameters, n=1))
+            owner = node.get("name") or getattr(target, "__name__", target)
+            raise InputError(f"{group}.{key} is not a setting of {owner}.{hint}")
+        annotation = _annotation(target, parameters[key], f"{group}.{key}") if key in parameters else Any
+        # A target that asks for a mapping builds the node itself.
+        wants_node = (get_origin(annotation) or annotation) in (dict, Mapping) and _is_node(value)
+        if _holds_node(value) and node.get("_recursive_", True) and not wants_node:
+            arguments[key] = _nested(value, f"{group}.{key}", offered)
+        else:
+            arguments[key] = checked(value, annotation, f"{group}.{key}")
+    positional = _nested(node.get("_args_", []), f"{group}._args_", offered)
+    return partial(_call, group, target, positional, arguments, bool(node.get("_partial_")))
+
+
+def _is_node(value: Any) -> bool:
+    return isinstance(value, dict) and "_target_" in value
+
+
+def _holds_node(value: Any) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return _is_node(value) or any(map(_holds_node, inner))
+
+
+def _nested(value: Any, key: str, offered: Node) -> _Nested:
+    if _is_node(value):
+        target = target_of(value, key)
+        skip = () if "name" in inspect.signature(target).parameters else ("name",)
+        return _Nested(_bind(target, value, key, offered, skip))
+    if isinstance(value, dict):
+        named = {name: _nested(each, f"{key}.{name}", offered) for name, each in value.items()}
+        return _Nested(lambda: {name: each.build() for name, each in named.items()})
+    if isinstance(value, list):
+        listed = [_nested(each, f"{key}.{at}", offered) for at, each in enumerate(value)]
+        return _Nested(lambda: [each.build() for each in listed])
+    return _Nested(lambda: value)
+
+
+def _annotation(target: Any, parameter: inspect.Parameter, key: str) -> Any:
+    """With quoted and postponed parts evaluated. One at a time, so that one unknown name costs one check."""
+    if parameter.annotation is parameter.empty:
+        return Any
+    target = inspect.unwrap(target.func if isinstance(target, partial) else target)
+    # A class may have its constructor, or a dataclass its fields, from a base in another module.
+    names: Node = {}
+    for owner in reversed(getattr(target, "__mro__", [target])):
+        names |= getattr(sys.modules.get(owner.__module__), "__dict__", {})
+    names |= getattr(target, "__globals__", {})
+    holder = SimpleNamespace(__annotations__={key: parameter.annotation})
+    try:
+        return get_type_hints(holder, names, dict(getattr(target, "__dict__", {})), include_extras=True)[key]
+    except (NameError, AttributeError, TypeError, SyntaxError) as error:
+        warnings.warn(f"{key} is not checked: its annotation cannot be evaluated ({error}).", stacklevel=1)
+        return Any
+
+
 @cache
 def _adapter(annotation: Any) -> TypeAdapter:
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False, coerce_numbers_to_str=True)
     return TypeAdapter(annotation, config=config)
 
 
-def _import(path: str, group: str) -> Any:
+def _call(
+    group: str,
+    target: Any,
+    positional: _Nested,
+    arguments: Node,
+    uncalled: bool,
+    /,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    args = (*positional.build(), *args)
+    kwargs = {
+        key: each.build() if isinstance(each, _Nested) else each for key, each in arguments.items()
+    } | kwargs
+    if uncalled:
+        return partial(target, *args, **kwargs)
     try:
-        return get_object(path)
-    except ImportError as error:
-        raise InputError(f"{group}._target_ cannot be imported: {error}") from error
-
-
-def _call(group: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        inspect.signature(target).bind(*args, **kwargs)
+    except TypeError as error:
+        raise InputError(f"{group}: {error}. Set it in the YAML file, or with +{group}.KEY=VALUE.") from None
     try:
-        return function(*args, **kwargs)
+        return target(*args, **kwargs)
     except InputError as error:
         raise InputError(f"{group}: {error}") from error
