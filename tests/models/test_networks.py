@@ -28,3 +28,17 @@ def test_a_convolutional_network_refuses_features():
 def test_schedules():
     assert [Steps((40, 80), 0.5)(epoch, 180) for epoch in (39.9, 40, 80)] == [1, 0.5, 0.25]
     assert [Cosine(0.2)(epoch, 10) for epoch in (1, 2, 6, 10)] == pytest.approx([0.5, 1, 0.5, 0])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 2), (2, 5), (7, 7), (9, 16)])
+def test_vgg_s_pooling_is_torch_s_and_adds_no_weights(shape):
+    maps = torch.randn(2, 3, *shape, generator=torch.Generator().manual_seed(0))
+    pool = networks.AdaptiveAverage(7)
+    torch.testing.assert_close(pool(maps), torch.nn.AdaptiveAvgPool2d(7)(maps))
+    assert not pool.state_dict()
+
+
+def test_the_authors_resnet50_head():
+    with torch.device("meta"):
+        head = networks.resnet50((3, 224, 224), 14, pretrained=False, head_width=512).fc
+    assert [tuple(layer.weight.shape) for layer in head] == [(512, 2048), (14, 512)]

@@ -3,7 +3,7 @@
 import math
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from plc_lightning.errors import InputError, require
 
@@ -53,9 +53,13 @@ def resnet34(input_shape: Shape, num_classes: int) -> nn.Module:
     return network
 
 
-def resnet50(input_shape: Shape, num_classes: int, pretrained: bool = True) -> nn.Module:
+def resnet50(
+    input_shape: Shape, num_classes: int, pretrained: bool = True, head_width: int | None = None
+) -> nn.Module:
+    """With `head_width`, the head is that of PLC's authors: two linear layers, no activation between."""
     from torchvision import models
 
+    require(head_width is None or head_width >= 1, f"head_width must be 1 or more, not {head_width}.")
     channels = _image_channels(input_shape, "resnet50", smallest_side=8)
     weights = models.ResNet50_Weights.IMAGENET1K_V1
     try:
@@ -67,7 +71,11 @@ def resnet50(input_shape: Shape, num_classes: int, pretrained: bool = True) -> n
         ) from error
     if channels == 1:
         network.conv1.weight = nn.Parameter(network.conv1.weight.sum(1, keepdim=True))
-    network.fc = nn.Linear(network.fc.in_features, num_classes)
+    width = network.fc.in_features
+    if head_width is None:
+        network.fc = nn.Linear(width, num_classes)
+    else:
+        network.fc = nn.Sequential(nn.Linear(width, head_width), nn.Linear(head_width, num_classes))
     return network
 
 
@@ -78,7 +86,29 @@ def vgg19_bn(input_shape: Shape, num_classes: int) -> nn.Module:
     network = models.vgg19_bn(num_classes=num_classes)
     if channels != 3:
         network.features[0] = nn.Conv2d(channels, 64, 3, padding=1)
+    network.avgpool = AdaptiveAverage(7)
     return network
+
+
+class AdaptiveAverage(nn.Module):
+    """`nn.AdaptiveAvgPool2d(side)` as two matrix products. MPS refuses to pool 2×2 to 7×7."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.side = side
+
+    def forward(self, maps: Tensor) -> Tensor:
+        down, across = (self._weights(length, maps) for length in maps.shape[-2:])
+        return down @ maps @ across.T
+
+    def _weights(self, length: int, like: Tensor) -> Tensor:
+        """(side, length): each output cell is the mean of the input cells that it overlaps."""
+        outputs = torch.arange(self.side, device=like.device)[:, None]
+        inputs = torch.arange(length, device=like.device)
+        overlap = (inputs * self.side < (outputs + 1) * length) & (
+            (inputs + 1) * self.side > outputs * length
+        )
+        return (overlap / overlap.sum(1, keepdim=True)).to(like.dtype)
 
 
 def _image_channels(input_shape: Shape, name: str, smallest_side: int) -> int:
