@@ -2,10 +2,11 @@
 defaults:
   - _self_
   - noise: pmd
+  - optim: sgd
   - model: mlp
   - loss: cross_entropy
   - module: classifier
-  - optim: sgd
+  - augment: null  # the data set's own crop and flip
   - trainer: default
   - logger: csv
   - data: digits
@@ -29,6 +30,9 @@ data:
 
 noise:
   seed: 0  # its own, so that every method and training seed sees the same labels
+
+# Further Lightning callbacks, by name: +callbacks.NAME._target_=...
+callbacks: {}
 
 # Defaults that depend on the data and the model: see conf/recipe/. Other groups read them from here.
 recipe:

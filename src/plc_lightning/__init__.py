@@ -9,13 +9,35 @@ from plc_lightning.moved import MovedModules
 if TYPE_CHECKING:
     from plc_lightning.cleaning.clean import clean_labels
     from plc_lightning.correction.rules import correct_labels
+    from plc_lightning.data.views import Augmentation
+    from plc_lightning.models.losses import Loss
+    from plc_lightning.training.classifier import Classifier
     from plc_lightning.training.correction import LabelCorrection
     from plc_lightning.training.datamodule import NoisyLabelDataModule
+    from plc_lightning.training.mixing import Mixer, Mixture
+    from plc_lightning.training.row_memory import RowMemory
 
-__all__ = ["LabelCorrection", "NoisyLabelDataModule", "clean_labels", "correct_labels"]
+__all__ = [
+    "Augmentation",
+    "Classifier",
+    "LabelCorrection",
+    "Loss",
+    "Mixer",
+    "Mixture",
+    "NoisyLabelDataModule",
+    "RowMemory",
+    "clean_labels",
+    "correct_labels",
+]
 
 # Imported on first use: torch takes seconds to load, and `--help` should not wait for it.
 _MODULES = {
+    "Augmentation": "data.views",
+    "Classifier": "training.classifier",
+    "Loss": "models.losses",
+    "Mixer": "training.mixing",
+    "Mixture": "training.mixing",
+    "RowMemory": "training.row_memory",
     "LabelCorrection": "training.correction",
     "NoisyLabelDataModule": "training.datamodule",
     "clean_labels": "cleaning.clean",

@@ -3,66 +3,15 @@ from math import log
 import pytest
 import torch
 from blobs import Learner, blob_data, trainer
-from torch import nn
+from fixed_networks import Fixed, frozen
 
 from plc_lightning import NoisyLabelDataModule
-from plc_lightning.data.loader import Batch
 from plc_lightning.errors import InputError
-from plc_lightning.methods.coteaching import CoTeachingPlus, select_small_losses
 from plc_lightning.methods.lrt import LikelihoodRatioCorrection
 from plc_lightning.methods.plus import PlusCorrection
 from plc_lightning.models.losses import CrossEntropy
 from plc_lightning.optim.schedules import Cosine
 from plc_lightning.training.classifier import Classifier
-
-
-class Fixed(nn.Module):
-    """Gives row i the probability p[i] of class 0."""
-
-    def __init__(self, p):
-        super().__init__()
-        self.logits = nn.Parameter(torch.tensor([[each, 1 - each] for each in p]).log())
-
-    def forward(self, rows):
-        return self.logits[rows]
-
-
-def frozen(parameters):
-    return torch.optim.SGD(parameters, lr=0)
-
-
-@pytest.mark.parametrize(
-    ("candidates", "keep", "chosen"),
-    [
-        ([1, 1, 1, 1], 0.5, [0, 1, 0, 1]),
-        ([1, 0, 1, 1], 0.7, [0, 0, 1, 1]),
-        ([1, 0, 1, 0], 0.4, [1, 0, 1, 0]),
-        ([0, 0, 0, 0], 0.5, [1, 1, 1, 1]),
-    ],
-)
-def test_co_teaching_s_selection_and_its_fallbacks(candidates, keep, chosen):
-    losses = torch.tensor([4.0, 1, 3, 2])
-    assert select_small_losses(losses, torch.tensor(candidates).bool(), keep).tolist() == chosen
-
-
-@pytest.mark.parametrize(
-    ("epoch", "expected"),
-    [
-        # Nothing is dropped yet.
-        (0, -(log(0.9 * 0.8 * 0.3 * 0.2) + log(0.7 * 0.4 * 0.6 * 0.1)) / 4),
-        # Half of all rows: the first picks rows 0 and 1, its peer rows 0 and 2.
-        (1, -(log(0.9 * 0.3) + log(0.7 * 0.4)) / 2),
-        # Half of rows 1 and 2, on which they disagree: the first picks row 1, its peer row 2.
-        (2, -(log(0.3) + log(0.4))),
-    ],
-)
-def test_co_teaching_plus_worked_calculation(epoch, expected, monkeypatch):
-    networks = iter([Fixed([0.9, 0.8, 0.3, 0.2]), Fixed([0.7, 0.4, 0.6, 0.1])])
-    module = CoTeachingPlus(lambda: next(networks), CrossEntropy(), frozen, Cosine(), 0.5, 1, 2)
-    monkeypatch.setattr(CoTeachingPlus, "current_epoch", epoch)
-    rows = torch.arange(4)
-    loss, _ = module.compute_loss(Batch(rows, torch.zeros_like(rows), rows))
-    assert loss.item() == pytest.approx(expected)
 
 
 def test_lrt_worked_calculation():

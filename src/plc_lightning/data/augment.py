@@ -25,24 +25,26 @@ class BatchTransform:
 
     def __call__(self, images: Tensor, generator: torch.Generator | None = None) -> Tensor:
         """uint8 (batch, channels, height, width) → float32. With a generator, the batch is augmented."""
-        can_vary = self.flip or self.padding or images.shape[2:] != (self.crop, self.crop)
-        if generator is None or not can_vary:
-            top, left = ((side - self.crop) // 2 for side in images.shape[2:])
-            images = images[:, :, top : top + self.crop, left : left + self.crop]
-        else:
-            images = self._augment(images, generator)
+        if generator is not None:
+            images = self.augment(images, generator)
+        top, left = ((side - self.crop) // 2 for side in images.shape[2:])
+        images = images[:, :, top : top + self.crop, left : left + self.crop]
         mean, std = (_levels(values, images.shape[1], images.device) for values in (self.mean, self.std))
         return images.float().sub_(mean).div_(std)
 
-    def _augment(self, images: Tensor, generator: torch.Generator) -> Tensor:
+    def augment(self, images: Tensor, generator: torch.Generator) -> Tensor:
+        """The random crop and flip alone: uint8 → uint8 (batch, channels, crop, crop)."""
+        if not (self.flip or self.padding or images.shape[2:] != (self.crop, self.crop)):
+            return images
         padded = F.pad(images, [self.padding] * 4)
         # A view of every possible crop: (batch, channels, top, left, crop, crop).
         crops = padded.unfold(2, self.crop, 1).unfold(3, self.crop, 1)
         count, _, tops, lefts = crops.shape[:4]
-        top, left, flipped = (
-            torch.randint(choices, (count,), generator=generator).to(images.device, non_blocking=True)
-            for choices in (tops, lefts, 2)
+        drawn = torch.stack(
+            [torch.randint(limit, (count,), generator=generator) for limit in (tops, lefts, 2)]
         )
+        # Only CUDA copies at once from memory that is about to be freed. MPS would read it later.
+        top, left, flipped = drawn.to(images.device, non_blocking=images.is_cuda)
         images = crops[torch.arange(count, device=images.device), :, top, left]
         if self.flip:
             images = torch.where(flipped.bool().view(-1, 1, 1, 1), images.flip(3), images)

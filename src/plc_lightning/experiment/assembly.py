@@ -13,9 +13,11 @@ from torch import Tensor, nn
 
 from plc_lightning.data.record import DataRecord
 from plc_lightning.data.sampling import auto_batch_size
-from plc_lightning.errors import InputError, require
+from plc_lightning.errors import InputError
 from plc_lightning.experiment.build import Node, bind, checked
 from plc_lightning.experiment.inputs import Seed, loader_options
+from plc_lightning.experiment.method import build_module, check_head, record_for_module, set_augmentation
+from plc_lightning.experiment.method import make_method_callbacks as make_method_callbacks
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.datamodule import NoisyLabelDataModule
 from plc_lightning.training.hardware import FastConvolutions, fastest_precision
@@ -24,33 +26,25 @@ from plc_lightning.training.progress import RunProgressBar
 
 def make_module(config: Node, record: DataRecord) -> Classifier:
     torch.manual_seed(checked(config["seed"], Seed, "seed"))
-    shapes = {"input_shape": record.input_shape, "num_classes": len(record.classes)}
-    shapes["num_rows"] = len(record.train.labels)
-    parts = {
-        "make_network": bind(config["model"], "model", shapes),
-        "loss": bind(config["loss"], "loss", shapes)(),
-        "make_optimizer": _optimizer_factory(config),
-        "schedule": bind(config["optim"]["schedule"], "optim.schedule")(),
-    }
-    return bind(config["module"], "module", parts)()
+    module = make_classifier(config, record.input_shape, len(record.classes), len(record.train.labels))
+    check_head(config, record, module)
+    set_augmentation(config, record, module)
+    return module
 
 
-def make_method_callbacks(config: Node) -> list[Callback]:
-    node = config["method"]
-    if "_target_" in node:
-        return [bind(node, "method")()]
-    for key in node:
-        require(
-            key == "name",
-            f"method.{key} is not a setting of {node['name']}, which corrects no labels. Leave it out.",
-        )
-    return []
+def make_classifier(
+    config: Node, input_shape: tuple[int, ...], num_classes: int, num_rows: int = 1, trained: bool = False
+) -> Classifier:
+    """With `trained`, no pretrained weights are fetched: the caller loads a checkpoint's."""
+    sizes = {"input_shape": input_shape, "num_classes": num_classes, "num_rows": num_rows}
+    return build_module(config, sizes, _optimizer_factory(config), trained)
 
 
 def make_datamodule(
-    config: Node, record: DataRecord, given: Tensor, accelerator: str
+    config: Node, record: DataRecord, given: Tensor, accelerator: str, module: Classifier | None = None
 ) -> NoisyLabelDataModule:
     batch_size = checked(config["data"]["batch_size"], PositiveInt | Literal["auto"], "data.batch_size")
+    record = record_for_module(config, record, module)
     return NoisyLabelDataModule(
         replace(record, train=replace(record.train, labels=given)),
         auto_batch_size(len(given)) if batch_size == "auto" else batch_size,

@@ -64,7 +64,7 @@ class _Job:
         record = data.record
         check_classes(len(record.classes), config["method"].get("rule", "ratio"))
         module = make_module(config, record)
-        make_datamodule(config, record, record.train.labels, self.accelerator)
+        make_datamodule(config, record, record.train.labels, self.accelerator, module)
         make_trainer(config, module, self.accelerator, [saver], RunCheckpointIO(None))
 
         given, true = from_rank_zero(lambda: make_labels(config, data, self.accelerator))
@@ -80,7 +80,7 @@ class _Job:
         audit = None if true is None else LabelAudit(true)
         callbacks: list[Callback | None] = [SeedEachEpoch(config["seed"]), *method_callbacks, audit]
         callbacks += [history, report, saver]
-        datamodule = make_datamodule(config, record, given, self.accelerator)
+        datamodule = make_datamodule(config, record, given, self.accelerator, module)
         io = RunCheckpointIO(checkpoint)
         trainer = make_trainer(config, module, self.accelerator, [each for each in callbacks if each], io)
         resumed_from = None if checkpoint is None else checkpoint["epoch"] + 1

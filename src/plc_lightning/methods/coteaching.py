@@ -1,15 +1,23 @@
 """Co-teaching+ (Yu, Han, Yao, Niu, Tsang and Sugiyama, ICML 2019)."""
 
-from collections.abc import Callable, Iterable
+import copy
+from collections.abc import Callable
+from functools import partial
 
 import torch
+import torch.distributed as dist
 from torch import Tensor, nn
 
 from plc_lightning.data.loader import Batch
 from plc_lightning.errors import require
 from plc_lightning.models.losses import Loss
 from plc_lightning.optim.schedules import Schedule
-from plc_lightning.training.classifier import Classifier
+from plc_lightning.training.classifier import Classifier, OptimizerFactory
+from plc_lightning.training.exchange import from_all_ranks
+
+#: The authors' Adam keeps its rate for 80 of 200 epochs. Then the rate falls to 0, and β1 is 0.1.
+_ADAM_STEADY_SHARE = 0.4
+_ADAM_LATE_BETAS = (0.1, 0.999)
 
 
 def select_small_losses(losses: Tensor, candidates: Tensor, keep: float) -> Tensor:
@@ -26,40 +34,83 @@ class CoTeachingPlus(Classifier):
     """Two networks. Among the rows they disagree on, each picks those of small loss for the other to learn.
 
     The share dropped grows to `forget_rate` over `ramp_epochs`. For the first `agreement_epochs`, every row
-    is a candidate. The first network is the one that is tested.
+    is a candidate. Under DDP, rows are picked from the whole step. The first network is the one tested.
+
+    Args:
+        double_softmax: After `agreement_epochs`, the loss gets probabilities in place of logits, as in the
+            authors' code. That bounds it, which is itself a defence against wrong labels.
+        adam_lr: If set, the authors' Adam and its schedule replace the given optimiser and schedule.
     """
 
     def __init__(
         self,
         make_network: Callable[[], nn.Module],
         loss: Loss,
-        make_optimizer: Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer],
+        make_optimizer: OptimizerFactory,
         schedule: Schedule,
         forget_rate: float,
         ramp_epochs: int,
         agreement_epochs: int,
+        double_softmax: bool | None = None,
+        adam_lr: float | None = None,
     ) -> None:
         require(0 <= forget_rate < 1, f"forget_rate must be at least 0 and under 1, not {forget_rate}.")
         require(
             min(ramp_epochs, agreement_epochs) >= 0, "ramp_epochs and agreement_epochs must be 0 or more."
         )
+        if adam_lr is not None:
+            require(adam_lr > 0, f"adam_lr must be above 0, not {adam_lr}.")
+            make_optimizer, schedule = partial(torch.optim.Adam, lr=adam_lr), _adam_schedule
         super().__init__(make_network, loss, make_optimizer, schedule)
         self.peer = make_network()
+        # A loss may remember a network's predictions, so each network has its own.
+        self.peer_loss = copy.deepcopy(loss)
         self._forget_rate = forget_rate
         self._ramp_epochs = ramp_epochs
         self._agreement_epochs = agreement_epochs
+        self._double_softmax = double_softmax
+        self._uses_adam = adam_lr is not None
+
+    def networks(self) -> list[nn.Module]:
+        return [self.network, self.peer]
+
+    def on_train_epoch_start(self) -> None:
+        super().on_train_epoch_start()
+        if self._uses_adam and self.current_epoch >= _ADAM_STEADY_SHARE * (self.trainer.max_epochs or 0):
+            self.trainer.optimizers[0].param_groups[0]["betas"] = _ADAM_LATE_BETAS
 
     def compute_loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        require(self.views == 1, "Co-teaching+ takes one view of each batch. Choose another augment.")
         logits, peer_logits = self(batch.inputs), self.peer(batch.inputs).float()
-        losses, peer_losses = self.loss(logits, batch.labels), self.loss(peer_logits, batch.labels)
         candidates = logits.argmax(1) != peer_logits.argmax(1)
+        scores = [logits, peer_logits]
         if self.current_epoch < self._agreement_epochs:
             candidates = torch.ones_like(candidates)
-        keep = 1 - self._forget_rate * min(1, self.current_epoch / max(1, self._ramp_epochs))
-        picks, peer_picks = (
-            select_small_losses(each.detach(), candidates, keep) for each in (losses, peer_losses)
+        elif self._double_softmax:
+            scores = [each.softmax(1) for each in scores]
+        losses = torch.stack(
+            [self.row_losses(scores[0], batch), self.row_losses(scores[1], batch, self.peer_loss)]
         )
+        keep = 1 - self._forget_rate * min(1, self.current_epoch / max(1, self._ramp_epochs))
         # The networks share no parameter, so one optimiser on the sum is the same as one for each.
-        return (losses * peer_picks).sum() / peer_picks.sum() + (
-            peer_losses * picks
-        ).sum() / picks.sum(), logits
+        return (losses * _weights(losses.detach(), candidates, keep).flip(0)).sum(), logits
+
+
+def _weights(losses: Tensor, candidates: Tensor, keep: float) -> Tensor:
+    """(2, batch): for each network's picks, the weights that make a mean over the picks of all ranks."""
+    own, ranks = slice(None), dist.get_world_size() if dist.is_available() and dist.is_initialized() else 1
+    device = losses.device
+    if ranks > 1:
+        of_ranks, their_candidates = zip(
+            *from_all_ranks((losses.cpu(), candidates.cpu()), ranks), strict=True
+        )
+        start = sum(map(len, their_candidates[: dist.get_rank()]))
+        own = slice(start, start + len(candidates))
+        losses, candidates = torch.cat(of_ranks, dim=1), torch.cat(their_candidates)
+    picks = torch.stack([select_small_losses(each, candidates, keep) for each in losses])
+    # DDP divides the summed gradients by the number of ranks.
+    return (picks * ranks / picks.sum(1, keepdim=True))[:, own].to(device)
+
+
+def _adam_schedule(epoch: float, epochs: int) -> float:
+    return min(1.0, (epochs - int(epoch)) / (epochs * (1 - _ADAM_STEADY_SHARE)))

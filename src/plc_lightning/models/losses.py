@@ -1,15 +1,37 @@
 """Losses. Each takes logits (batch, classes) and labels (batch,), and returns one value for each row."""
 
+import inspect
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from plc_lightning.errors import require
 
-Loss = Callable[[Tensor, Tensor], Tensor]
+#: What a loss receives besides the logits and the labels, if it has a parameter of that name.
+LOSS_CONTEXT = ("indices", "epoch", "num_rows", "num_classes")
+
+
+class Loss(Protocol):
+    """Logits (batch, classes) and labels (batch,) → one value for each row, (batch,).
+
+    It may also name any of these parameters: `indices`, the rows' numbers in the training set, (batch,);
+    `epoch`, counted from 0; `num_rows`; `num_classes`. A loss with weights or state is an `nn.Module`.
+
+    Example:
+        >>> def fading(logits, labels, epoch):
+        ...     return F.cross_entropy(logits, labels, reduction="none", label_smoothing=0.2 / (1 + epoch))
+    """
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Tensor: ...
+
+
+def context_asked_for(loss: Loss) -> tuple[str, ...]:
+    """Those of `LOSS_CONTEXT` that the loss names."""
+    parameters = inspect.signature(loss.forward if isinstance(loss, nn.Module) else loss).parameters
+    return tuple(name for name in LOSS_CONTEXT if name in parameters)
 
 
 @dataclass(frozen=True)

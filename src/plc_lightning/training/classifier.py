@@ -1,7 +1,6 @@
 """The LightningModule that trains a classifier on whatever labels the DataModule serves."""
 
-import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
@@ -9,54 +8,118 @@ from lightning import LightningModule
 from torch import Tensor, nn
 
 from plc_lightning.data.loader import Batch
-from plc_lightning.models.losses import Loss
+from plc_lightning.errors import require
+from plc_lightning.models.losses import Loss, context_asked_for
 from plc_lightning.optim.schedules import Schedule
+from plc_lightning.training.mixing import Mixer
 from plc_lightning.training.row_memory import RowMemory
+
+OptimizerFactory = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
 
 
 class Classifier(LightningModule):
-    """Logs `train_loss`, `lr`, `val_acc` and `test_acc`, once an epoch: no step waits for the device."""
+    """Trains a network with a loss, an optimiser and a schedule. A method with its own step subclasses it.
+
+    A subclass overrides `compute_loss`, and perhaps `forward`, which is what validation, testing and
+    prediction use. It logs `train_loss`, `lr`, `val_acc` and `test_acc` once an epoch, so that no step waits
+    for the device.
+
+    Example:
+        >>> class Confident(Classifier):
+        ...     def compute_loss(self, batch):
+        ...         logits = self(batch.inputs)
+        ...         confidence = logits.softmax(1).amax(1)
+        ...         return (self.row_losses(logits, batch) - 0.1 * confidence).mean(), logits
+    """
+
+    #: How many augmented copies of each batch `plc-train` serves. From 2 up, `batch.inputs` is a tuple.
+    views: int = 1
 
     def __init__(
         self,
         make_network: Callable[[], nn.Module],
         loss: Loss,
-        make_optimizer: Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer],
+        make_optimizer: OptimizerFactory,
         schedule: Schedule,
     ) -> None:
         super().__init__()
         self.network = make_network()
         self.loss = loss
-        self._asks_for_indices = "indices" in inspect.signature(getattr(loss, "forward", loss)).parameters
         #: A callback may set a further term, of (logits, batch), with one value for each row.
         self.extra_loss: Callable[[Tensor, Batch], Tensor] | None = None
+        #: A callback may set this, to train on mixtures of rows.
+        self.mixer: Mixer | None = None
         self._make_optimizer = make_optimizer
         self._schedule = schedule
+        self._loss_context = context_asked_for(loss)
+        self._has_mixed = False
         self._losses: list[Tensor] = []
         self._hits: list[Tensor] = []
 
+    @property
+    def mixes_inputs(self) -> bool:
+        """If so, a correction takes its predictions from a pass of its own, on unmixed inputs."""
+        return self.mixer is not None
+
+    def networks(self) -> list[nn.Module]:
+        """The children that map inputs to logits."""
+        others = (self.loss, self.mixer)
+        return [each for each in self.children() if each not in others and not isinstance(each, RowMemory)]
+
     def forward(self, inputs: Tensor) -> Tensor:
+        """A batch of inputs → float32 logits (batch, classes)."""
         return self.network(inputs).float()
 
-    def compute_loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The loss to minimise, and the logits that a correction should see."""
-        logits = self(batch.inputs)
-        asked = {"indices": batch.indices} if self._asks_for_indices else {}
-        return self.loss(logits, batch.labels, **asked).mean(), logits
+    def compute_loss(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        """The scalar to minimise, and the logits (batch, classes) that a correction should see.
+
+        Row i's logits must come from row i alone. A step that mixes rows returns None in their place, and
+        its class sets `mixes_inputs = True`. Of several views, each is trained on, and the first gives the
+        logits.
+        """
+        views = self._views(batch)
+        losses, logits = zip(*(self._view_loss(inputs, batch) for inputs in views), strict=True)
+        return losses[0] if len(views) == 1 else torch.stack(losses).mean(), logits[0]
+
+    def row_losses(self, logits: Tensor, batch: Batch, loss: Loss | None = None) -> Tensor:
+        """(batch,): the loss against `batch.labels`, given whatever else it asks for."""
+        loss = self.loss if loss is None else loss
+        asked = self._loss_context if loss is self.loss else context_asked_for(loss)
+        context = {"indices": batch.indices, "num_classes": logits.shape[1]} if asked else {}
+        if "epoch" in asked:
+            context["epoch"] = self.current_epoch
+        if "num_rows" in asked:
+            context["num_rows"] = len(self.trainer.datamodule.labels)  # type: ignore[attr-defined]
+        return loss(logits, batch.labels, **{name: context[name] for name in asked})
 
     def training_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         loss, logits = self.compute_loss(batch)
+        if self.mixes_inputs:
+            logits = None
         if self.extra_loss is not None:
-            loss = loss + self.extra_loss(logits, batch).mean()
-        self._losses.append(loss.detach())
-        return {"loss": loss, "logits": logits.detach()}
+            unmixed = self(self._views(batch)[0]) if logits is None else logits
+            loss = loss + self.extra_loss(unmixed, batch).mean()
+        return {"loss": loss} if logits is None else {"loss": loss, "logits": logits.detach()}
 
     def on_train_epoch_start(self) -> None:
         self.log("lr", self.trainer.optimizers[0].param_groups[0]["lr"], sync_dist=True)
 
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        # Here, not in training_step, so that a subclass may replace that.
+        if isinstance(outputs, Mapping) and outputs.get("loss") is not None:
+            self._losses.append(outputs["loss"].detach())
+            require(
+                self.mixer is None or self._has_mixed,
+                f"{type(self).__name__} has a training step of its own, which leaves the inputs unmixed. "
+                "Leave mixup out, or use module=classifier.",
+            )
+
     def on_train_epoch_end(self) -> None:
-        self.log("train_loss", torch.stack(self._losses).mean(), prog_bar=True, sync_dist=True)
-        self._losses.clear()
+        if self._losses:
+            # Lightning hands over each loss divided by the number of batches that it accumulates.
+            mean = torch.stack(self._losses).mean() * self.trainer.accumulate_grad_batches
+            self.log("train_loss", mean, prog_bar=True, sync_dist=True)
+            self._losses.clear()
         for memory in self.modules():
             if isinstance(memory, RowMemory):
                 memory.synchronise(self.trainer.world_size)
@@ -65,7 +128,10 @@ class Classifier(LightningModule):
         self._hits.append(self(batch.inputs).argmax(1) == batch.labels)
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:
+        counted = len(self._hits)
         self.validation_step(batch, batch_idx)
+        if len(self._hits) == counted:  # A subclass validates in its own way, and a run needs test_acc.
+            Classifier.validation_step(self, batch, batch_idx)
 
     def on_validation_epoch_end(self) -> None:
         self._log_accuracy("val_acc")
@@ -81,7 +147,28 @@ class Classifier(LightningModule):
         )
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 
+    def _views(self, batch: Batch) -> tuple[Any, ...]:
+        return batch.inputs if self.views > 1 and isinstance(batch.inputs, tuple) else (batch.inputs,)
+
+    def _view_loss(self, inputs: Any, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        if self.mixer is None:
+            logits = self(inputs)
+            return self.row_losses(logits, batch).mean(), logits
+        require(
+            "indices" not in self._loss_context,
+            "This loss asks for the rows' indices, and would credit each mixture's logits to one row. "
+            "Leave mixup out, or choose another loss.",
+        )
+        self._has_mixed = True
+        mixture = self.mixer.mix(inputs)
+        logits = self(mixture.inputs)
+        own = self.row_losses(logits, batch)
+        partners = self.row_losses(logits, batch._replace(labels=batch.labels[mixture.partners]))
+        return (mixture.share * own + (1 - mixture.share) * partners).mean(), None
+
     def _log_accuracy(self, name: str) -> None:
+        if not self._hits:
+            return
         hits = torch.cat(self._hits)
         self._hits.clear()
         # Counts, not a mean of means: the ranks' shares differ in size.

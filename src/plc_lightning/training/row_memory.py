@@ -1,5 +1,7 @@
 """Numbers that a method keeps for each training row, from one epoch to the next."""
 
+from typing import Any
+
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
@@ -46,13 +48,18 @@ class RowMemory(nn.Module):
             self._written.append(indices)
 
     def synchronise(self, world_size: int) -> None:
-        """Take over what the other ranks wrote. Every rank must call it. For a row on several, the last wins."""
+        """Take over what the other ranks wrote; of two writes, the higher rank's. Every rank calls it."""
         written, self._written = self._written, []
         if world_size == 1:
             return
         own = torch.cat(written).unique() if written else torch.empty(0, dtype=torch.int64)
         for rows, values in from_all_ranks((own.cpu(), self[own].cpu()), world_size):
             self._values[rows.to(self._values.device)] = values.to(self._values.device)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # ddp_spawn hands tensors over in shared memory, where the ranks would overwrite each other.
+        self._values = self._values.clone()
 
     def get_extra_state(self) -> Tensor:
         return self._values

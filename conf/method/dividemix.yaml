@@ -1,0 +1,5 @@
+# With label correction: method=plc module=dividemix
+defaults:
+  - override /module@_global_.module: dividemix
+
+name: dividemix

@@ -1,0 +1,9 @@
+# @package recipe
+epochs: 6
+batch_size: 32
+lr: 5e-5
+weight_decay: 0.01
+lr_rise: 0.1
+# A pretrained network soon memorises wrong labels, so correction starts early.
+warmup_share: 0.2
+window: 1

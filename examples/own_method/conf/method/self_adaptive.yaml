@@ -1,0 +1,4 @@
+defaults:
+  - override /loss@_global_.loss: self_adaptive
+
+name: self_adaptive

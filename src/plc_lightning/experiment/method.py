@@ -1,0 +1,163 @@
+"""Build what a config says of the method: its network, loss, module, augmentation and callbacks."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+from lightning import Callback, LightningModule
+from torch import nn
+
+from plc_lightning.data.network_inputs import record_for_network
+from plc_lightning.data.record import DataRecord
+from plc_lightning.data.views import AugmentedTransform, Unchanged, Views
+from plc_lightning.errors import InputError, require
+from plc_lightning.experiment.build import Node, bind, takes, target_of
+from plc_lightning.training.classifier import Classifier
+
+_MODULE_PARTS = ("make_network", "loss", "make_optimizer", "schedule")
+
+
+def build_module(config: Node, sizes: Node, make_optimizer: Callable[..., Any], trained: bool) -> Classifier:
+    """`sizes` holds `input_shape`, `num_classes` and `num_rows`, for the parts that name them."""
+    offered = {
+        "make_network": _network_factory(config["model"], sizes, trained),
+        "loss": _loss(config["loss"], sizes),
+        "make_optimizer": make_optimizer,
+        "schedule": bind(config["optim"]["schedule"], "optim.schedule")(),
+    }
+    parameters = inspect.signature(target_of(config["module"], "module")).parameters
+    # A subclass may name only its own settings, and hand `**parts` on to Classifier.
+    hands_on = "make_network" not in parameters and _takes_any(parameters)
+    unnamed = {name: offered[name] for name in _MODULE_PARTS if hands_on and name not in parameters}
+    module = bind(config["module"], "module", sizes | offered)(**unnamed)
+    require(
+        isinstance(module, LightningModule),
+        f"module._target_ gave a {type(module).__name__}. Name a subclass of plc_lightning.Classifier.",
+    )
+    return module
+
+
+def set_augmentation(config: Node, record: DataRecord, module: Classifier) -> None:
+    """Tell the module what the `augment` group means for its step: mixtures, or several views."""
+    augmentation = _augmentation(config, record)
+    if hasattr(augmentation, "mix"):
+        module.mixer = augmentation
+    elif isinstance(augmentation, Views):
+        count, needed = len(augmentation.views), getattr(module, "views", 1)
+        require(needed in (1, count), f"augment.views lists {count}, but the module needs {needed} views.")
+        module.views = count
+
+
+def record_for_module(config: Node, record: DataRecord, module: Classifier | None) -> DataRecord:
+    """The record with its inputs in the network's own form, and with the augmentation and views asked for."""
+    require(
+        "reference" not in config["noise"] or not config["data"].get("_raw_texts"),
+        "PMD noise comes from a network on features, and this model reads raw text. Use noise=uniform.",
+    )
+    if (network := getattr(module, "network", None)) is not None:
+        record = record_for_network(network, record)
+    augmentation, count = _augmentation(config, record), getattr(module, "views", 1)
+    if augmentation is None or hasattr(augmentation, "mix"):
+        if count == 1:
+            return record
+        augmentation = Unchanged() if record.transform is None else record.transform.augment
+    views = augmentation.views if isinstance(augmentation, Views) else [augmentation] * count
+    return replace(record, transform=AugmentedTransform(record.transform, views))  # type: ignore[arg-type]
+
+
+def check_head(config: Node, record: DataRecord, module: Classifier) -> None:
+    """A network that was never told the number of classes may have any number of outputs."""
+    node, classes = config["model"], len(record.classes)
+    is_told = "num_classes" in node or takes(node, "model", "num_classes") or _gets_classes(node)
+    if is_told or type(module).forward is not Classifier.forward:
+        return
+    example = record.train.inputs[0][None]
+    modes = {layer: layer.training for layer in module.modules()}
+    with torch.no_grad(), torch.random.fork_rng(devices=[]):
+        try:
+            logits = module.eval()(record.transform(example) if record.transform else example)
+        except RuntimeError as error:
+            raise InputError(f"model cannot take inputs of shape {record.input_shape}: {error}") from error
+    for layer, mode in modes.items():
+        layer.training = mode
+    require(
+        logits.shape == (1, classes),
+        f"model gives {logits[0].numel():,} outputs, but the data has {classes} classes. Name a function "
+        "that takes num_classes and puts a head of that size on the network.",
+    )
+
+
+def make_method_callbacks(config: Node) -> list[Callback]:
+    """The method's own, then those of the `callbacks` mapping, in its order."""
+    method, others = config["method"], config.get("callbacks") or {}
+    require(
+        isinstance(others, dict) and all(isinstance(each, dict | None) for each in others.values()),
+        "callbacks must give each callback a name: +callbacks.NAME._target_=... +callbacks.NAME.KEY=VALUE",
+    )
+    nodes = {f"callbacks.{name}": node for name, node in others.items() if node is not None}
+    if "_target_" in method:
+        nodes = {"method": method, **nodes}
+    else:
+        _refuse_settings(config)
+    callbacks: list[Callback] = []
+    for group, node in nodes.items():
+        made = bind(node, group)()
+        for each in made if isinstance(made, list | tuple) else [made]:
+            require(
+                isinstance(each, Callback),
+                f"{group}._target_ gave a {type(each).__name__}, not a lightning.Callback. A loss belongs "
+                "under loss._target_, and a LightningModule under module._target_.",
+            )
+            callbacks.append(each)
+    keys = [each.state_key for each in callbacks if type(each).state_dict is not Callback.state_dict]
+    for key in keys:
+        require(keys.count(key) == 1, f"Two callbacks would save their state as {key}. Keep one of them.")
+    return callbacks
+
+
+def _refuse_settings(config: Node) -> None:
+    for key in config["method"].keys() - {"name"}:
+        homes = [f"Did you mean {group}.{key}?" for group in ("module", "loss") if key in config[group]]
+        raise InputError(
+            f"method.{key} is not a setting of {config['method']['name']}, which corrects no labels. "
+            f"{homes[0] if homes else 'Leave it out.'}"
+        )
+
+
+def _network_factory(node: Node, sizes: Node, trained: bool) -> Callable[[], nn.Module]:
+    if trained and node.get("pretrained") is True:
+        node = node | {"pretrained": False}
+    if _gets_classes(node):
+        node = {"num_classes": sizes["num_classes"]} | node
+    return bind(node, "model", sizes)
+
+
+def _gets_classes(node: Node) -> bool:
+    """These libraries take `num_classes` without naming it, and default to ImageNet's 1,000."""
+    library = target_of(node, "model").__module__.partition(".")[0]
+    return library == "timm" or (library == "torchvision" and not node.get("weights"))
+
+
+def _loss(node: Node, sizes: Node) -> Any:
+    """The target makes the loss, or is itself a function of logits and labels."""
+    target = target_of(node, "loss")
+    is_loss = inspect.isfunction(target) and next(iter(inspect.signature(target).parameters), "") == "logits"
+    return bind(node | {"_partial_": True} if is_loss else node, "loss", sizes)()
+
+
+def _augmentation(config: Node, record: DataRecord) -> Any:
+    node = config.get("augment")
+    if node is None:
+        return None
+    made = bind(node, "augment", {"transform": record.transform, "num_classes": len(record.classes)})()
+    require(
+        callable(made) or isinstance(made, Views) or hasattr(made, "mix"),
+        f"augment._target_ gave a {type(made).__name__}, which is neither an Augmentation nor a Mixer.",
+    )
+    return made
+
+
+def _takes_any(parameters: Any) -> bool:
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())

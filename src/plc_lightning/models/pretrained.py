@@ -1,0 +1,145 @@
+"""Pretrained networks to fine-tune, each with a new head and its own preprocessing."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from plc_lightning.errors import InputError, require
+
+#: Stands for "no token" in a tensor of token ids. A model's own padding token may also be a real one.
+PADDING = -1
+_TEXTS_AT_ONCE = 10_000
+
+
+class TimmClassifier(nn.Module):
+    """Any timm model: images (batch, 1 or 3, height, width) with values from 0 to 1 → logits.
+
+    It resizes and normalises them as the model's own configuration says.
+
+    Args:
+        name: Such as "resnet18.a1_in1k", "hf-hub:timm/resnet18.a1_in1k", or a folder that holds a saved one.
+        size: Pixels a side. By default those that the model was trained on.
+
+    Example:
+        >>> TimmClassifier("resnet18", num_classes=5, pretrained=False)(torch.rand(2, 3, 32, 32)).shape
+        torch.Size([2, 5])
+    """
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, name: str, num_classes: int, pretrained: bool = True, size: int | None = None) -> None:
+        super().__init__()
+        require(size is None or size >= 8, f"size must be 8 or more, not {size}.")
+        timm = _optional("timm", "images")
+        if (folder := Path(name).expanduser()).is_dir():
+            name = f"local-dir:{folder}"
+        elif "/" in name and ":" not in name:
+            name = f"hf-hub:{name}"
+        try:
+            self.model = timm.create_model(name, pretrained=pretrained, num_classes=num_classes)
+        except (RuntimeError, OSError, ValueError) as error:
+            raise InputError(
+                f"timm cannot load {name} ({error}). timm.list_pretrained() lists the names; without a "
+                "network, give a folder that holds the model, or set model.pretrained=false."
+            ) from error
+        config = timm.data.resolve_model_data_config(self.model)
+        channels, own_size = config["input_size"][0], config["input_size"][-1]
+        self.size: int = size or own_size
+        if self.size != own_size and self.model.pretrained_cfg.get("fixed_input_size"):
+            require(
+                hasattr(self.model, "set_input_size"),
+                f"{name} takes only images of {own_size} pixels a side. Leave model.size out.",
+            )
+            self.model.set_input_size(img_size=(self.size, self.size))
+        #: The share of an image's side that the model's own centre crop keeps.
+        self.crop_share: float = min(1.0, config["crop_pct"])
+        self._interpolation = "bicubic" if config["interpolation"] == "bicubic" else "bilinear"
+        for key in ("mean", "std"):
+            self.register_buffer(
+                key, torch.tensor(config[key]).float().view(channels, 1, 1), persistent=False
+            )
+
+    def forward(self, images: Tensor) -> Tensor:
+        if images.shape[2:] != (self.size, self.size):
+            shrinks = max(images.shape[2:]) > self.size
+            images = F.interpolate(images, self.size, mode=self._interpolation, antialias=shrinks).clamp(0, 1)
+        if len(self.mean) == 1:
+            images = images.mean(1, keepdim=True)
+        return self.model((images - self.mean) / self.std)
+
+
+class TextClassifier(nn.Module):
+    """Any Hugging Face model that can classify a text: token ids (batch, tokens) from `tokenise` → logits.
+
+    Args:
+        name: Such as "distilbert/distilbert-base-uncased", or a folder that holds a model and its tokenizer.
+        max_length: Longer texts are cut to this many tokens.
+
+    Example:
+        >>> network = TextClassifier("distilbert/distilbert-base-uncased", num_classes=2)
+        >>> network(network.tokenise(["A fine film.", "Dull."])).shape
+        torch.Size([2, 2])
+    """
+
+    def __init__(self, name: str, num_classes: int, pretrained: bool = True, max_length: int = 128) -> None:
+        super().__init__()
+        require(max_length >= 3, f"max_length must be 3 or more, not {max_length}.")
+        transformers = _optional("transformers", "text")
+        name = str(folder) if (folder := Path(name).expanduser()).is_dir() else name
+        models, safe = transformers.AutoModelForSequenceClassification, {"trust_remote_code": False}
+        verbosity = transformers.logging.get_verbosity()
+        # It would warn that the head is new, which is the point.
+        transformers.logging.set_verbosity_error()
+        try:
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safe)
+            config = transformers.AutoConfig.from_pretrained(name, num_labels=num_classes, **safe)
+            if getattr(config, "pad_token_id", None) is None:
+                own = self.tokenizer.pad_token_id
+                config.pad_token_id = self.tokenizer.eos_token_id if own is None else own
+            if pretrained:
+                model = models.from_pretrained(name, config=config, ignore_mismatched_sizes=True, **safe)
+            else:
+                model = models.from_config(config, **safe)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"transformers cannot load {name} as a text classifier ({str(error).splitlines()[0]}). Check "
+                "model.name; without a network, give a folder that holds the model and its tokenizer."
+            ) from error
+        finally:
+            transformers.logging.set_verbosity(verbosity)
+        # It comes in evaluation mode, which Lightning would leave as it is, and perhaps in half precision.
+        self.model = model.float().train()
+        positions = getattr(config, "max_position_embeddings", None) or max_length
+        self._max_length = min(max_length, self.tokenizer.model_max_length, max(positions, 0) or max_length)
+
+    def tokenise(self, texts: Sequence[str]) -> Tensor:
+        """int32 (texts, tokens of the longest), filled on the right with `PADDING`."""
+        tokens = torch.full((len(texts), self._max_length), PADDING, dtype=torch.int32)
+        rows, longest = tokens.numpy(), 1
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            part = list(texts[start : start + _TEXTS_AT_ONCE])
+            encoded = self.tokenizer(part, truncation=True, max_length=self._max_length)["input_ids"]
+            for row, ids in enumerate(encoded, start):
+                # Some tokenizers make nothing of an empty text, and attention needs one token.
+                rows[row, : len(ids) or 1] = ids or self.model.config.pad_token_id or 0
+                longest = max(longest, len(ids))
+        return tokens[:, :longest].contiguous()
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        tokens = tokens[:, : int((tokens != PADDING).sum(1).max())].long()
+        present = tokens != PADDING
+        ids = tokens.where(present, self.model.config.pad_token_id or 0)
+        return self.model(input_ids=ids, attention_mask=present.long()).logits
+
+
+def _optional(package: str, extra: str) -> Any:
+    try:
+        return import_module(package)
+    except ImportError as error:
+        raise InputError(f"This model needs {package}: pip install 'plc-lightning[{extra}]'") from error

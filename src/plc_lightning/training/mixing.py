@@ -1,0 +1,28 @@
+"""Training on mixtures of two rows, as mixup and CutMix do."""
+
+from typing import NamedTuple, Protocol
+
+from torch import Tensor
+
+
+class Mixture(NamedTuple):
+    """`inputs[i]` holds `share` of the batch's row i, and `1 - share` of its row `partners[i]`."""
+
+    inputs: Tensor
+    partners: Tensor
+    share: float
+
+
+class Mixer(Protocol):
+    """Mixes the rows of a batch of network inputs, (batch, ...). The loss is mixed by the same shares.
+
+    Name one as `augment._target_`, or set it as `Classifier.mixer`.
+
+    Example:
+        >>> class Halves:
+        ...     def mix(self, inputs):
+        ...         partners = torch.randperm(len(inputs), device=inputs.device)
+        ...         return Mixture((inputs + inputs[partners]) / 2, partners, 0.5)
+    """
+
+    def mix(self, inputs: Tensor) -> Mixture: ...

@@ -1,0 +1,19 @@
+"""Networks whose outputs a test chooses."""
+
+import torch
+from torch import nn
+
+
+class Fixed(nn.Module):
+    """Gives row i the probability p[i] of class 0."""
+
+    def __init__(self, p):
+        super().__init__()
+        self.logits = nn.Parameter(torch.tensor([[each, 1 - each] for each in p]).log())
+
+    def forward(self, rows):
+        return self.logits[rows]
+
+
+def frozen(parameters):
+    return torch.optim.SGD(parameters, lr=0)

@@ -1,0 +1,92 @@
+"""ELR, mixup, DivideMix and Co-teaching+ across a resume and across ranks."""
+
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+import torch
+from blobs import ROWS, blobs, trainer
+from jobs import SHORT, outcome, result, train
+from lightning import Callback
+from lightning.pytorch.strategies import DDPStrategy
+from torch import nn
+
+from plc_lightning import Classifier, Mixture, NoisyLabelDataModule
+from plc_lightning.data.record import DataRecord, Split
+from plc_lightning.methods import dividemix
+from plc_lightning.methods.coteaching import CoTeachingPlus
+from plc_lightning.methods.dividemix import DivideMix
+from plc_lightning.methods.elr import EarlyLearningLoss
+from plc_lightning.models.losses import CrossEntropy
+from plc_lightning.optim.schedules import Cosine
+
+
+class Interrupt(Callback):
+    def on_train_batch_start(self, trainer, pl_module, batch, batch_idx):
+        if (trainer.current_epoch, batch_idx) == (4, 3) and Path("interrupt").exists():
+            Path("interrupt").unlink()
+            raise TimeoutError
+
+
+@pytest.mark.parametrize("part", ["loss=elr", "augment=mixup", "module=dividemix"])
+def test_with_plc_each_corrects_labels_and_resumes_to_the_same_bits(part):
+    job = (*SHORT, "method=plc", part, f"+callbacks.interrupt._target_={__name__}.Interrupt")
+    unbroken = train(*job, "out=unbroken")
+    assert result(unbroken)["label_acc_final"] > result(unbroken)["label_acc_given"] + 0.1
+    Path("interrupt").touch()
+    with pytest.raises(TimeoutError):
+        train(*job)
+    resumed = train(*job)
+    assert result(resumed)["resumed_from_epoch"] == 4 and outcome(resumed) == outcome(unbroken)
+
+
+def linear():
+    return nn.Linear(3, 3)
+
+
+def sgd(parameters):
+    return torch.optim.SGD(parameters, lr=0.1)
+
+
+class Unmixed(DivideMix):
+    """Each rank draws its own mixtures, so only without them can two ranks match one."""
+
+    def compute_loss(self, batch):
+        with patch.object(dividemix, "mix_rows", lambda x, *_, **__: Mixture(x, torch.arange(len(x)), 1.0)):
+            return super().compute_loss(batch)
+
+
+class SaveState(Callback):
+    def setup(self, trainer, pl_module, stage):
+        # Under forkserver, Lightning leaves the ranks sharing one copy of the weights.
+        for parameter in pl_module.parameters():
+            parameter.data = parameter.data.clone()
+
+    def on_train_end(self, trainer, pl_module):
+        state = {**pl_module.state_dict(), "clean": getattr(pl_module, "clean", None)}
+        torch.save(state, f"rank-{trainer.global_rank}.pt")
+
+
+def states_on(ranks, make_module):
+    inputs, _, given = (each[: ROWS - 1] for each in blobs())
+    record = DataRecord(("a", "b", "c"), Split(inputs, given))
+    data = NoisyLabelDataModule(record, 20, split_batches=True)
+    torch.manual_seed(0)
+    strategy = "auto" if ranks == 1 else DDPStrategy(start_method="forkserver")
+    trainer(SaveState(), max_epochs=4, devices=ranks, strategy=strategy).fit(make_module(), datamodule=data)
+    return [torch.load(f"rank-{rank}.pt") for rank in range(ranks)]
+
+
+@pytest.mark.parametrize(
+    "make_module",
+    [
+        lambda: Classifier(linear, EarlyLearningLoss(ROWS - 1, 3), sgd, Cosine()),
+        lambda: CoTeachingPlus(linear, CrossEntropy(), sgd, Cosine(), 0.3, 1, 2),
+        lambda: Unmixed(linear, CrossEntropy(), sgd, Cosine(), 2, ramp_epochs=1, prior_weight=0),
+    ],
+    ids=["elr", "coteaching_plus", "dividemix"],
+)
+def test_two_ranks_end_where_one_does(make_module):
+    (alone,) = states_on(1, make_module)
+    for state in states_on(2, make_module):
+        torch.testing.assert_close(state, alone, atol=1e-4, rtol=1e-3)
