@@ -1,4 +1,4 @@
-# Your own CSV, TSV or Parquet file, read as plc-clean reads it.
+# Your own table, in any format that plc-clean reads. See docs/data.md.
 defaults:
   - override /noise@_global_.noise: none
 
@@ -6,12 +6,19 @@ name: table
 _target_: plc_lightning.data.datasets.table.read_table_data
 path: ???
 label_column: label
-image_column: null  # guessed
-text_column: null  # guessed
+image_column: null  # one name or a list; null guesses
+text_column: null  # likewise
 ignore_columns: []
 encoding: utf-8
-val_fraction: 0.1
+sheet: null  # of a workbook
+split_column: null  # holds train, val or test
+val_path: null  # or give a split as a file of its own
+test_path: null
+val_fraction: 0.1  # of the training rows, where you give no such split
 test_fraction: 0.1
+true_label_column: null  # whole or partly filled; the audit compares corrected labels with it
+score_on_true_labels: null  # [val,test]: score these splits on that column, not on label_column
+clean: null  # the splits whose labels are right: true, or such as [val,test]
 # Set data.encoder or data.features; these two only hand them to the reader.
 _encoder: ${.encoder}
 _features: ${.features}

@@ -7,6 +7,8 @@ from typing import Any
 from torch import Tensor
 
 from plc_lightning.data.arrays import as_features, read_array
+from plc_lightning.data.images import ImageFiles, typical_side
+from plc_lightning.data.preprocessing import describe, standardise
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require
 
@@ -14,21 +16,46 @@ from plc_lightning.errors import require
 def with_stored_features(record: DataRecord, path: Path) -> DataRecord:
     stored, rows = read_array(path), record.source_rows()
     expected = sum(map(len, rows.values()))
+    order = (
+        "the training rows, validation included, then the test rows"
+        if record.train.rows is None
+        else "one for each of your rows, in their order"
+    )
     require(
         stored.shape[:1] == (expected,),
-        f"{path} has shape {stored.shape}, but this data set needs {expected:,} rows: "
-        "the training rows, validation included, then the test rows.",
+        f"{path} has shape {stored.shape}, but this data set needs {expected:,} rows: {order}.",
     )
     features = as_features(stored, str(path))
-    return _with_inputs(record, {name: features[positions] for name, positions in rows.items()})
+    record = _with_inputs(record, {name: features[positions] for name, positions in rows.items()})
+    return replace(record, preprocessing=describe(replace(record, preprocessing=None)))
 
 
-def standardised(record: DataRecord) -> DataRecord:
-    """Every feature gets mean 0 and deviation 1 over the training rows."""
+def with_encoded_images(record: DataRecord, encoder: str, device: str = "auto") -> DataRecord:
+    """The record with a frozen encoder's features in place of its images."""
+    from plc_lightning.data.embeddings.encoding import encode_record
+
+    encoded, images, described = (
+        encode_record(record, encoder, device),
+        record.train.inputs,
+        dict(describe(record)),
+    )
+    pixels = described.pop("pixels")
+    if isinstance(images, ImageFiles):
+        side = typical_side([images.path(index) for index in range(len(images))])
+    else:
+        side = min(pixels["shape"][1:])
+    described["images"] = [{"column": pixels["column"], "encoder": encoder, "side": side}]
+    return replace(encoded, preprocessing=described)
+
+
+def standardised(record: DataRecord, width: int | None = None) -> DataRecord:
+    """Every feature, or the first `width`, gets mean 0 and deviation 1 over the training rows."""
     inputs = {name: split.inputs for name, split in record.splits.items() if isinstance(split.inputs, Tensor)}
-    mean, std = inputs["train"].mean(0), inputs["train"].std(0, correction=0)
-    scale = std.where(std > 0, 1)
-    return _with_inputs(record, {name: (values - mean).div_(scale) for name, values in inputs.items()})
+    train = inputs["train"][:, :width]
+    std = train.std(0, correction=0)
+    fitted = {**describe(record), "mean": train.mean(0).tolist(), "scale": std.where(std > 0, 1).tolist()}
+    scaled = {name: standardise(values.clone(), fitted) for name, values in inputs.items()}
+    return replace(_with_inputs(record, scaled), preprocessing=fitted)
 
 
 def _with_inputs(record: DataRecord, inputs: dict[str, Tensor]) -> DataRecord:

@@ -2,9 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 import torch
@@ -36,6 +37,26 @@ def shorter_side(path: str | Path) -> int:
     """In pixels, from the header alone."""
     with _opened(path) as image:
         return min(image.size)
+
+
+def typical_side(paths: Sequence[str | Path]) -> int:
+    """The median shorter side of about a hundred of the images. 0 if none can be read."""
+    sides = []
+    for path in paths[:: max(1, len(paths) // 100)]:
+        with suppress(InputError):
+            sides.append(shorter_side(path))
+    return median_low(sides or [0])
+
+
+def unreadable_headers(paths: Sequence[str | Path]) -> dict[int, str]:
+    """By row, why a file is no image. Much faster than decoding, which may still find damage."""
+    faults = {}
+    for row, path in enumerate(paths):
+        try:
+            shorter_side(path)
+        except InputError as error:
+            faults[row] = str(error)
+    return faults
 
 
 def square_pixels(image: Image.Image, size: int) -> Tensor:

@@ -66,3 +66,14 @@ def test_all_files_that_are_no_images_are_named_before_training(tmp_path):
     write_image(tree(tmp_path, ["cat/empty.png", "dog/phone.HEIC"]) / "cat/fine.png", 0)
     with pytest.raises(InputError, match=r"(?s)2 of 3 images.*empty\.png.*phone\.HEIC"):
         read_folder(tmp_path)
+
+
+def test_split_folders_are_the_splits_and_a_missing_one_is_drawn(tmp_path):
+    for split in ("Train", "test"):
+        write_class_folders(tmp_path / split)
+    write_image(tmp_path / "test/unlabelled.png", 0)
+    record = read_folder(tmp_path, size=16, clean="test")
+    assert [len(split.labels) for split in record.splits.values()] == [27, 3, 30]
+    assert all("/test/" in record.test.inputs.path(row) for row in range(30))
+    assert pictured_labels(record.test) == record.test.labels.tolist()
+    assert (record.train_is_clean, record.val_is_clean, record.test_is_clean) == (False, False, True)

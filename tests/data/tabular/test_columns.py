@@ -54,3 +54,28 @@ def test_too_many_values_are_refused(monkeypatch):
     monkeypatch.setattr(columns, "MAX_FEATURE_VALUES", 3)
     with pytest.raises(InputError, match="past the limit"):
         read(x=[1, 5, 2, 9])[0].tensor()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["#ff0000", "#00ff00"],
+        ["#1", "#2"],
+        ["#news", "#sport"],
+        ["None", "NA"],
+        ["-", "--"],
+        ["$5", "€5"],
+        ["A", "a"],
+        ["2020-01-01 09:00", "2020-01-01 17:00"],
+    ],
+)
+def test_a_column_whose_cells_differ_is_never_constant(values):
+    features = read(x=values * 2 + values[::-1] * 2)[0].array()
+    assert (features[0] != features[1]).any()
+    assert (features[0] == features[2]).all()
+
+
+def test_fitted_statistics_come_from_the_chosen_rows_alone():
+    table = pa.table({"size": ["1,0", "3,0", "8,5", ""] * 2, "colour": ["red", "blue", "pink", "red"] * 2})
+    features = columns.refit_columns(read(**table.to_pydict())[0], table, np.array([0, 1]))
+    assert features.array().tolist() == [[-1, 1, 0], [1, 0, 1], [6.5, 0, 0], [0, 1, 0]] * 2

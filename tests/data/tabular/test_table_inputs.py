@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from plc_lightning.data.tabular.table_files import read_table
-from plc_lightning.data.tabular.table_inputs import Columns, Images, Texts, choose_inputs
+from plc_lightning.data.tabular.table_inputs import Columns, Images, Texts, choose_all_inputs, choose_inputs
 from plc_lightning.errors import InputError
 
 ROWS = range(20)
@@ -65,3 +65,31 @@ def test_images_that_are_not_found_are_not_silently_replaced_by_other_columns():
 def test_a_table_with_nothing_to_judge_by_is_refused():
     with pytest.raises(InputError, match=r"identify rows: 'id'.*--features"):
         choose({"id": list(ROWS)})
+
+
+def test_images_texts_and_other_columns_all_count():
+    Path("0.png").touch()
+    cells = {"file": [f"{n}.png" for n in ROWS], "title": PEOPLE, "body": PROSE, "age": NUMBERS["age"]}
+    frame = pd.DataFrame({**cells, "split": ["train"] * 15 + ["test"] * 5, "kind": [0, 1] * 10})
+    table = read_table(frame.assign(label=["a", "b"] * 10))
+    inputs = choose_all_inputs(table, np.arange(20) % 2, Path(), print)
+    assert [part.column for part in inputs.media] == ["file", "body", "title"]
+    assert inputs.columns.features.names == ["age"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "agreement", "warns"),
+    [
+        ("second", ["ant", "bee", "cat"], 0.65, True),
+        ("true_label", [2, 0, 1], 0.65, True),
+        ("code", ["x", "y", "z"], 0.95, True),
+        ("habitat", ["x", "y", "z"], 0.65, False),
+        ("true_label", ["ant", "bee", "cat"], 0, False),
+    ],
+)
+def test_a_column_that_nearly_repeats_the_label_is_named(name, values, agreement, warns):
+    random, notes, labels = np.random.default_rng(0), [], np.arange(300) % 3
+    other = np.where(random.random(300) < agreement, labels, random.integers(3, size=300))
+    frame = pd.DataFrame({name: np.array(values)[other], "label": np.array(["ant", "bee", "cat"])[labels]})
+    choose_all_inputs(read_table(frame), labels, Path(), notes.append)
+    assert any(f"{name!r} nearly repeats the label" in note for note in notes) == warns

@@ -1,16 +1,21 @@
-"""A user's own images, in one folder per class."""
+"""A user's own images, in one folder per class, perhaps inside `train/`, `val/` and `test/`."""
 
+import logging
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from plc_lightning.data.augment import IMAGENET_MEAN, IMAGENET_STD, BatchTransform
-from plc_lightning.data.holdout import hold_out
+from plc_lightning.data.holdout import SplitNames, declared_clean, hold_out, named_splits
 from plc_lightning.data.image_folders import list_image_tree
 from plc_lightning.data.image_folders import list_images as list_images
-from plc_lightning.data.images import ImageFiles, shorter_side
+from plc_lightning.data.images import ImageFiles, unreadable_headers
+from plc_lightning.data.preprocessing import describe
 from plc_lightning.data.record import DataRecord
-from plc_lightning.errors import InputError, require
+from plc_lightning.errors import require
+
+log = logging.getLogger(__name__)
 
 
 def list_class_folders(root: str | Path) -> tuple[list[str], list[str]]:
@@ -20,32 +25,43 @@ def list_class_folders(root: str | Path) -> tuple[list[str], list[str]]:
 
 
 def read_folder(
-    path: str | Path, size: int = 64, val_fraction: float = 0.1, test_fraction: float = 0.1, flip: bool = True
+    path: str | Path,
+    size: int = 64,
+    val_fraction: float = 0.1,
+    test_fraction: float = 0.1,
+    flip: bool = True,
+    clean: SplitNames = None,
 ) -> DataRecord:
-    """Images are read an eighth larger than `size`, and a `size` × `size` crop of them is trained on."""
+    """Images are read an eighth larger than `size`, and a `size` × `size` crop of them is trained on.
+
+    A split that has no folder is drawn from the training images. `clean` names the splits whose labels are
+    right.
+
+    Example:
+        >>> record = read_folder("photos/", size=96, clean=["val", "test"])
+        >>> record.train.inputs[0].shape  # uint8
+        torch.Size([3, 108, 108])
+    """
     require(isinstance(size, int) and size >= 8, f"size must be a whole number of 8 or more, not {size}.")
-    root = Path(path).expanduser()
-    names, labels = list_class_folders(root)
-    files = ImageFiles((root / name for name in names), size + size // 8)
-    _require_headers(files)
-    numbers = {name: number for number, name in enumerate(sorted(set(labels)))}
-    return hold_out(
-        files,
-        torch.tensor([numbers[label] for label in labels]),
+    root, clean_splits = Path(path).expanduser(), named_splits(clean, "data.clean")
+    tree = list_image_tree(root)
+    rows = [row for row, label in enumerate(tree.labels) if label]
+    if len(rows) < len(tree.paths):
+        log.warning(f"Left out {len(tree.paths) - len(rows):,} images that lie in no class folder.")
+    paths = [root / tree.paths[row] for row in rows]
+    # Name every file that is no image now, not one at a time in the middle of an epoch.
+    faults = list(unreadable_headers(paths).values())
+    require(not faults, "\n  ".join([f"{len(faults)} of {len(paths)} images cannot be read:", *faults[:20]]))
+    numbers = {name: number for number, name in enumerate(sorted(set(tree.labels) - {""}))}
+    record = hold_out(
+        ImageFiles(paths, size + size // 8),
+        torch.tensor([numbers[tree.labels[row]] for row in rows]),
         tuple(numbers),
         val_fraction,
         test_fraction,
         BatchTransform(IMAGENET_MEAN, IMAGENET_STD, crop=size, flip=flip),
-        names,
+        [tree.paths[row] for row in rows],
+        splits=tree.splits and [tree.splits[row] for row in rows],
     )
-
-
-def _require_headers(files: ImageFiles) -> None:
-    """Name every file that is no image now, not one at a time in the middle of an epoch."""
-    faults = []
-    for index in range(len(files)):
-        try:
-            shorter_side(files.path(index))
-        except InputError as error:
-            faults.append(str(error))
-    require(not faults, "\n  ".join([f"{len(faults)} of {len(files)} images cannot be read:", *faults[:20]]))
+    record = replace(declared_clean(record, clean_splits), key_column="path")
+    return replace(record, preprocessing=describe(record))

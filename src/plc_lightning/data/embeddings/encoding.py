@@ -25,12 +25,15 @@ DEFAULT_TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def encode_images(
-    paths: Sequence[str | Path], encoder: str | Path = DEFAULT_IMAGE_ENCODER, device: str = "auto"
+    paths: Sequence[str | Path],
+    encoder: str | Path = DEFAULT_IMAGE_ENCODER,
+    device: str = "auto",
+    side: int | None = None,
 ) -> tuple[Tensor, dict[int, str]]:
     """Features (rows, dimensions), and by row number why an image could not be read. Those rows are zeros."""
     require(len(paths), "There are no images to encode.")
     model = ImageEncoder(encoder, device)
-    features, unreadable = _encode_files(paths, model, model.input_size(_typical_side(paths)))
+    features, unreadable = _encode_files(paths, model, model.input_size(side or _typical_side(paths)))
     require(len(unreadable) < len(paths), f"None of the {len(paths)} images can be read. {unreadable.get(0)}")
     return features, unreadable
 

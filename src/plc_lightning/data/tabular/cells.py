@@ -78,7 +78,9 @@ def from_series(series: pd.Series) -> Column:
     if is_mixed and all(isinstance(cell, list | tuple | set | np.ndarray) for cell in series.dropna()):
         lists = [cell if pd.api.types.is_list_like(cell) else None for cell in series]
         with suppress(pa.ArrowException, OverflowError, UnicodeError):
-            return pa.array(lists)
+            column = pa.array(lists)
+            if not pa.types.is_struct(column.type.value_type):
+                return column
         return pa.array([None if cell is None else [*map(cell_text, cell)] for cell in lists])
     if not is_mixed:
         # Arrow has no plain type for complex numbers, whole numbers past 64 bits, intervals and the like.

@@ -45,7 +45,7 @@ def find_header(rows: list[Header], source: object, request: Request) -> Header:
     """The row that names the label column. `rows` are the first lines, split in each way that they may be."""
     rows = sorted((row for row in rows if row.named), key=lambda row: (row.line, -len(row.cells)))
     require(rows, f"{source} is empty. It needs a header and a row for each item.")
-    if found := [row for row in rows if row.holds(request.label_names)]:
+    if found := [row for row in rows if row.holds(request.header_names)]:
         # A title may hold the word too, but it stands alone on its line.
         return next((row for row in found if row.named > 1), found[0])
     if request.labels_optional:

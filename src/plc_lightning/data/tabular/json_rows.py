@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from plc_lightning.data.tabular import label_studio
-from plc_lightning.data.tabular.cells import check_size, from_records
+from plc_lightning.data.tabular.cells import check_size, from_records, matching
 from plc_lightning.data.tabular.rows import Edits, FileRows, Request
 from plc_lightning.data.tabular.text_files import MAX_JSON_BYTES, reading, write_text
 from plc_lightning.errors import InputError, require
@@ -24,13 +24,24 @@ class _Document:
     #: Each record's line, from 1. None for an array.
     lines: list[int] | None
 
+    def place(self, row: int) -> str:
+        return f"line {self.lines[row]}" if self.lines else f"item {row} (from 0)"
+
 
 def read(path: Path, request: Request) -> FileRows:
     document = _load(path, request)
     if label_studio.is_export(document.records):
         return label_studio.read(document.records, path, request)
-    lines = None if document.lines is None else np.array(document.lines)
-    return FileRows(from_records(document.records, path), lines)
+    cells = from_records(document.records, path)
+    for name in matching(cells.column_names, request.label_names[0]):
+        for row, record in enumerate(document.records):
+            label = record.get(name)
+            if any(isinstance(each, dict | list) for each in (label if isinstance(label, list) else [label])):
+                raise InputError(
+                    f"{path}, {document.place(row)}, has {json.dumps(label)[:60]} in {name!r}. "
+                    "Give each row one label, or a list of tags."
+                )
+    return FileRows(cells, None if document.lines is None else np.array(document.lines))
 
 
 def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -> None:
@@ -76,7 +87,7 @@ def _load(path: Path, request: Request) -> _Document:
     require(document.records, f"{path} has no rows. {FORMS}")
     for row, record in enumerate(document.records):
         if not isinstance(record, dict):
-            place = f"line {document.lines[row]}" if document.lines else f"item {row} (from 0)"
+            place = document.place(row)
             raise InputError(f"{path}, {place}, is not an object but {json.dumps(record)[:60]}. {FORMS}")
     first = document.records[0]
     require(

@@ -25,6 +25,12 @@ class Request:
     #: The advice to give when there is no label column.
     fix: str = ""
     option: OptionNames = FLAGS
+    #: Other columns by which the header line is known.
+    other_names: Sequence[str] = ()
+
+    @property
+    def header_names(self) -> list[str]:
+        return [*self.label_names, *self.other_names]
 
 
 @dataclass(frozen=True)

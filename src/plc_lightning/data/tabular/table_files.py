@@ -105,9 +105,12 @@ def read_table(
     split_column: str | None = None,
     tag_separator: str | None = None,
     labels_optional: bool = False,
+    header_names: Sequence[str] = (),
     option: OptionNames = FLAGS,
 ) -> LabelledTable:
     """The label column is the first of `label_names` that the table has; `fix` is the advice if none.
+
+    `header_names` are other columns by which the header line is known, where labels are optional.
 
     Example:
         >>> table = read_table(Path("reviews.xlsx"), ["sentiment"])
@@ -131,7 +134,7 @@ def read_table(
         rows = FileRows(pa.table(columns, names=[str(column) for column in source.columns]))
     else:
         rows = format_module(kind).read(
-            source, Request(label_names, encoding, sheet, labels_optional, fix, option)
+            source, Request(label_names, encoding, sheet, labels_optional, fix, option, header_names)
         )
     names = rows.cells.column_names
     wanted = rows.label_column or next((label for label in label_names if matching(names, label)), None)
@@ -156,21 +159,24 @@ def read_image_folder(
         "A folder's labels are its subfolders' names. Leave out --label-column.",
     )
     tree = list_image_tree(root, labels_optional)
-    check_size(len(tree.paths), 3, root)
-    columns = {"path": tree.paths, label_column: tree.labels} | (
-        {"split": tree.splits} if tree.splits else {}
-    )
+    table = image_table(root, tree.paths)
+    cells = table.cells.append_column(label_column, _file_names(tree.labels))
+    if tree.splits is None:
+        return replace(table, cells=cells, label_column=label_column)
+    cells = cells.append_column("split", pa.array(tree.splits))
+    return replace(table, cells=cells, label_column=label_column, split_column="split")
+
+
+def image_table(root: Path, names: Sequence[str]) -> LabelledTable:
+    """Unlabelled images, by their paths relative to `root`."""
+    check_size(len(names), 1, root)
+    paths = [f"{root}/{name}" for name in names]
+    return LabelledTable(pa.table({"path": _file_names(names)}), "label", images={"path": lambda: paths})
+
+
+def _file_names(names: Sequence[str]) -> pa.Array:
     # A file's name need not be valid UTF-8, but a table's text must.
-    cells = pa.table(
-        {
-            name: [os.fsencode(c).decode(errors="backslashreplace") for c in cells]
-            for name, cells in columns.items()
-        }
-    )
-    paths = [f"{root}/{name}" for name in tree.paths]
-    return LabelledTable(
-        cells, label_column, "split" if tree.splits else None, images={"path": lambda: paths}
-    )
+    return pa.array([os.fsencode(name).decode(errors="backslashreplace") for name in names])
 
 
 def is_table_folder(folder: Path) -> bool:

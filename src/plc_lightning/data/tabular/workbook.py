@@ -103,7 +103,7 @@ def _find_sheet(book: Any, path: Path, request: Request) -> tuple[Any, Header]:
 
     def promise(top: list[Header]) -> int:
         # A sheet of notes may have the word on a line of its own.
-        return max((min(row.named, 2) for row in top if row.holds(request.label_names)), default=0)
+        return max((min(row.named, 2) for row in top if row.holds(request.header_names)), default=0)
 
     sheet, top = max(tops, key=lambda pair: promise(pair[1]))
     return sheet, find_header(top, f"{path}, sheet {sheet.title!r},", request)
