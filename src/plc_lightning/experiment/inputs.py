@@ -12,7 +12,7 @@ from pydantic import Field, NonNegativeInt
 from torch import Tensor
 
 from plc_lightning.correction.labels import as_labels, labels_sha256
-from plc_lightning.data.features import standardised, with_stored_features
+from plc_lightning.data.features import standardised, with_encoded_images, with_stored_features
 from plc_lightning.data.fingerprint import fingerprint
 from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.record import DataRecord
@@ -52,9 +52,7 @@ def _load_data(frozen_node: str) -> Data:
     if node["features"]:
         record = standardised(with_stored_features(record, _path(node["features"])))
     elif node["encoder"] and record.transform is not None:
-        from plc_lightning.data.embeddings.encoding import encode_record
-
-        record = standardised(encode_record(record, node["encoder"]))
+        record = standardised(with_encoded_images(record, node["encoder"]))
     return Data(record, fingerprint(record))
 
 
@@ -103,7 +101,7 @@ def make_labels(config: Node, data: Data, accelerator: str) -> tuple[Tensor, Ten
     require(len(given) == len(true), f"The noise gave {len(given):,} labels for {len(true):,} training rows.")
     if add_extra is not None:
         given = add_extra(given, len(record.classes), record.confusions, offered["generator"])
-    return given, true if record.train_is_clean else None
+    return given, true if record.train_is_clean else record.true_labels
 
 
 def describe_inputs(config: Node, data: Data, given: Tensor) -> dict[str, dict[str, str]]:
