@@ -1,4 +1,5 @@
-# Any other argument of lightning.Trainer can be added: +trainer.gradient_clip_val=1
+# Other arguments of lightning.Trainer can be added, as in +trainer.gradient_clip_val=1. plc-train keeps five
+# for itself: callbacks, plugins, logger, enable_model_summary and num_sanity_val_steps.
 max_epochs: ${recipe.epochs}
 accelerator: auto
 devices: 1

@@ -23,6 +23,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from plc_lightning.errors import InputError, require
 from plc_lightning.experiment.build import Node, checked
 from plc_lightning.runs.checkpoints import TERMINATED
+from plc_lightning.training.exchange import from_all_ranks
 
 #: The other ranks wait while rank 0 trains a reference network. A rank that dies is noticed at once.
 COLLECTIVE_TIMEOUT = timedelta(hours=2)
@@ -43,12 +44,27 @@ def choose_accelerator(trainer: Node) -> str:
     return "cpu" if name == "cpu" or (found == "mps" and trainer["devices"] != 1) else found
 
 
+def is_one_of_ranks() -> bool:
+    """Whether a launcher, such as torchrun, started this process as a rank of a job."""
+    if "RANK" not in os.environ:
+        return False
+    missing = [name for name in ("WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT") if not os.environ.get(name)]
+    # Schedulers also give a lone process RANK=0.
+    alone = os.environ["RANK"] == "0" and os.environ.get("WORLD_SIZE", "1") == "1"
+    require(
+        not missing or alone,
+        f"The environment has RANK={os.environ['RANK']}, but no {' or '.join(missing)}. Start the ranks with "
+        "torchrun, or unset RANK to train in one process.",
+    )
+    return not missing
+
+
 def count_ranks(trainer: Node) -> int:
     """How many processes this one has to start; 1 if it trains by itself."""
     checked(trainer["strategy"], Literal["auto", "ddp", "ddp_spawn"], "trainer.strategy")
     kinds = PositiveInt | list[NonNegativeInt] | Literal["auto", -1]
     devices = checked(trainer["devices"], kinds, "trainer.devices")
-    if "RANK" in os.environ:
+    if is_one_of_ranks():
         return 1
     require(trainer["num_nodes"] == 1, "Start a job on several nodes with torchrun: see docs/scaling.md.")
     gpus = torch.cuda.device_count() if choose_accelerator(trainer) == "cuda" else None
@@ -60,13 +76,26 @@ def count_ranks(trainer: Node) -> int:
 @contextmanager
 def process_group(trainer: Node) -> Iterator[None]:
     """Join the other ranks, if there are any. Python objects travel by gloo, a GPU's tensors by NCCL."""
-    if "RANK" not in os.environ:
+    if not is_one_of_ranks():
         yield
         return
-    backend = "cpu:gloo,cuda:nccl" if choose_accelerator(trainer) == "cuda" else "gloo"
-    dist.init_process_group(backend, timeout=COLLECTIVE_TIMEOUT)
+    dist.init_process_group(choose_backend(choose_accelerator(trainer)), timeout=COLLECTIVE_TIMEOUT)
+    _complete_environment()
     yield
     dist.destroy_process_group()
+
+
+def choose_backend(accelerator: str) -> str:
+    # Windows has no NCCL. gloo moves a GPU's tensors too, more slowly.
+    return "cpu:gloo,cuda:nccl" if accelerator == "cuda" and dist.is_nccl_available() else "gloo"
+
+
+def _complete_environment() -> None:
+    """Add what torchrun sets and other launchers may not. Without LOCAL_RANK, a node has one rank."""
+    local_rank = int(os.environ.setdefault("LOCAL_RANK", "0"))
+    on_each_node = max(from_all_ranks(local_rank, dist.get_world_size())) + 1
+    os.environ.setdefault("LOCAL_WORLD_SIZE", str(on_each_node))
+    os.environ.setdefault("GROUP_RANK", str(dist.get_rank() // on_each_node))
 
 
 def run_on_ranks(job: Callable[[Node], None], config: Node, count: int) -> None:
@@ -80,7 +109,8 @@ def run_on_ranks(job: Callable[[Node], None], config: Node, count: int) -> None:
     }
     # For the whole process: a child inherits its parent's default, and would not know that of joblib.
     multiprocessing.set_start_method(START_METHOD, force=True)
-    multiprocessing.set_forkserver_preload([job.__module__])
+    if START_METHOD == "forkserver":
+        multiprocessing.set_forkserver_preload([job.__module__])
     refusals: Any = multiprocessing.SimpleQueue()
     arguments = (job, config, environment, max(1, torch.get_num_threads() // count), refusals)
     ranks = mp.start_processes(_rank_main, arguments, count, join=False, start_method=START_METHOD)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy._core.multiarray import _reconstruct
 from torch import Tensor
 
 from plc_lightning.correction.labels import as_labels
 from plc_lightning.errors import InputError, require
 
+# The function that rebuilds a pickled array. NumPy keeps it in a private module, but hands it to pickle.
+_reconstruct = np.empty(0).__reduce__()[0]
 # CIFAR-N keeps NumPy arrays inside a torch file, pickled under NumPy 1's module name.
 _NUMPY_ARRAY_PARTS: list[Any] = [
     _reconstruct,

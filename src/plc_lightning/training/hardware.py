@@ -4,11 +4,17 @@ from typing import Any, Literal
 
 import torch
 from lightning import Callback, LightningModule, Trainer
+from torch import Tensor, nn
 
 from plc_lightning.models.precision import has_fast_bf16
+from plc_lightning.optim.fused import match_state_layout
+from plc_lightning.training.batch_norm import BATCH_NORMS
+from plc_lightning.training.compiling import COMPILE_FROM_STEPS as COMPILE_FROM_STEPS
+from plc_lightning.training.compiling import compile_networks
+from plc_lightning.training.compiling import compiling_pays as compiling_pays
 
-#: Compiling takes about a minute, which a shorter run does not win back.
-COMPILE_FROM_STEPS = 20_000
+#: Parameters, from which a network without convolutions, such as a transformer, is worth casting on a GPU.
+LARGE_NETWORK = 10_000_000
 
 Precision = Literal["32-true", "bf16-mixed", "16-mixed"]
 
@@ -21,13 +27,10 @@ def fastest_precision(accelerator: str, convolutional: bool) -> Precision:
     return "16-mixed" if accelerator == "cuda" else "32-true"
 
 
-def compiling_pays(device: torch.device, steps: float) -> bool:
-    # Triton, which compiles for CUDA, needs Volta or later.
-    return (
-        device.type == "cuda"
-        and torch.cuda.get_device_capability(device)[0] >= 7
-        and steps >= COMPILE_FROM_STEPS
-    )
+def gains_from_mixed_precision(module: nn.Module, accelerator: str) -> bool:
+    if any(isinstance(layer, nn.Conv2d) for layer in module.modules()):
+        return True
+    return accelerator == "cuda" and sum(each.numel() for each in module.parameters()) >= LARGE_NETWORK
 
 
 def device_name(device: torch.device) -> str:
@@ -46,24 +49,30 @@ def describe_hardware(trainer: Trainer) -> dict[str, Any]:
 
 
 class FastConvolutions(Callback):
-    """Keeps images and filters channels-last, and compiles the networks where that pays."""
+    """Keeps filters channels-last, except on MPS, and compiles the networks where that pays."""
 
     def __init__(self, channels_last: bool = True, compile: bool | Literal["auto"] = "auto") -> None:
         self._channels_last = channels_last
         self._compile = compile
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        # Convolutions hand their filters' layout on, so the inputs need no conversion.
-        if self._channels_last:
+        if stage != "fit":
+            return
+        if trainer.strategy.root_device.type == "mps":
+            # There, BatchNorm's gradients are wrong for any input that is not contiguous (pytorch #175189).
+            for layer in pl_module.modules():
+                if isinstance(layer, BATCH_NORMS):
+                    layer.register_forward_pre_hook(_contiguous)
+        elif self._channels_last:
+            # Convolutions hand their filters' layout on, so the inputs need no conversion.
             pl_module.to(memory_format=torch.channels_last)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        device = pl_module.device
-        pays = compiling_pays(device, trainer.estimated_stepping_batches)
-        if pays if self._compile == "auto" else self._compile:
-            networks = list(pl_module.children())
-            # CUDA graphs reuse their output buffers, which is safe for one network on one GPU.
-            graphs = device.type == "cuda" and len(networks) == 1 and trainer.world_size == 1
-            for network in networks:
-                # In place, so that checkpoint keys stay as they are.
-                network.compile(mode="reduce-overhead" if graphs else None, dynamic=False)
+        for optimizer in trainer.optimizers:
+            match_state_layout(optimizer)
+        networks = list(getattr(pl_module, "networks", pl_module.children)())
+        compile_networks(trainer, networks, self._compile, passes=getattr(pl_module, "views", 1))
+
+
+def _contiguous(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return tuple(each.contiguous() for each in inputs)

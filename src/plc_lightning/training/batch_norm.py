@@ -1,0 +1,68 @@
+"""Batch normalisation over the rows of all ranks, so that the number of ranks does not change a recipe."""
+
+from functools import partial
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from lightning.pytorch.plugins import LayerSync, TorchSyncBatchNorm
+from torch import Tensor, nn
+
+BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
+
+
+def batch_norm_across_ranks(accelerator: str) -> LayerSync:
+    """The plugin for a Trainer."""
+    return CpuSyncBatchNorm() if accelerator == "cpu" else TorchSyncBatchNorm()
+
+
+class CpuSyncBatchNorm(LayerSync):
+    """`torch.nn.SyncBatchNorm` refuses a CPU."""
+
+    def apply(self, model: nn.Module) -> nn.Module:
+        for layer in model.modules():
+            if isinstance(layer, BATCH_NORMS):
+                vars(layer)["forward"] = partial(_normalise, layer)
+        return model
+
+    def revert(self, model: nn.Module) -> nn.Module:
+        for layer in model.modules():
+            if isinstance(layer, BATCH_NORMS):
+                vars(layer).pop("forward", None)
+        return model
+
+
+class _SumOverRanks(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor) -> Tensor:
+        total = values.clone(memory_format=torch.contiguous_format)
+        dist.all_reduce(total)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+        return _SumOverRanks.apply(*gradients)
+
+
+def _normalise(layer: Any, inputs: Tensor) -> Tensor:
+    if not layer.training:
+        return type(layer).forward(layer, inputs)
+    values = inputs.to(torch.promote_types(inputs.dtype, torch.float32))
+    variance, mean = (
+        each.double() for each in torch.var_mean(values, [0, *range(2, inputs.ndim)], correction=0)
+    )
+    own = torch.stack([torch.ones_like(mean), mean, variance + mean**2]) * (inputs.numel() // len(mean))
+    count, total, squares = _SumOverRanks.apply(own)
+    mean = total / count
+    variance = (squares / count - mean**2).clamp(min=0)
+    if layer.track_running_stats:
+        with torch.no_grad():
+            layer.num_batches_tracked += 1
+            rate = 1 / int(layer.num_batches_tracked) if layer.momentum is None else layer.momentum
+            layer.running_mean += rate * (mean - layer.running_mean)
+            layer.running_var += rate * (variance * count / (count - 1) - layer.running_var)
+    scale = (variance + layer.eps).rsqrt() * (layer.weight if layer.affine else 1)
+    shift = (layer.bias if layer.affine else 0) - mean * scale
+    shape = (-1, *[1] * (inputs.ndim - 2))
+    scale, shift = (each.to(values.dtype).view(shape) for each in (scale, shift))
+    return torch.addcmul(shift, values, scale).to(inputs.dtype)
