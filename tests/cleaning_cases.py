@@ -1,28 +1,68 @@
 """Tables whose judgement is known beforehand, for the tests of everything around the method."""
 
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from plc_lightning import clean_labels
-from plc_lightning.cleaning.judge import Judgement
+from plc_lightning.cleaning.estimator.evidence import Estimate
+from plc_lightning.cleaning.faults.outliers import Outliers
 
 
 @pytest.fixture
 def scripted(monkeypatch):
-    """Replaces the method: a row's features are the class to suggest and the confidence in it."""
+    """Replaces the estimator: a row's features are the class to suggest and the confidence in it.
 
-    def judge(features, labels, num_classes, **_):
-        suggested, confidence = features[:, 0].long().clamp(0, num_classes - 1), features[:, -1].clamp(0, 1)
-        quality = torch.where(suggested == labels, confidence, 1 - confidence).where(labels >= 0, torch.nan)
-        sizes = labels[labels >= 0].bincount(minlength=num_classes)
-        return Judgement(suggested, confidence, quality, sizes[labels] > 1)
+    Without features the probabilities decide, or else the votes. Gives the list of the estimator's calls.
+    """
+    calls = []
 
-    monkeypatch.setattr("plc_lightning.cleaning.judge.judge_labels", judge)
+    def estimate_labels(evidence, *, seed=0, earlier=None):
+        calls.append((evidence, earlier))
+        given, checked, classes, votes = (
+            evidence.given,
+            evidence.checked,
+            evidence.num_classes,
+            evidence.votes,
+        )
+        features = evidence.embeddings[0] if evidence.embeddings else evidence.columns
+        counts = None
+        if features is None:
+            probs = evidence.probs
+            if probs is None:
+                probs = np.full((len(given), classes), 1e-9)
+                np.add.at(probs, (votes[:, 0], votes[:, 2]), 1)
+            features = np.column_stack([probs.argmax(1), probs.max(1) / probs.sum(1)])
+        suggested = features[:, 0].astype(int).clip(0, classes - 1)
+        confidence = features[:, -1].astype(float).clip(0, 1).round(6)
+        quality = np.where(suggested == given, confidence, 1 - confidence).round(6)
+        if votes is not None:
+            counts = np.zeros((votes[:, 1].max() + 1, classes, classes))
+            np.add.at(counts, (votes[:, 1], suggested[votes[:, 0]], votes[:, 2]), 1)
+        sizes = np.bincount(given[given >= 0], minlength=classes)
+        return Estimate(
+            suggested=suggested,
+            confidence=confidence,
+            label_quality=np.where(given >= 0, quality, np.nan),
+            judged=(given < 0) | (sizes[given] > 1),
+            most_informative=np.flatnonzero(checked < 0)[:200],
+            held_out_suggested=suggested,
+            held_out_confidence=confidence,
+            neighbours=np.empty((len(given), 0), int),
+            annotator_counts=counts,
+            reusable={"trained": np.arange(3)},
+        )
+
+    def find_outliers(near, *_):
+        return Outliers(np.zeros(len(near.indices)), np.zeros(len(near.indices), bool))
+
+    monkeypatch.setattr("plc_lightning.cleaning.estimator.estimate.estimate_labels", estimate_labels)
+    monkeypatch.setattr("plc_lightning.cleaning.faults.outliers.find_outliers", find_outliers)
+    return calls
 
 
 #: id, given label, suggested class (cat, dog, emu), confidence.
@@ -47,6 +87,10 @@ def clean_pets(**options):
 def read_csv(path):
     with Path(path).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def summary(folder="out"):
+    return json.loads(Path(folder, "summary.json").read_text(encoding="utf-8"))
 
 
 def contents(folder):

@@ -1,32 +1,31 @@
-import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from cleaning_cases import clean_pets, read_csv, scripted, write_blobs  # noqa: F401
+from cleaning_cases import clean_pets, read_csv, scripted, summary, write_blobs  # noqa: F401
 from PIL import Image
 from scipy.sparse import csr_matrix
 
 from plc_lightning import clean_labels
+from plc_lightning.cleaning.faults.outliers import Outliers
 from plc_lightning.cleaning.findings import RESULT_COLUMNS
 from plc_lightning.cleaning.output.saved import load_findings
+from plc_lightning.cleaning.results import FAULT_COLUMNS
+from plc_lightning.data.embeddings import class_names, encoding
 from plc_lightning.data.images import open_image
-from plc_lightning.data.tabular import table_inputs
 from plc_lightning.errors import InputError
 
 with_script = pytest.mark.usefixtures("scripted")
 
 
-def test_features_that_say_nothing_get_a_warning(caplog):
+@pytest.mark.slow
+def test_features_that_say_nothing_change_nothing_and_still_give_a_ranking():
     write_blobs("trees.csv")
-    clean_labels("trees.csv")
-    assert "hardly tell" not in caplog.text
     table = clean_labels("trees.csv", features=np.random.default_rng(0).normal(size=(300, 8)), out="out")
     assert not table.changed.any()
-    (note,) = json.loads(Path("out/summary.json").read_text())["notes"]
-    assert "hardly tell 'ash', 'elm', 'oak' from" in note and note in caplog.text
+    assert len({row["label_quality"] for row in read_csv("out/corrected.csv")}) > 290
 
 
 @with_script
@@ -35,6 +34,7 @@ def test_labels_that_are_mostly_their_own_class_get_a_warning(caplog):
     assert "too small to judge. Is 'label' the labels' column?" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_real_method_corrects_a_table():
     true = write_blobs("trees.csv")
     table = clean_labels("trees.csv")
@@ -46,11 +46,11 @@ def test_the_real_method_corrects_a_table():
 @with_script
 def test_every_status_in_a_worked_case():
     table = clean_pets(trusted=pd.DataFrame({"id": ["p7"], "label": ["cat"]}))
-    assert Path("out/corrected.csv").read_text().splitlines() == [
+    assert [line.rsplit(",", 3)[0] for line in Path("out/corrected.csv").read_text().splitlines()] == [
         "id,label,given_label,corrected_label,changed,suggested_label,confidence,label_quality,status",
         "p0,cat,cat,cat,False,cat,0.99,0.99,kept",
         "p1,cat,cat,dog,True,dog,0.7,0.3,corrected",
-        "p2,dog ,dog ,dog ,False,dog,0.9,0.9,kept",
+        "p2,dog ,dog ,dog,False,dog,0.9,0.9,kept",
         "p3,dog,dog,cat,True,cat,0.95,0.05,corrected",
         "p4,dog,dog,dog,False,cat,0.4,0.6,uncertain",
         "p5,,,dog,True,dog,0.3,,unlabelled",
@@ -58,9 +58,8 @@ def test_every_status_in_a_worked_case():
         "p7,cat,cat,cat,False,dog,0.8,0.2,trusted",
     ]
     assert table.id[table.changed].tolist() == ["p1", "p3", "p5"]
-    summary = json.loads(Path("out/summary.json").read_text())
-    assert (summary["format_version"], summary["changed"], summary["status"]["corrected"]) == (1, 3, 2)
-    assert summary["classes"][1] == {"label": "dog", "given": 3, "lost": 1, "gained": 2, "final": 4}
+    assert (summary()["format_version"], summary()["changed"], summary()["status"]["corrected"]) == (2, 3, 2)
+    assert summary()["classes"][1] == {"label": "dog", "given": 3, "lost": 1, "gained": 2, "final": 4}
 
 
 @with_script
@@ -96,7 +95,7 @@ def test_a_data_frame_keeps_its_index_and_types_and_is_not_changed():
     frame = pd.DataFrame({0: [1.5, 2, 7], "status": [True, False, False]}, index=["x", "x", "z"])
     before = frame.copy()
     table = clean_labels(frame, pd.Series([7, 8, 8]))
-    assert table.columns.tolist() == [0, "status_2", "label", *RESULT_COLUMNS]
+    assert table.columns.tolist() == [0, "status_2", "label", *RESULT_COLUMNS, *FAULT_COLUMNS]
     pd.testing.assert_frame_equal(table.iloc[:, :2], before.rename(columns={"status": "status_2"}))
     assert table.given_label.tolist() == ["7", "8", "8"]
     table.iloc[0, 0] = 99
@@ -108,7 +107,7 @@ def test_a_data_frame_keeps_its_index_and_types_and_is_not_changed():
 def test_arrays_tensors_and_lists_give_one_table(wrap):
     table = clean_labels(wrap([[0, 1], [1, 1], [1, 1], [1, 1]]), wrap([3, 3, 10, 10]))
     assert table.corrected_label.tolist() == ["3", "10", "10", "10"]
-    assert table.columns.tolist() == ["row", "label", *RESULT_COLUMNS]
+    assert table.columns.tolist() == ["row", "label", *RESULT_COLUMNS, *FAULT_COLUMNS]
 
 
 @with_script
@@ -133,12 +132,13 @@ def test_cleaning_a_corrected_file_again_keeps_the_old_results_but_does_not_lear
 
 @with_script
 def test_an_unreadable_image_is_named_kept_and_skipped(monkeypatch, caplog):
-    def encode_images(paths, encoder):
+    def encode_images(paths, *_, **__):
         faults = {row: f"{path} is broken" for row, path in enumerate(paths) if "broken" in path}
         red = [0 if row in faults else open_image(path).getpixel((0, 0))[0] for row, path in enumerate(paths)]
         return torch.tensor([[value / 255, 0.9] for value in red]), faults
 
-    monkeypatch.setattr(table_inputs, "encode_images", encode_images)
+    monkeypatch.setattr(encoding, "encode_images", encode_images)
+    monkeypatch.setattr(class_names, "score_class_names", lambda *_: None)
     for name, colour in {"blue/1": "blue", "blue/2": "red", "red/3": "red", "red/4": "red"}.items():
         Path("photos", name).parent.mkdir(parents=True, exist_ok=True)
         Image.new("RGB", (300, 150), colour).save(f"photos/{name}.png")
@@ -147,12 +147,12 @@ def test_an_unreadable_image_is_named_kept_and_skipped(monkeypatch, caplog):
     assert table.status.tolist() == ["kept", "corrected", "unreadable", "kept", "kept"]
     assert table.loc["red/0broken.png", ["corrected_label", "suggested_label"]].tolist() == ["red", ""]
     assert "red/0broken.png is broken" in caplog.text
-    assert list(load_findings(Path("out/findings.parquet")).thumbnails) == [1]
+    assert list(load_findings(Path("out/findings.parquet")).thumbnails) == [0, 1, 3, 4]
 
 
 @with_script
 def test_a_row_without_text_is_skipped(monkeypatch):
-    monkeypatch.setattr(table_inputs, "encode_texts", lambda texts, _: torch.zeros(len(texts), 2))
+    monkeypatch.setattr(encoding, "encode_texts", lambda texts, *_: torch.zeros(len(texts), 2))
     table = clean_labels(["so good", " ", "very bad", "quite fine"], ["a", "b", "b", "a"])
     assert table.status.tolist() == ["kept", "unreadable", "class_too_small", "kept"]
     with pytest.raises(InputError, match="fewer than two classes"):
@@ -178,6 +178,11 @@ def test_a_row_without_text_is_skipped(monkeypatch):
         ([np.zeros((3, 2)), ["a", "a", None]], {}, "Two or more classes"),
         ([pd.DataFrame({"y": [1, 2]}), "y"], {}, "give `label_column`"),
         ([{"a": 1}, [0]], {}, "Cannot clean this dict"),
+        (["trees.csv"], {"device": "quantum"}, "device 'quantum' is unknown"),
+        (["trees.csv"], {"export": "trees.csv"}, "must stay as it is"),
+        (["trees.csv"], {"export": "out/corrected.csv"}, "must stay as it is"),
+        (["trees.csv"], {"votes": 3}, "`votes` is a file or a data frame"),
+        ([], {}, "Give the data"),
         ([""], {}, "A path is empty"),
     ],
 )
@@ -187,3 +192,76 @@ def test_bad_input_is_refused_before_anything_is_written(arguments, options, mes
     with pytest.raises(InputError, match=message):
         clean_labels(*arguments, out="out", **options)
     assert not list(Path().glob("out/[!.]*"))
+
+
+@with_script
+def test_a_test_split_is_reported_on_and_changed_only_when_asked():
+    frame = pd.DataFrame({"split": ["train", "val", "test", "test", "test"], "label": [*"aaab", None]})
+    table = clean_labels(frame, features=np.array([[1, 0.9]] * 5), out="out")
+    assert table.status.tolist() == ["corrected", "corrected", "test_split", "class_too_small", "test_split"]
+    assert table.corrected_label.tolist() == [*"bbab", ""]
+    assert table.suggested_label.tolist() == [*"bbbbb"]
+    assert clean_labels("out", change_test_rows=True).corrected_label.tolist() == [*"bbbbb"]
+    assert clean_labels("out", min_confidence=0.8).corrected_label.tolist() == [*"bbbbb"]
+
+
+def test_duplicates_and_a_row_that_fits_no_class_are_reported(scripted, monkeypatch):
+    def last_is_outlier(near, *_):
+        return Outliers(np.arange(40) / 40, np.arange(40) == 39)
+
+    monkeypatch.setattr("plc_lightning.cleaning.faults.outliers.find_outliers", last_is_outlier)
+    features = np.random.default_rng(0).random((40, 6))
+    features[:, -1], features[5], features[30] = 0.9, features[3], features[21]
+    features[[3, 5, 21, 30], -1] = 0.9
+    table = clean_labels(features, ["a", "b"] * 20, out="out")
+    assert table.duplicate_group.dropna().to_dict() == {21: 0, 30: 0, 3: 1, 5: 1}
+    assert table.loc[39, ["status", "corrected_label", "suggested_label"]].tolist() == ["outlier", "b", "a"]
+    copies = scripted[0][0].copies
+    assert copies[3] == copies[5] != copies[21] == copies[30]
+    assert (summary()["outliers"], summary()["duplicates"]["groups_whose_labels_disagree"]) == (1, 1)
+
+
+def test_text_columns_other_columns_and_descriptions_all_reach_the_estimator(scripted, monkeypatch):
+    def encode_texts(texts, *_):
+        return torch.tensor([[1.0 * ("purr" in text), 1.0 * ("bark" in text)] for text in texts]) + 0.01
+
+    for module in (encoding, class_names):
+        monkeypatch.setattr(module, "encode_texts", encode_texts)
+    frame = pd.DataFrame(
+        {"title": ["it purrs", "it barks", "", "a bark"], "body": ["purr", "bark", "a", "b"]}
+    )
+    frame = frame.assign(kilos=[4.5, 20.5, 3.2, 31], label=[0, 1, 0, 1])
+    table = clean_labels(frame, text_column=["title", "body"], classes={0: "they purr", 1: "they bark"})
+    ((evidence, _),) = scripted
+    assert (len(evidence.embeddings), evidence.columns.shape) == (2, (4, 1))
+    assert evidence.name_scores[[0, 1, 3]].argmax(1).tolist() == [0, 1, 1]
+    assert "unreadable" not in set(table.status)
+
+
+@with_script
+def test_descriptions_that_no_encoder_reads_are_not_dropped_in_silence(caplog):
+    clean_pets(classes={"cat": "a small feline", "dog": "a canine"})
+    assert "descriptions are not used. Name the text or image-text encoder" in caplog.text
+
+
+@pytest.mark.slow
+def test_tags_are_corrected_checked_and_exported():
+    random = np.random.default_rng(0)
+    true = random.random((400, 3)) < 0.4
+    given = true.copy()
+    given[:10, 0] ^= True
+
+    def cells(tags):
+        return ["|".join(np.array(["a", "b", "c"])[row]) for row in tags]
+
+    pd.DataFrame({"id": range(400), "label": cells(given)}).to_csv("t.csv", index=False)
+    features = 6 * true + random.normal(size=true.shape)
+    table = clean_labels("t.csv", features=features, tag_separator="|", out="out")
+    assert (table.corrected_label[:10] == cells(true[:10])).sum() >= 8
+    assert table.changed[10:].sum() <= 4
+    assert ((table.missing_tags + table.wrong_tags)[:10] == "a").sum() >= 8
+    Path("trusted.csv").write_text('id,label\n20,"[""new"",""b""]"\n21,[]\n22,a|c\n')
+    table = clean_labels("out", trusted="trusted.csv", export="clean.csv")
+    assert table.corrected_label[20:23].tolist() == ["b|new", "", "a|c"]
+    assert [row["label"] for row in read_csv("clean.csv")] == table.corrected_label.tolist()
+    assert clean_labels("t.csv", features=features, tag_separator="|", out="out").status[20] == "trusted"

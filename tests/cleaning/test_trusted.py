@@ -74,3 +74,8 @@ def test_the_page_names_rows_by_an_image_or_an_id_that_is_unique():
     table = read_table(pd.DataFrame({"user_id": [1, 1, 2]} | CELLS | {"label": "cat"}))
     assert (best_key(table, "path"), best_key(table, None)) == ("path", "id")
     assert best_key(read_table(pd.DataFrame({"x": [1, 2], "label": "cat"})), None) is None
+
+
+def test_the_input_s_own_action_column_drops_no_row():
+    assert read("id,action,pet\n7,drop,dog\n", action=["run", "drop", "run"])[0] == [None, "dog", None]
+    assert read("id,action,pet\n7,drop,dog\n")[0] == [None] * 3

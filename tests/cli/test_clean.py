@@ -10,6 +10,7 @@ from plc_lightning import clean_labels
 from plc_lightning.cli.clean import build_parser, main
 
 
+@pytest.mark.slow
 def test_help_loads_no_large_package():
     script = (
         "import sys; from plc_lightning.cli.clean import build_parser; build_parser().format_help();"
@@ -41,3 +42,22 @@ def test_a_mistake_is_one_line_and_exit_status_2(arguments, message, capsys):
     assert main(arguments) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+@pytest.mark.slow
+def test_a_refusal_and_a_further_round_load_neither_lightning_nor_an_encoder():
+    write_blobs("trees.csv")
+    clean_labels("trees.csv", out="out")
+    Path("trusted.csv").write_text("row,label\n0,ash\n")
+    script = """
+import sys
+from plc_lightning.cli.clean import main
+heavy = {"lightning", "pytorch_lightning", "transformers", "timm"}
+assert main(["trees.csv", "--out", "other", "--export", "trees.csv"]) == 2
+assert not (heavy | {"torch", "sklearn"}) & set(sys.modules)
+assert main(["out", "--trusted", "trusted.csv"]) == 0
+assert not heavy & set(sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert len(done.stdout.splitlines()) <= 10 and len(done.stderr.splitlines()) == 1

@@ -1,71 +1,104 @@
 """`clean_labels`: from a user's data to corrected labels and a page to review them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from plc_lightning.cleaning.examine import examine, prepare
-from plc_lightning.cleaning.findings import RESULT_COLUMNS, Outcome
+from plc_lightning.cleaning.deliver import (
+    as_frame,
+    check_export_path,
+    earlier_findings,
+    export_labels,
+    set_aside,
+)
+from plc_lightning.cleaning.earlier_checks import carry_checks
+from plc_lightning.cleaning.encode import check_encoder
+from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE
+from plc_lightning.cleaning.examine import examine
+from plc_lightning.cleaning.findings import Outcome
+from plc_lightning.cleaning.job import as_names, prepare
 from plc_lightning.cleaning.output.folder import (
-    FINDINGS,
     check_folder,
     claimed,
     is_cleaning_folder,
+    last_settings,
     write_folder,
 )
-from plc_lightning.cleaning.output.saved import load_findings
+from plc_lightning.cleaning.reopen import reopen
+from plc_lightning.cleaning.report import report
 from plc_lightning.cleaning.source import as_path, read_source
-from plc_lightning.data.tabular.cells import distinct_names
 from plc_lightning.errors import require
 
 log = logging.getLogger(__name__)
 
 
 def clean_labels(
-    data: Any,
+    data: Any = None,
     labels: Any = None,
     *,
     out: str | Path | None = None,
     label_column: str = "label",
     features: Any = None,
-    image_column: str | None = None,
-    text_column: str | None = None,
+    image_column: str | Sequence[str] | None = None,
+    text_column: str | Sequence[str] | None = None,
     ignore_columns: Sequence[str] = (),
+    split_column: str | None = None,
+    tag_separator: str | None = None,
+    sheet: str | None = None,
     trusted: str | Path | pd.DataFrame | None = None,
+    votes: str | Path | pd.DataFrame | np.ndarray | None = None,
+    annotator_columns: Sequence[str] = (),
+    classes: str | Path | pd.DataFrame | Mapping[Any, str] | None = None,
+    pred_probs: Any = None,
+    export: str | Path | None = None,
     encoder: str | Path | None = None,
     encoding: str = "utf-8",
+    device: str = "auto",
     min_confidence: float | None = None,
+    change_test_rows: bool | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Find and correct wrong labels. The input is never changed.
+    """Find and correct wrong labels. The input is never changed. docs/cleaning.md has the files' formats.
 
     Args:
-        data: A folder of class folders; a CSV, TSV or Parquet file; a data frame; features of shape
-            (rows, dimensions); a list of texts or image paths; or a folder that this function wrote, to
-            which `min_confidence` is applied without training again.
+        data: A folder of images, a table or a data set on disk; a data frame; features of shape (rows,
+            dimensions); a list of texts or image paths; or a folder that this function wrote, to which
+            `trusted`, `min_confidence`, `change_test_rows` and `export` apply.
         labels: One label a row, where `data` has none. None, NaN and "" mark unlabelled rows.
         out: The folder for corrected.csv, review.html and summary.json. Without it nothing is written,
-            except that a cleaning folder is rewritten in place.
+            except that a cleaning folder is rewritten in place. Checks that it holds are kept.
         label_column: Matched in any letter case.
         features: An array or `.npy` file with a row for each row of the table. No column is then a feature.
-        image_column: The column of image paths, where the guess is wrong.
-        text_column: The column of text, where the guess is wrong.
+        image_column, text_column: The columns of images and of text, where the guess is wrong.
         ignore_columns: Columns that are not features.
+        split_column: The column that says `train`, `val` or `test`, where the guess is wrong.
+        tag_separator: For multi-label data, the mark between the tags in a cell.
+        sheet: Of a workbook.
         trusted: A file or data frame of checked labels: a key column and the label column.
-        encoder: A hub name or a folder, for images or text.
-        encoding: Of a CSV or TSV `data`.
+        votes: A file or data frame of annotators' labels, or an array of shape (rows, annotators).
+        annotator_columns: Columns of `data` that each hold one annotator's labels.
+        classes: Words for the classes: a file or data frame of `label,description`, or a dict.
+        pred_probs: Out-of-fold probabilities of shape (rows, classes), in the sorted order of the labels; or
+            a file or data frame with a column named after each class.
+        export: Where to write the cleaned data, in the form in which it came.
+        encoder: A hub name or a folder, for images or text. With `features`, the one that made them.
+        encoding: Of text files, except `trusted`, which is UTF-8.
+        device: Where the encoder runs: auto, cpu, cuda, cuda:1 or mps.
         min_confidence: A label changes when the suggested class is at least this likely to be right.
-            0.4 by default.
-        seed: For the training.
+            0.4 by default. A further round or an export keeps the folder's own.
+        change_test_rows: Whether the rows of a test split may be changed. By default they are only reported.
+        seed: For the training, and for the audit's sample.
 
     Returns:
         The rows and columns of `data`, then given_label, corrected_label, changed, suggested_label,
-        confidence, label_quality and status. Labels are strings.
+        confidence, label_quality, status, duplicate_group, outlier_score and overlaps_with.
+        Labels are strings.
 
     Example:
         >>> table = clean_labels("photos/", out="cleaned/")
@@ -76,82 +109,111 @@ def clean_labels(
         f"--min-confidence is a probability, from 0 to 1, not {min_confidence}.",
     )
     require(0 <= seed < 2**32, f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
-    path, folder = as_path(data), as_path(out)
-    ignored = [ignore_columns] if isinstance(ignore_columns, str) else list(ignore_columns)
+    path, folder, target = as_path(data), as_path(out), as_path(export)
+    ignored, voters, checked = (
+        as_names(ignore_columns),
+        as_names(annotator_columns),
+        _table(trusted, "trusted"),
+    )
+    asked = {"min_confidence": min_confidence, "change_test_rows": change_test_rows}
+    asked = {name: value for name, value in asked.items() if value is not None}
     if path and is_cleaning_folder(path):
-        options = (labels, features, image_column, text_column, trusted, encoder)
+        options = (labels, features, image_column, text_column, split_column, tag_separator, sheet)
         require(
-            all(option is None for option in options) and not (ignored or seed or label_column != "label"),
-            f"{path} is a cleaning folder, to which only --min-confidence and --out apply. "
-            "For any other option, give the original input.",
+            all(option is None for option in (*options, votes, classes, pred_probs, encoder))
+            and not (ignored or voters or seed or label_column != "label"),
+            f"{path} is a cleaning folder, to which only --trusted, --min-confidence, --change-test-rows, "
+            "--export and --out apply. For any other option, give the original input.",
         )
-        return _as_frame(_decide_again(path, folder or path, _or_default(min_confidence)).table())
+        kept = last_settings(path) if asked or target or checked is not None else {}
+        outcome = reopen(path, folder or path, checked, target, *_settings(kept | asked))
+        return _finish(outcome, folder or path, target, None)
 
-    require(features is None or encoder is None, "With --features nothing is encoded. Leave out --encoder.")
+    files = [*filter(None, map(as_path, (data, features, trusted, votes, classes, pred_probs)))]
     if folder:
-        check_folder(folder, filter(None, map(as_path, (data, features, trusted))))
-    source = read_source(data, labels, features, str(label_column), encoding)
-    checked = trusted if trusted is None or isinstance(trusted, pd.DataFrame) else as_path(trusted)
-    require(trusted is None or checked is not None, "`trusted` is a file or a data frame of keys and labels.")
-    job = prepare(source, checked, image_column, text_column, ignored)
+        check_folder(folder, files)
+    cast = _table(pd.DataFrame(votes) if isinstance(votes, np.ndarray) else votes, "votes")
+    if pred_probs is not None and labels is None and cast is None and _is_flat(data):
+        data, labels = None, data
+    if data is None:
+        require(labels is not None or cast is not None, "Give the data to clean, or labels and `pred_probs`.")
+        data = _bare_rows(labels, cast)
+    source = read_source(
+        data,
+        labels,
+        features,
+        str(label_column),
+        encoding,
+        split_column=split_column,
+        tag_separator=tag_separator,
+        sheet=sheet,
+        labels_optional=(cast is not None or bool(voters)) and label_column == "label",
+    )
+    words = classes if isinstance(classes, Mapping) else _table(classes, "classes")
+    job = prepare(
+        source,
+        checked,
+        image_column,
+        text_column,
+        ignored,
+        votes=cast,
+        annotator_columns=voters,
+        descriptions=words,
+        probs=pred_probs,
+    )
+    check_encoder(job, encoder, device)
+    if target:
+        check_export_path(source.origin, target, [folder], files)
+    if folder:
+        check_folder(folder, files, has_votes=job.votes is not None)
     with claimed(folder) if folder else nullcontext():
-        outcome = Outcome(examine(job, encoder, seed, pictures=bool(folder)), _or_default(min_confidence))
+        earlier = earlier_findings(folder) if folder else None
+        carried, homeless = carry_checks(earlier, source.table) if earlier else ({}, {})
+        if carried:
+            log.info(
+                f"The {len(carried):,} checks in {folder} are kept. To start without them, name a new folder."
+            )
+        findings = examine(replace(job, checks=carried | job.checks), encoder, seed, bool(folder), device)
+        outcome = Outcome(findings, *_settings(asked))
         if folder:
+            if earlier:
+                set_aside(earlier, homeless, folder)
             write_folder(outcome, folder)
-    _report(outcome, folder)
-    return _as_frame(outcome.table()) if source.frame is None else _beside(source.frame, outcome)
+    return _finish(outcome, folder, target, source.frame)
 
 
-def _or_default(min_confidence: float | None) -> float:
-    if min_confidence is not None:
-        return float(min_confidence)
-    from plc_lightning.cleaning.judge import DEFAULT_MIN_CONFIDENCE  # Late, as in `examine`.
-
-    return DEFAULT_MIN_CONFIDENCE
-
-
-def _decide_again(saved: Path, out: Path, min_confidence: float) -> Outcome:
-    check_folder(out, [])
-    with claimed(out):
-        outcome = Outcome(load_findings(saved / FINDINGS), min_confidence)
-        log.info(f"Deciding again from the saved findings on {outcome.findings.about.name}.")
-        write_folder(outcome, out)
-    _report(outcome, out)
-    return outcome
+def _table(value: Any, name: str) -> Path | pd.DataFrame | None:
+    if value is None or isinstance(value, pd.DataFrame):
+        return value
+    require(as_path(value), f"`{name}` is a file or a data frame, not a {type(value).__name__}.")
+    return as_path(value)
 
 
-def _report(outcome: Outcome, folder: Path | None) -> None:
-    status, rows = outcome.summary()["status"], len(outcome.status)
-    log.info(f"Corrected {status['corrected']:,} of {rows:,} labels ({status['corrected'] / rows:.1%}).")
-    lines = {
-        "uncertain": f"left as given: doubted, but with a confidence under {outcome.min_confidence:g}",
-        "unlabelled": "unlabelled, and given a suggestion",
-        "trusted": f"trusted, of which {(outcome.changed & outcome.has('trusted')).sum():,} were changed",
-        "class_too_small": "left as given: the class is too small to judge",
-        "unreadable": "left as given: unreadable",
-    }
-    for name, line in lines.items():
-        if status[name]:
-            log.info(f"{status[name]:>9,} {line}")
-    if folder:
-        log.info(
-            f"The labels are in {folder / 'corrected.csv'}. To review them, open {folder / 'review.html'}"
-        )
+def _settings(values: Mapping[str, Any]) -> tuple[float, bool]:
+    return float(values.get("min_confidence", DEFAULT_MIN_CONFIDENCE)), bool(values.get("change_test_rows"))
 
 
-def _as_frame(table: pa.Table) -> pd.DataFrame:
-    # By default, whole numbers with a gap among them would become floats.
-    return table.to_pandas(
-        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
+def _is_flat(data: Any) -> bool:
+    """Whether it can only be the labels, which cleanlab takes first."""
+    if isinstance(data, list | tuple):
+        return all(map(np.isscalar, data[:1]))
+    return getattr(data, "ndim", None) == 1
+
+
+def _bare_rows(labels: Any, votes: Path | pd.DataFrame | None) -> pd.DataFrame:
+    rows = votes if labels is None else labels
+    require(
+        hasattr(rows, "__len__"), "Without `data`, give `labels` as a list, or `votes` with a line a row."
+    )
+    return pd.DataFrame(
+        index=rows.index if isinstance(rows, pd.Series) else None, data={"row": range(len(rows))}
     )
 
 
-def _beside(frame: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
-    """The user's own frame, with its index and types, and the results."""
-    names = [str(name) for name in frame.columns]
-    renamed = [
-        old if new == str(old) else new
-        for old, new in zip(frame.columns, distinct_names(names, RESULT_COLUMNS), strict=True)
-    ]
-    results = _as_frame(outcome.results()).set_axis(frame.index)
-    return pd.concat([frame.set_axis(renamed, axis=1), results], axis=1)
+def _finish(
+    outcome: Outcome, folder: Path | None, export: Path | None, own: pd.DataFrame | None
+) -> pd.DataFrame:
+    report(outcome, folder)
+    if export:
+        export_labels(outcome, export)
+    return as_frame(outcome, own)

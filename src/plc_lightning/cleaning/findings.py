@@ -14,6 +14,8 @@ from plc_lightning.data.tabular.classes import UNLABELLED
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from plc_lightning.cleaning.output.stored_evidence import StoredEvidence
+
 __all__ = ["RESULT_COLUMNS", "STATUSES", "About", "Findings", "Outcome", "Tags"]
 
 MAX_REVIEWED = 50_000
@@ -46,6 +48,8 @@ class About:
     #: Where and in what form the input lies, for an export: the fields of an `Origin`.
     origin: dict[str, Any] | None = None
     seed: int = 0
+    #: Names the stored evidence that belongs to these findings. Format 1 stored none.
+    evidence_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,8 @@ class Findings:
     #: (A, C, C) for each annotator, the expected number of votes by true class and vote.
     annotator_counts: np.ndarray | None = None
     tags: Tags | None = None
+    #: What a further round starts from. It has a file of its own, which is read only for such a round.
+    stored: "StoredEvidence | None" = None
 
     def keys(self, rows: "Sequence[int] | np.ndarray") -> list[str]:
         """What a trusted file calls these rows."""

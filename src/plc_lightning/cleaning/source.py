@@ -147,7 +147,7 @@ def _unpack(data: Any, features: Any) -> tuple[pd.DataFrame, Any]:
     if not _is_tensor(data) and any(isinstance(item, str | os.PathLike) for item in islice(data, 100)):
         return pd.DataFrame({"input": data}), features
     require(features is None, "The first argument is the features already. Leave out `features`.")
-    array = _to_numpy(data)
+    array = to_numpy(data)
     return pd.DataFrame({"row": range(len(array))}), array
 
 
@@ -160,7 +160,7 @@ def _with_labels(frame: pd.DataFrame, labels: Any, label_column: str) -> pd.Data
         not matching([str(name) for name in frame.columns], label_column),
         f"The data frame has a column {label_column!r} already. Leave out `labels`, or drop the column.",
     )
-    labels = _to_numpy(labels) if _is_tensor(labels) else labels
+    labels = to_numpy(labels) if _is_tensor(labels) else labels
     require(
         getattr(labels, "ndim", 1) == 1,
         f"`labels` must hold one label a row, not shape {getattr(labels, 'shape', None)}.",
@@ -174,7 +174,7 @@ def _with_labels(frame: pd.DataFrame, labels: Any, label_column: str) -> pd.Data
 
 def _read_features(features: Any, rows: int, name: str) -> np.ndarray:
     path = as_path(features)
-    array = read_array(path) if path else _to_numpy(features)
+    array = read_array(path) if path else to_numpy(features)
     source = str(path or "The array of features")
     require(
         array.shape[:1] == (rows,),
@@ -184,7 +184,7 @@ def _read_features(features: Any, rows: int, name: str) -> np.ndarray:
     return as_matrix(array, source)
 
 
-def _to_numpy(values: Any) -> np.ndarray:
+def to_numpy(values: Any) -> np.ndarray:
     if _is_tensor(values):
         # NumPy has no bfloat16.
         return (values.float() if values.is_floating_point() else values).numpy(force=True)

@@ -7,16 +7,18 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from plc_lightning.cli.startup import loading_libraries
+from plc_lightning.cli.startup import collecting_rarely, loading_libraries
 from plc_lightning.errors import InputError, require
 
 EXAMPLES = """\
 examples:
   plc-clean photos/ --out cleaned/                     one folder of images per class
-  plc-clean reviews.csv --out cleaned/                 image paths, text, or numbers and categories
+  plc-clean reviews.csv --out cleaned/                 image paths, text, numbers and categories
   plc-clean labels.csv --features x.npy --out cleaned/
+  plc-clean texts.csv --votes votes.csv --out cleaned/
+  plc-clean cleaned/ --trusted trusted.csv             learn from the checks that you downloaded
   plc-clean cleaned/ --min-confidence 0.9              stricter, without training again
-  plc-clean photos/ --trusted trusted.csv --out cleaned/
+  plc-clean cleaned/ --export clean.csv                the data back, in the form in which it came
 """
 
 
@@ -35,30 +37,48 @@ def build_parser() -> argparse.ArgumentParser:
     add(
         "data",
         metavar="INPUT",
-        help="a folder of class folders, a CSV, TSV or Parquet table, or an earlier DIR",
+        help="a folder of images; a CSV, .xlsx, JSON or Parquet table; a Hugging Face data set; a Label "
+        "Studio export; or an earlier DIR",
     )
     add("--out", metavar="DIR", help="where corrected.csv, review.html and summary.json go")
-    add("--trusted", metavar="FILE", help="a CSV of checked labels, such as the review page's download")
+    add("--export", metavar="PATH", help="also write the cleaned data, in the input's own form")
     add(
         "--min-confidence",
         metavar="P",
         type=float,
-        help="change a label only if the new one is at least this likely to be right; higher is stricter",
+        help="change a label only if the new one is at least this likely to be right (default: 0.4)",
+    )
+    add(
+        "--change-test-rows",
+        action=argparse.BooleanOptionalAction,
+        help="also change the labels of a test split, which by default are only reported on",
     )
     add("--encoder", metavar="NAME", help="the model for images or text: a hub name or a folder")
-    add("--seed", metavar="N", type=int, help="for the training (default: 0)")
-    add = parser.add_argument_group("tables").add_argument
-    add("--label-column", metavar="NAME", help="default: label, in any letter case")
-    add("--features", metavar="X.npy", help="one row of features for each row; no column is then a feature")
-    add("--image-column", metavar="NAME", help="the column of image paths (default: guessed)")
-    add("--text-column", metavar="NAME", help="the column of text (default: guessed)")
+    add("--device", metavar="NAME", help="where it runs: auto (the default), cpu, cuda, cuda:1 or mps")
+    add("--seed", metavar="N", type=int, help="for the training and the audit's sample (default: 0)")
+    add = parser.add_argument_group("more evidence").add_argument
+    add("--trusted", metavar="FILE", help="checked labels, such as the review page's download")
+    add("--votes", metavar="FILE", help="annotators' labels: id,annotator,label, or a column an annotator")
+    add("--classes", metavar="FILE", help="words for the classes: label,description")
     add(
-        "--ignore-column",
-        metavar="NAME",
-        dest="ignore_columns",
-        action="append",
-        help="a column that is not a feature; may be repeated",
+        "--probs",
+        metavar="FILE",
+        dest="pred_probs",
+        help="your model's out-of-fold probabilities: an .npy array, or a table with a column a class",
     )
+    add("--features", metavar="X.npy", help="one row of features for each row; no column is then a feature")
+    add = parser.add_argument_group("tables (* may be repeated)").add_argument
+    add("--label-column", metavar="NAME", help="default: label, in any letter case")
+    for flag, name, meaning in [
+        ("--image-column", "image_column", "a column of images (default: guessed)"),
+        ("--text-column", "text_column", "a column of text (default: guessed)"),
+        ("--ignore-column", "ignore_columns", "a column that is not a feature"),
+        ("--annotator-column", "annotator_columns", "a column that holds one annotator's labels"),
+    ]:
+        add(flag, metavar="NAME", dest=name, action="append", help=f"* {meaning}")
+    add("--split-column", metavar="NAME", help="the column that says train, val or test (default: guessed)")
+    add("--tag-separator", metavar="MARK", help="for several tags in a label cell, such as '|'")
+    add("--sheet", metavar="NAME", help="of a workbook")
     add("--encoding", metavar="NAME", help="of a CSV or TSV input, such as cp1252 (default: utf-8)")
     return parser
 
@@ -80,7 +100,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             options.get("out") or is_cleaning_folder(Path(options["data"]).expanduser()),
             "Name a folder for the results with --out DIR.",
         )
-        clean_labels(**options)
+        with collecting_rarely():
+            clean_labels(**options)
     except (InputError, OSError) as error:
         print(f"plc-clean: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -21,3 +21,14 @@ def loading_libraries() -> Iterator[None]:
         gc.freeze()
         gc.enable()
         atexit.register(gc.freeze)
+
+
+@contextmanager
+def collecting_rarely() -> Iterator[None]:
+    """For work that loads such libraries on its way, and that makes little garbage itself."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(500_000, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

@@ -8,7 +8,7 @@ import pytest
 from cleaning_cases import clean_pets, contents, read_csv, scripted, write_blobs  # noqa: F401
 
 from plc_lightning import clean_labels
-from plc_lightning.cleaning import judge
+from plc_lightning.cleaning.estimator import estimate
 from plc_lightning.cleaning.output import folder
 from plc_lightning.errors import InputError
 
@@ -20,7 +20,7 @@ def test_another_confidence_gives_what_a_new_run_would_without_judging(min_confi
     clean_pets(out="new", min_confidence=min_confidence)
     clean_pets()
     before = contents("out")
-    monkeypatch.delattr(judge, "judge_labels")
+    monkeypatch.delattr(estimate, "estimate_labels")
     clean_labels("out", out="copy", min_confidence=min_confidence)
     assert contents("out") == before
     clean_labels("out", min_confidence=min_confidence)
@@ -40,7 +40,7 @@ def test_formulas_are_neutralised_once_and_only_in_the_csv():
 def test_a_saved_folder_takes_no_option_that_needs_training():
     clean_pets()
     with pytest.raises(InputError, match="give the original input"):
-        clean_labels("out", trusted="trusted.csv")
+        clean_labels("out", votes="votes.csv")
 
 
 def test_an_edited_csv_is_kept():
@@ -72,7 +72,7 @@ def test_an_input_file_is_never_overwritten():
     assert contents("out") == before
 
 
-@pytest.mark.parametrize("name", folder.FILES)
+@pytest.mark.parametrize("name", [*folder.FILES, folder.EVIDENCE])
 def test_somebody_elses_file_of_the_same_name_is_left_alone(name):
     Path("out").mkdir()
     Path("out", name).write_text("[]")

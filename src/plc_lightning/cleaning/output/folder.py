@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,7 +16,9 @@ from filelock import FileLock, Timeout
 
 from plc_lightning.atomic import PARTIAL_PREFIX, replacing
 from plc_lightning.cleaning.findings import Outcome
+from plc_lightning.cleaning.output.annotators import HEADERS, annotator_tables
 from plc_lightning.cleaning.output.saved import FORMAT_VERSION, METADATA_KEY, save_findings
+from plc_lightning.cleaning.output.stored_evidence import is_stored_evidence, save_evidence
 from plc_lightning.cleaning.review import write_review
 from plc_lightning.data.tabular.cells import as_text
 from plc_lightning.data.tabular.formulas import neutralise
@@ -26,6 +29,9 @@ log = logging.getLogger(__name__)
 FINDINGS, CORRECTED, REVIEW, SUMMARY = "findings.parquet", "corrected.csv", "review.html", "summary.json"
 #: In the order in which they are put in place.
 FILES = (FINDINGS, CORRECTED, REVIEW, SUMMARY)
+EVIDENCE = "evidence.npz"
+#: Every file that may be written, with those that not every folder has.
+ALL_FILES = (EVIDENCE, *HEADERS, *FILES)
 LOCK = ".plc-clean.lock"
 BATCH_CELLS = 500_000
 
@@ -38,21 +44,22 @@ def is_cleaning_folder(folder: Path) -> bool:
     return _written_digest(folder) is not None
 
 
-def check_folder(out: Path, inputs: Iterable[Path]) -> None:
+def check_folder(out: Path, inputs: Iterable[Path], has_votes: bool = False) -> None:
     """Refuse a folder in which writing would harm the inputs or somebody's other files."""
     require(out.is_dir() or not out.exists(), f"--out {out} is a file. Name a folder.")
+    written = (EVIDENCE, *FILES, *(HEADERS if has_votes else ()))
     for path in filter(Path.exists, inputs):
         require(
             not any(folder.exists() and folder.samefile(path) for folder in (out, *out.resolve().parents)),
             f"--out {out} lies in the input, {path}, which is never written to. Name a folder outside it.",
         )
         require(
-            not any((out / name).exists() and (out / name).samefile(path) for name in FILES),
+            not any((out / name).exists() and (out / name).samefile(path) for name in written),
             f"--out {out} would overwrite the input, {path}. Name another folder.",
         )
-    foreign = [name for name in FILES if (out / name).exists()]
+    foreign = [name for name in written if (out / name).exists() and not _is_ours(out / name)]
     require(
-        not foreign or is_cleaning_folder(out),
+        not foreign,
         f"{out} holds {', '.join(foreign)}, which plc-clean did not write. Name another folder with --out.",
     )
 
@@ -68,7 +75,7 @@ def claimed(out: Path) -> Iterator[None]:
             raise InputError(f"Another plc-clean is writing {out}. Wait, or name another folder.") from None
         except OSError as error:
             raise InputError(f"{out} cannot be written ({error.strerror}). Name another folder.") from error
-        for name in FILES:
+        for name in ALL_FILES:
             for leftover in out.glob(f"{PARTIAL_PREFIX}*-{name}"):
                 leftover.unlink()
         yield
@@ -76,9 +83,15 @@ def claimed(out: Path) -> Iterator[None]:
 
 def write_folder(outcome: Outcome, out: Path) -> None:
     """Every file is whole before any replaces an old one. A summary on disk describes the files beside it."""
+    findings, tables = outcome.findings, annotator_tables(outcome.findings)
+    names = [*([EVIDENCE] if findings.stored else []), *tables, *FILES]
     with ExitStack() as stack:
-        new = {name: stack.enter_context(replacing(out / name)) for name in reversed(FILES)}
-        save_findings(outcome.findings, new[FINDINGS])
+        new = {name: stack.enter_context(replacing(out / name)) for name in reversed(names)}
+        if findings.stored:
+            save_evidence(findings.stored, findings.about.evidence_id, new[EVIDENCE])
+        for name, table in tables.items():
+            _write_csv(table, new[name])
+        save_findings(findings, new[FINDINGS])
         _write_csv(outcome.table(), new[CORRECTED])
         write_review(outcome, new[REVIEW])
         digest = _digest(new[CORRECTED])
@@ -86,6 +99,31 @@ def write_folder(outcome: Outcome, out: Path) -> None:
         new[SUMMARY].write_text(json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
         _keep_edits(out, digest)
         (out / SUMMARY).unlink(missing_ok=True)
+        for name in HEADERS:
+            if name not in tables and _is_ours(out / name):
+                (out / name).unlink()
+
+
+def unused_path(folder: Path, name: str) -> Path:
+    """`name` with the first number from 1 in its `{}` that no file has."""
+    return next(path for number in count(1) if not (path := folder / name.format(number)).exists())
+
+
+def last_settings(folder: Path) -> dict[str, Any]:
+    """How the results in the folder were decided, as far as its summary tells."""
+    summary = _summary(folder)
+    return {name: summary[name] for name in ("min_confidence", "change_test_rows") if name in summary}
+
+
+def _is_ours(path: Path) -> bool:
+    if path.name in HEADERS:
+        with suppress(OSError), path.open("rb") as file:
+            return file.readline(200).strip() == ",".join(HEADERS[path.name]).encode()
+        return False
+    if path.name == EVIDENCE:
+        # A released folder has no such file of ours. A later one has, even if it is damaged.
+        return is_stored_evidence(path) or _summary(path.parent).get("format_version", 1) != 1
+    return is_cleaning_folder(path.parent)
 
 
 def _write_csv(table: pa.Table, path: Path) -> None:
@@ -101,18 +139,22 @@ def _write_csv(table: pa.Table, path: Path) -> None:
 def _keep_edits(out: Path, new_digest: str) -> None:
     old = out / CORRECTED
     if old.exists() and _digest(old) not in (_written_digest(out), new_digest):
-        kept = next(
-            path for number in count(1) if not (path := out / f"corrected-edited-{number}.csv").exists()
-        )
+        kept = unused_path(out, "corrected-edited-{}.csv")
         old.rename(kept)
         log.warning(f"{old} is not as plc-clean wrote it, so it is kept as {kept.name}.")
 
 
 def _written_digest(folder: Path) -> str | None:
-    try:
-        return json.loads((folder / SUMMARY).read_bytes())["corrected_sha256"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+    return _summary(folder).get("corrected_sha256")
+
+
+def _summary(folder: Path) -> dict[str, Any]:
+    """Empty unless plc-clean wrote it."""
+    with suppress(OSError, ValueError):
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        if isinstance(summary, dict) and "corrected_sha256" in summary:
+            return summary
+    return {}
 
 
 def _digest(path: Path) -> str:
