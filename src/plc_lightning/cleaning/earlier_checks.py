@@ -14,7 +14,7 @@ from plc_lightning.cleaning.findings import Findings
 from plc_lightning.cleaning.results import class_names, tag_names
 from plc_lightning.cleaning.row_keys import MAX_HASHED_COLUMNS, hash_rows
 from plc_lightning.cleaning.trusted import ACTION_COLUMNS, ROW, Action, Check
-from plc_lightning.data.tabular.cells import as_text, name_key
+from plc_lightning.data.tabular.cells import as_text, name_key, visible
 from plc_lightning.data.tabular.classes import UNLABELLED
 from plc_lightning.data.tabular.formulas import escape, unescape
 from plc_lightning.data.tabular.table_files import LabelledTable
@@ -81,7 +81,8 @@ def _match_rows(earlier: Findings, table: LabelledTable) -> np.ndarray:
         return places
 
     def same(before: pa.Array, after: pa.Array) -> np.ndarray:
-        return np.array(as_text(before.take(rows))) == np.array(as_text(after.take(places[rows])))
+        cells = [as_text(before.take(rows)).to_pylist(), as_text(after.take(places[rows])).to_pylist()]
+        return np.array([visible(one) == visible(other) for one, other in zip(*cells, strict=True)])
 
     # Another data set may well have the same keys.
     if contents := [name for name in shared if name != key][:MAX_HASHED_COLUMNS]:
