@@ -1,124 +1,188 @@
-import shutil
-from pathlib import Path
+"""The views of the review page."""
+
+import io
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 import pytest
-from cleaning_cases import clean_pets, read_csv, scripted  # noqa: F401
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from review_cases import download, listed, made_up, press, show, with_checks
 
-from plc_lightning import clean_labels
-from plc_lightning.cleaning import findings
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-
-pytestmark = [
-    pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH"),
-    pytest.mark.usefixtures("scripted"),
-]
+from plc_lightning.cleaning.findings import Outcome, Tags
+from plc_lightning.cleaning.review import page as page_module
+from plc_lightning.data.tabular.formulas import escape
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, "--disable-sync"])
+def pictured(rows, **parts):
+    """The picture of row r is r + 1 pixels wide."""
+
+    def webp(row):
+        Image.new("RGB", (row + 1, 8)).save(file := io.BytesIO(), "WEBP")
+        return file.getvalue()
+
+    about = {"shows": "image", "shown_columns": ["text"]}
+    return made_up(rows, about=about, thumbnails={row: webp(row) for row in range(rows)}, **parts)
 
 
-@pytest.fixture
-def page(browser):
-    """Fails a test whose page raises an error, opens an alert or asks for any other file."""
-    faults = []
-    with browser.new_context(offline=True) as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on(
-            "request",
-            lambda r: r.url.startswith("data:") or r.url.endswith("review.html") or faults.append(r),
-        )
-        yield page
-    assert not faults
+def test_with_nothing_changed_it_opens_on_the_most_suspect_and_says_what_it_cannot_know(page):
+    findings = made_up(wrong=0, label_quality=np.linspace(1, 0.9, 12), most_informative=np.array([7, 2]))
+    show(page, findings, folder="my out")
+    assert listed(page) == list(range(12))[::-1]
+    expect(page.locator(".headline")).to_have_text("0 of 12 labels changed")
+    expect(page.locator("#caveat")).to_contain_text("only the errors that the data itself betrays")
+    expect(page.locator("#command")).to_contain_text("/my out' --trusted trusted.csv")
+    press(page, "]")
+    assert listed(page) == [7, 2]
+    page.click("#caveat button")
+    expect(page.locator("#question")).to_be_visible()
 
 
-def visit(page):
-    page.goto(Path("out/review.html").resolve().as_uri())
+def test_search_and_filters_reach_any_row_which_shows_its_neighbours_and_columns(page):
+    neighbours = (np.arange(120)[:, None] + [1, 4, 2]) % 120
+    show(page, made_up(120, neighbours=neighbours))
+    expect(page.locator("#detail h3").first).to_contain_text("2 Coat, 0 Bag")
+    assert page.locator("#detail .samples .label").all_text_contents() == ["Coat", "Coat", "Sandal"]
+    expect(page.locator("#detail > .values")).to_have_text("shopnorth")
+    page.locator("#detail .samples li").nth(1).click()
+    assert listed(page) == [4]
+    press(page, "/")
+    page.keyboard.type("SOUTH r11")
+    assert listed(page) == [11, 111, 113, 115, 117, 119]
+    page.select_option("#given", label="Bag (2)")
+    assert listed(page) == [111, 117]
+    page.click("#view-all")
+    press(page, "PageDown ArrowRight")
+    expect(page.locator("#place")).to_have_text("101–120 of 120")
 
 
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def download(page):
-    with page.expect_download() as saved:
-        press(page, "d")
-    saved.value.save_as("trusted.csv")
-    return [tuple(row.values()) for row in read_csv("trusted.csv")]
-
-
-def listed_ids(page):
-    return page.locator("#rows dd").all_text_contents()
-
-
-def test_changes_are_ranked_and_filtered(page):
-    clean_pets()
-    visit(page)
-    expect(page.locator(".headline")).to_contain_text("3 of 8 labels corrected")
-    assert listed_ids(page) == ["p3", "p7", "p1"]
-    assert page.locator("#matrix td").all_text_contents() == ["1", "2", "", "1", "2", "", "", "", "1"]
-    page.check("#doubtful")
-    assert listed_ids(page) == ["p1", "p7", "p3"]
-    page.uncheck("#doubtful")
-    page.select_option("#given", label="dog (1)")
-    assert listed_ids(page) == ["p3"]
-    page.get_by_title("cat → dog: 2").click()
-    assert listed_ids(page) == ["p7", "p1"]
+def test_the_grid_groups_pictures_and_decides_many_with_one_undo(page, monkeypatch):
+    monkeypatch.setattr(page_module, "PICTURES_PER_BLOCK", 7)
+    show(page, pictured(24, wrong=9, label_quality=np.arange(24) * 5 % 24 / 24))
+    page.click("#view-all")
+    expect(page.locator("#rows img").last).to_have_js_property("naturalWidth", 24)
+    assert page.locator("#rows img").evaluate_all("all => all.map(x => x.naturalWidth)") == [*range(1, 25)]
+    press(page, "ArrowRight ArrowDown")
+    boxes = [page.locator(f"#rows {row}").bounding_box() for row in ("[data-row='1']", "[aria-current=true]")]
+    assert boxes[0]["x"] == boxes[1]["x"] and boxes[0]["y"] < boxes[1]["y"]
+    page.select_option("#group", "class")
+    assert listed(page)[:9] == [*range(0, 24, 3), 1]
+    page.select_option("#group", "change")
+    expect(page.locator(".heading h3").first).to_have_text("Bag → Coat3 rows")
+    page.locator(".heading button").first.click()
+    page.locator("[data-row='3'] .tick").click()
+    page.locator("[data-row='1'] .tick").click()
+    page.locator("[data-row='7']").click(modifiers=["Shift"])
     press(page, "a")
-    page.check("#undecided")
-    assert listed_ids(page) == ["p1"]
-    page.select_option("#show", "uncertain")
-    assert listed_ids(page) == ["p4"]
-
-
-def test_keyboard_decisions_survive_a_reload_and_close_the_loop(page):
-    clean_pets(trusted=pd.DataFrame({"row": [0], "label": ["dog"]}))
-    visit(page)
-    press(page, "r", "u", "a", "r", "c", "e", "m", "Enter")
-    page.reload()
-    assert page.locator("#rows li").evaluate_all("rows => rows.map(row => row.className)") == [
-        "accepted",
-        "rejected",
-        "other",
-    ]
-    page.select_option("#show", "unlabelled")
-    press(page, "r", "Escape", "r", "ArrowDown", "Enter")
-    expected = {"p0": "dog", "p1": "emu", "p3": "cat", "p5": "dog", "p7": "cat"}
-    assert dict(download(page)) == expected
-
-    clean_labels("out", min_confidence=1)
-    visit(page)
-    assert dict(download(page)) == expected
-
-    table = clean_pets(trusted="trusted.csv").query("status == 'trusted'")
-    assert dict(zip(table.id, table.corrected_label, strict=True)) == expected
-    visit(page)
-    expect(page.locator("#progress")).to_have_text("0 decided, 5 trusted before")
-
-
-def test_undo_returns_to_a_row_that_the_filter_hides(page):
-    clean_pets()
-    visit(page)
-    press(page, "j", "a")
-    page.select_option("#show", "uncertain")
+    assert listed(page, ".accepted") == [0, 6, 1, 4, 7]
     press(page, "u")
-    expect(page.locator("[aria-current=true] dd")).to_have_text("p7")
-    assert download(page) == []
+    assert listed(page, ".accepted") == []
+    press(page, "Space Shift+ArrowRight x g")
+    expect(page.locator("#rows")).not_to_have_class("grid")
+    assert download(page) == [("r0", "", "drop"), ("r3", "", "drop")]
 
 
-def test_odd_labels_and_text_stay_text_and_round_trip(page):
+def test_the_audit_is_blind_and_its_figures_are_those_of_the_next_run(page):
+    findings = made_up(300, wrong=60, neighbours=np.zeros((300, 1), dtype=int))
+    order = Outcome(findings, 0.5).audit_order.tolist()
+    truth = np.where(np.arange(300) % 4 == 0, findings.given + 1, findings.given) % 3
+    show(page, findings)
+    # These are decided in sight of the suggestion, so the audit must ask about them again.
+    page.click("#view-changed")
+    press(page, "Control+a a")
+    page.click("#view-audit")
+    assert page.locator("main .label, main .samples").count() == 0
+    expect(page.locator(".asked .text")).to_have_text(f"Text {order[0]} of 300")
+    assert "shop" not in page.locator("main").inner_text()
+    press(page, "1 u g")
+    expect(page.locator("#question .given")).to_have_text(findings.about.classes[findings.given[order[0]]])
+    press(page, "x " + " ".join(str(truth[row] + 1) for row in order[1:100]))
+    expect(page.locator(".rates")).to_have_count(0)
+    press(page, str(truth[order[100]] + 1))
+    live = page.locator("#audit-result td").all_text_contents()
+
+    checks = {row: findings.suggested[row] for row in range(60)} | {row: truth[row] for row in order[1:101]}
+    checks.pop(order[0], None)
+    after_rerun = with_checks(findings, checks, dropped=order[:1])
+    audit = Outcome(after_rerun, 0.5).audit
+    assert audit.sample_size == 100
+    assert live[2:] == [
+        text
+        for each in (audit.before, audit.after)
+        for text in (f"{each.rate:.1%}", f"{each.low:.1%} to {each.high:.1%}")
+    ]
+    show(page, after_rerun)
+    expect(page.locator("#progress")).to_contain_text("0 new decisions")
+    assert page.locator("#summary td").all_text_contents() == live
+    expect(page.locator("#caveat")).to_have_count(0)
+
+
+def test_duplicates_outliers_overlaps_and_annotators_each_have_a_view(page):
+    votes = np.array([[4, 0, 1], [4, 1, 2], [5, 1, 2]])
+    counts = np.zeros((2, 3, 3))
+    counts[0, 1, 1] = counts[1, 1, 2] = counts[1, 2, 2] = 1
+    findings = made_up(
+        about={"overlaps": [[0, 1, 0.8]], "annotators": ["w1", "w2"]},
+        duplicate_group=np.array([-1, -1, -1, 1, 0, 0, 1, -1, -1, 1, -1, -1]),
+        split=np.array(["train"] * 9 + ["test"] * 3),
+        outlier=np.isin(np.arange(12), [1, 8]),
+        outlier_score=np.arange(12) / 12,
+        votes=votes,
+        annotator_counts=counts,
+    )
+    show(page, findings)
+    page.click("#view-duplicates")
+    assert listed(page) == [4, 5, 3, 6, 9]
+    assert page.locator(".heading .badge").all_text_contents() == ["labels disagree", "in train and test"]
+    page.click("#select-copies")
+    press(page, "x")
+    page.click("#view-outliers")
+    assert listed(page) == [8, 1]
+    press(page, "j a")
+    expect(page.locator("#rows .suggested")).to_have_count(0)
+    assert download(page) == [("r3", "", "drop"), ("r6", "", "drop")]
+    page.click("#view-overlaps")
+    expect(page.locator(".overlap h3")).to_contain_text("Bag and Coat80% overlap")
+    page.get_by_text("2 look like Coat").click()
+    assert listed(page) == [0, 3]
+    page.click("#view-annotators")
+    cells = page.locator("#report td").all_text_contents()
+    assert cells == ["w2", "2", "50.0%", "Says Sandal for Coat about 1 time", "w1", "1", "100.0%", ""]
+    page.get_by_role("button", name="w2").click()
+    assert listed(page) == [4]
+    expect(page.locator("#detail")).to_contain_text("Votesw1Coatw2Sandal")
+
+
+def test_tags_are_decided_one_by_one(page):
+    given = np.array([[1, 1, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]], dtype=bool)
+    probability = np.array([[0.9, 0.1, 0.8], [0.9, 0.7, 0.1], [0.1, 0.9, 0.1], [0.1, 0.1, 0.9]])
+    none = np.full(4, -1)
+    findings = made_up(4, tags=Tags(given, np.full((4, 3), -1), probability))
+    show(page, replace(findings, given=none, suggested=none))
+    page.click("#view-wrong")
+    assert listed(page) == [0]
+    page.click("#view-missing")
+    assert listed(page) == [0, 1]
+    tags = page.locator("[data-row='0'] .tag").all_text_contents()
+    assert tags == ["1Bag", "2Coatwrong? 90%", "3Sandalmissing? 80%"]
+    press(page, "3 j a")
+    page.click("#view-all")
+    page.locator("[data-row='2'] .tag").click()
+    press(page, "Space Shift+ArrowDown c H a t Enter Enter")
+    assert download(page) == [
+        ("r0", '["Bag","Coat","Sandal"]'),
+        ("r1", '["Bag","Coat"]'),
+        ("r2", '["Hat"]'),
+        ("r3", '["Hat","Sandal"]'),
+    ]
+    page.click("#view-audit")
+    row = page.get_attribute("#question", "data-row")
+    press(page, "1 2 3 2 Enter")
+    assert (f"r{row}", '["Bag","Sandal"]') in download(page)
+
+
+def test_odd_text_stays_text_on_the_page_and_in_the_download(page):
     markup = "</script><img src=x onerror=alert(1)><!--<script>"
     odd = [
         markup,
@@ -134,55 +198,35 @@ def test_odd_labels_and_text_stay_text_and_round_trip(page):
         "@x",
         "NA",
     ]
-    frame = pd.DataFrame({"id": odd, "<b>": markup, "=y": odd})
-    frame = pd.concat([frame, frame.assign(id=frame.id + "!")], ignore_index=True)
-    options = {"label_column": "=y", "text_column": "<b>", "out": "out", "min_confidence": 0.5}
-    features = np.column_stack([np.arange(24) // 2, np.ones(24)])
-    first = clean_labels(frame, features=features, **options)
-    visit(page)
+    about = {"name": markup, "label_column": "=y", "shown_columns": ["<b>"], "notes": [markup]}
+    findings = made_up(12, wrong=12, classes=odd, about=about)
+    show(page, replace(findings, cells=pa.table({"id": odd, "<b>": [markup] * 12, "=y": odd})))
     assert set(page.locator(".text").all_text_contents()) == {markup}
-    assert page.locator("#rows .given").all_text_contents() == first.given_label[first.changed].tolist()
-    assert page.locator("img, b").count() == 0
-    press(page, *"r" * first.changed.sum())
-    assert not any(cell[0] in "=@" for row in download(page) for cell in row)
-    second = clean_labels(frame, features=features, trusted="trusted.csv", **options)
-    assert (second.status == "trusted").tolist() == first.changed.tolist()
-    assert set(second.corrected_label[first.changed]) == set(odd)
-    assert not second.changed.any()
+    assert page.locator("#rows .given").all_text_contents() == odd
+    for _ in range(page.locator("#views button").count()):
+        assert page.locator("img, b").count() == 0
+        press(page, "]")
+    press(page, "Control+a r Home c = z Enter Enter")
+    labels = ["=z", *odd[1:]]
+    assert download(page) == [(escape(key), escape(label)) for key, label in zip(odd, labels, strict=True)]
 
 
-def test_pictures_show_at_a_looser_confidence_after_the_images_are_gone(page):
-    for number in range(4):
-        Image.new("RGBA", (400, 200), "red").save(f"{number}.png")
-    frame = pd.DataFrame({"file": [f"{number}.png" for number in range(4)], "label": list("aabb")})
-    clean_labels(frame, features=np.full((4, 2), 0.2), out="out", min_confidence=0.9)
-    for path in Path().glob("*.png"):
-        path.unlink()
-    clean_labels("out", min_confidence=0.1)
-    visit(page)
-    expect(page.locator("#rows img").first).to_have_js_property("naturalWidth", 128)
-    press(page, "a")
-    assert download(page) == [("2.png", "a")]
+def test_past_its_limit_the_page_holds_the_needed_rows_and_a_small_document(page, monkeypatch):
+    monkeypatch.setattr(page_module, "MAX_ROWS", 3000)
+    findings = made_up(4000, wrong=2000, classes=[str(number) for number in range(100)])
+    show(page, with_checks(findings, {3999: 5}))
+    assert page.locator("*").count() < 2000
+    page.click("#view-all")
+    expect(page.locator("#explanation")).to_contain_text("3,000 of 4,000 rows")
+    page.click("#view-matrix")
+    expect(page.locator("#matrix tr")).to_have_count(21)
+    assert download(page) == [("r3999", "5")]
 
 
-def test_many_changes_and_classes_keep_the_document_small(page, monkeypatch):
-    monkeypatch.setattr(findings, "MAX_REVIEWED", 20_000)
-    given = np.arange(21_000) % 1000
-    clean_labels(np.column_stack([(given + 1) % 1000, np.ones(len(given))]), given, out="out")
-    visit(page)
-    expect(page.locator("#show")).to_have_text("Corrected (the top 20,000 of 21,000)")
-    press(page, "ArrowRight", "a")
-    expect(page.locator("#place")).to_have_text("51–100 of 20,000")
-    assert page.locator("*").count() < 4000
-    page.select_option("#given", "777")
-    expect(page.get_by_title("777 → 778: 21")).to_be_visible()
-    assert download(page) == [("50", "51")]
-
-
-def test_a_browser_without_storage_says_so_and_still_downloads(page):
-    page.add_init_script("Storage.prototype.setItem = () => { throw new Error('full'); }")
-    clean_pets()
-    visit(page)
-    press(page, "a")
-    expect(page.locator("#progress")).to_contain_text("not saving")
-    assert download(page) == [("p3", "cat")]
+@pytest.mark.parametrize("width", [360, 900])
+def test_a_narrow_window_does_not_scroll_sideways(page, width):
+    page.set_viewport_size({"width": width, "height": 740})
+    show(page, pictured(12, duplicate_group=np.arange(12) // 2))
+    for _ in range(page.locator("#views button").count()):
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        press(page, "]")

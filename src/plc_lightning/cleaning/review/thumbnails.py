@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,7 @@ from tqdm import tqdm
 from plc_lightning.errors import InputError
 
 THUMBNAIL_SIDE, SMALLEST_SIDE = 160, 48
-#: So many rows get the full size. The others share PIXEL_BUDGET, which is 40 to 50 MB of photographs.
+#: So many rows get the full size. The others share PIXEL_BUDGET.
 FULL_SIZE_ROWS = 2_500
 PIXEL_BUDGET = 200_000_000
 MAX_THUMBNAILS = 100_000
@@ -18,24 +19,27 @@ MAX_THUMBNAILS = 100_000
 
 def make_thumbnails(paths: Sequence[str], rows: list[int]) -> dict[int, bytes]:
     """WebP pictures of `rows`, by row. Give the rows as `rows_by_need` orders them: the first are larger."""
-    from plc_lightning.data.images import open_image  # Only a first round on images needs it.
-
     rows = rows[:MAX_THUMBNAILS]
-    small = min(THUMBNAIL_SIDE, max(SMALLEST_SIDE, math.isqrt(PIXEL_BUDGET // max(1, len(rows)))))
-
-    def thumbnail(place: int) -> bytes:
-        side = THUMBNAIL_SIDE if place < FULL_SIZE_ROWS else small
-        try:
-            image = open_image(paths[rows[place]], at_least=side)
-        except InputError:
-            return b""  # The row was judged by stored features, or its file has gone since.
-        image.thumbnail((side, side))
-        file = io.BytesIO()
-        # A tiny picture is shown enlarged, and so are the flaws of its compression.
-        image.save(file, "WEBP", quality=88 if max(image.size) < SMALLEST_SIDE else 65, method=1)
-        return file.getvalue()
-
-    with ThreadPoolExecutor() as threads:
-        made = threads.map(thumbnail, range(len(rows)))
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        made = threads.map(thumbnail, [paths[row] for row in rows], thumbnail_sides(len(rows)))
         pictures = tqdm(made, "Thumbnails", len(rows), unit="image", delay=2, leave=False, disable=None)
         return {row: picture for row, picture in zip(rows, pictures, strict=True) if picture}
+
+
+def thumbnail_sides(count: int) -> list[int]:
+    small = min(THUMBNAIL_SIDE, max(SMALLEST_SIDE, math.isqrt(PIXEL_BUDGET // max(1, count))))
+    return [THUMBNAIL_SIDE if place < FULL_SIZE_ROWS else small for place in range(count)]
+
+
+def thumbnail(path: str, side: int) -> bytes:
+    from plc_lightning.data.images import open_image  # Only a first round on images needs it.
+
+    try:
+        image = open_image(path, at_least=side)
+    except InputError:
+        return b""  # The row was judged by stored features, or its file has gone since.
+    image.thumbnail((side, side))
+    file = io.BytesIO()
+    # A tiny picture is shown enlarged, and so are the flaws of its compression.
+    image.save(file, "WEBP", quality=88 if max(image.size) < SMALLEST_SIDE else 65, method=1)
+    return file.getvalue()

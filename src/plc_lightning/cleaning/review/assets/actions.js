@@ -7,15 +7,19 @@ const ACTIONS = {
   clear: (rows, how) => decide(rows, () => null, { ...how, stay: true }),
 };
 
+// Accepting or keeping a whole list must not wipe out the decisions that were made in it one by one.
 function decideOrExplain(rows, labelOf, how, lack) {
-  const possible = rows.filter((row) => labelOf(row) !== null);
+  const open = rows.every(isDecided) ? rows : rows.filter((row) => !isDecided(row));
+  const possible = open.filter((row) => labelOf(row) !== null);
   if (possible.length) decide(possible, labelOf, how);
-  if (possible.length < rows.length) say(`${counted(rows.length - possible.length, "row")} with ${lack} stayed undecided. C chooses a class.`);
+  const left = [[rows.length - open.length, "already decided"], [open.length - possible.length, `with ${lack}`]];
+  const reasons = left.filter(([count]) => count).map(([count, reason]) => `${formatted(count)} ${reason}`);
+  if (reasons.length) say(`Decided ${counted(possible.length, "row")}, and left alone ${reasons.join(" and ")}.`, 8);
 }
 
 // The mouse never scrolls the list, so that no other row comes to lie under the pointer.
 function decide(rows, decisionFor, { byMouse = false, stay = false } = {}) {
-  setDecisions(rows.map((row) => [row, decisionFor(row)]));
+  setDecisions(rows, decisionFor, state.view === "audit");
   if (rows.length > 1) say(`${isDecided(rows[0]) ? "Decided" : "Cleared"} ${counted(rows.length, "row")}. U takes it back.`);
   if (currentView().report) return drawDecisions();
   const wasSelected = selection.size > 0 && !byMouse;
@@ -73,6 +77,6 @@ const undo = () => takeBack(undoSteps, redoSteps, "Undone");
 const redo = () => takeBack(redoSteps, undoSteps, "Redone");
 
 for (const name of Object.keys(ACTIONS)) byId(name).onclick = () => act(name);
-if (hasTags) byId("other").lastChild.textContent = "Add or remove a tag…";
+if (hasTags) byId("other").lastChild.textContent = "Switch a tag…";
 byId("undo").onclick = undo;
 byId("download").onclick = download;

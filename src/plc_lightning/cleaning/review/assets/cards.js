@@ -69,13 +69,21 @@ function rowButtons(row) {
   );
 }
 
+// Under a picture: the given label and, on a line of its own, the suggested one or why there is none.
+function captions(row) {
+  const [given, arrow, last] = classChips(row);
+  const sure = isDisputed(row) && verdictOf(row) !== "other" && data.confidence[row] !== null;
+  const second = last ? [arrow, last, sure && element("span", "quiet", `${Math.floor(Math.min(99, 100 * data.confidence[row]))}%`)] : modelsView(row);
+  return [element("p", "change", given), element("p", { className: `change ${last ? "" : "quiet belief"}`, title: modelsView(row) }, second)];
+}
+
 function card(row, place) {
   const tick = element("input", { type: "checkbox", className: "tick repeats", tabIndex: -1, ariaLabel: `Select row ${data.row[row]}` });
   const change = element("p", "change", hasTags ? tagChips(row) : classChips(row));
   const belief = element("span", "quiet belief", hasTags ? LEFT_AS_GIVEN[statusOf(row)] : modelsView(row));
   const split = currentView().groupOf && data.split && element("span", "badge", data.split[row]);
   const parts = isGrid()
-    ? [picture(row), change, belief, element("p", "marks", split, verdictBadge(row))]
+    ? [picture(row), ...(hasTags ? [change] : captions(row)), element("p", "marks", split, verdictBadge(row))]
     : [
         picture(row),
         element("div", "about", mainContent(row, 8), element("div", "judgement", change, belief, split)),

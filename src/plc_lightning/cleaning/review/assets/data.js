@@ -21,7 +21,8 @@ const suggestedOf = (row) => (["outlier", "unreadable"].includes(statusOf(row)) 
 const isDisputed = (row) => suggestedOf(row) !== null && suggestedOf(row) !== givenOf(row);
 
 // The check that this page was made with, from an earlier round.
-const trustedOf = (row) => (statusOf(row) === "trusted" ? correctedOf(row) : statusOf(row) === "dropped" ? DROP : null);
+const trustedChecks = allRows.map((row) => (statusOf(row) === "trusted" ? correctedOf(row) : statusOf(row) === "dropped" ? DROP : null));
+const trustedOf = (row) => trustedChecks[row];
 
 // What filters and groups take as a row's suggestion. A check overrules the model, as it does in the matrix.
 const proposedOf = (row) => (statusOf(row) === "trusted" ? correctedOf(row) : suggestedOf(row));

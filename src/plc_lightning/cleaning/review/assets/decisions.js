@@ -1,10 +1,11 @@
 // A decision is a label, DROP, or null for none. The browser stores a log of steps, each under a name of its own,
-// so that two tabs never overwrite each other. A step is a list of [decision, decision before, ids of the rows].
+// so that two tabs never overwrite each other. A step is a list of [decision, decision before, blind, ids of the rows].
+// Blind is whether the row was answered in the audit, without sight of its labels.
 const STORE = `plc-clean-2:${data.storage.data}${data.storage.byFolder ? pageFolder : ""}:`;
 const [STEPS, DOWNLOADS] = [`${STORE}step:`, `${STORE}download:`];
 const idOf = (row) => data.storage.rows[row].toString(36);
 const rowsById = once(() => new Map(allRows.map((row) => [idOf(row), row])));
-const trustedRows = withStatus("trusted", "dropped");
+const isTouched = Uint8Array.from(allRows, (row) => trustedOf(row) !== null);
 
 // By row: the last decision, when it was made, when the first was, and every decision that the row has had.
 const histories = new Map();
@@ -24,13 +25,15 @@ function decisionOf(row) {
 const isDecided = (row) => decisionOf(row) !== null;
 // Not yet given to plc-clean.
 const isPending = (row) => decisionOf(row) !== trustedOf(row);
-const touchedRows = () => [...new Set([...trustedRows, ...histories.keys()])].sort((a, b) => a - b);
+const isBlind = (row) => histories.get(row)?.blind ?? false;
+const touchedRows = () => allRows.filter((row) => isTouched[row]);
 const downloadOfThisRound = () => Number(stored.get(DOWNLOADS + data.storage.round) ?? 0);
 const needsDownload = () => lastStep > lastDownload && (downloadOfThisRound() > 0 || touchedRows().some(isPending));
 
-function remember(row, decision, before, time) {
+function remember(row, decision, before, blind, time) {
+  isTouched[row] = 1;
   if (!histories.has(row)) histories.set(row, { first: time, seen: [] });
-  const history = Object.assign(histories.get(row), { decision, last: time });
+  const history = Object.assign(histories.get(row), { decision, blind, last: time });
   history.seen.push(decision, before);
   lastStep = Math.max(lastStep, time);
 }
@@ -60,13 +63,13 @@ function loadDecisions() {
   for (const name of under(firstFormat)) {
     const row = rowsByKey().get(name.slice(firstFormat.length));
     const label = data.classes.find((each) => escaped(each) === stored.get(name));
-    if (row !== undefined && label !== undefined && trustedOf(row) === null) remember(row, label, null, 1);
+    if (row !== undefined && label !== undefined && trustedOf(row) === null) remember(row, label, null, false, 1);
   }
   for (const name of under(STEPS)) {
     const time = parseInt(name.slice(STEPS.length));
-    for (const [decision, before, ids] of JSON.parse(stored.get(name))) {
+    for (const [decision, before, blind, ids] of JSON.parse(stored.get(name))) {
       for (const id of ids.split(" ")) {
-        if (rowsById().has(id)) remember(rowsById().get(id), decision, before, time);
+        if (rowsById().has(id)) remember(rowsById().get(id), decision, before, blind, time);
       }
     }
   }
@@ -75,22 +78,23 @@ function loadDecisions() {
 // Later than all that is stored, whatever the clock says.
 const nextTime = () => Math.max(Date.now(), lastStep + 1, lastDownload + 1);
 
-// Takes [row, decision] pairs, and returns the pairs that would take them back.
+// Takes changes, each [row, decision, blind], and returns those that would take them back.
 function applyStep(changes) {
   const [time, alike] = [nextTime(), new Map()];
-  const inverse = changes.map(([row, decision]) => {
-    const before = decisionOf(row);
-    addTo(alike, JSON.stringify([decision, before]), idOf(row));
-    remember(row, decision, before, time);
-    return [row, before];
+  const inverse = changes.map(([row, decision, blind]) => {
+    const [before, wasBlind] = [decisionOf(row), isBlind(row)];
+    addTo(alike, JSON.stringify([decision, before, blind]), idOf(row));
+    remember(row, decision, before, blind, time);
+    return [row, before, wasBlind];
   });
-  const step = [...alike].map(([pair, ids]) => [...JSON.parse(pair), ids.join(" ")]);
+  const step = [...alike].map(([change, ids]) => [...JSON.parse(change), ids.join(" ")]);
   store(`${STEPS}${time}-${Math.random().toString(36).slice(2, 6)}`, JSON.stringify(step));
   return inverse;
 }
 
-function setDecisions(changes) {
-  const real = changes.filter(([row, decision]) => decision !== decisionOf(row));
+function setDecisions(rows, decisionFor, blind) {
+  const changes = rows.map((row) => [row, decisionFor(row), blind || (isBlind(row) && isDecided(row))]);
+  const real = changes.filter(([row, decision]) => blind || decision !== decisionOf(row));
   if (!real.length) return;
   undoSteps.push(applyStep(real));
   redoSteps.length = 0;

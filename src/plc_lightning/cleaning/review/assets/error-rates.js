@@ -1,9 +1,10 @@
 // The audit's figures while it is answered, by the rule of cleaning/audit.py, which explains it.
 const auditOrder = () => data.audit.order.filter((row) => decisionOf(row) !== DROP);
 
+// A row that this round decided in a list, with its suggestion in sight, is asked about again.
 function auditedCount() {
   const order = auditOrder();
-  const open = order.findIndex((row) => !isDecided(row));
+  const open = order.findIndex((row) => !isDecided(row) || (isPending(row) && !isBlind(row)));
   return open < 0 ? order.length : open;
 }
 

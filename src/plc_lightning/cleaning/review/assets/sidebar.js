@@ -5,6 +5,7 @@ function headline() {
   return [
     element("p", "headline", element("strong", {}, formatted(changed)), ` of ${formatted(rows)} labels changed`),
     changedByChecks > 0 && quiet(`${formatted(changedByModel)} by the model, ${formatted(changedByChecks)} by your checks`),
+    data.summary.status.unlabelled > 0 && quiet(`${counted(data.summary.status.unlabelled, "missing label")} filled in`),
   ];
 }
 

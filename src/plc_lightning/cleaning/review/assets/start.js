@@ -38,7 +38,7 @@ addEventListener("popstate", readAddress);
 addEventListener("storage", reloadDecisions);
 addEventListener("pageshow", (event) => event.persisted && reloadDecisions());
 
-fill("command", nextCommand());
+fill("command", nextCommand().split(/( )(?=--)/).map((part) => (part.trim() ? element("span", {}, part) : part)));
 loadDecisions();
 drawViewList();
 readAddress();

@@ -98,7 +98,7 @@ const VIEWS = {
   overlaps: {
     section: "Other faults",
     title: "Overlapping classes",
-    explanation: "These classes are so alike that they may be one. To merge two, rename one in your input and clean it again: your decisions stay.",
+    explanation: "These classes are so alike that they may be one. To merge two, rename one in your input and clean it again.",
     report: () => overlapReport(),
     count: () => data.overlaps.length,
     badge: () => counted(data.overlaps.length, "pair"),

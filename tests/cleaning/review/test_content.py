@@ -1,0 +1,25 @@
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from review_cases import made_up, with_checks
+
+from plc_lightning.cleaning.review import content
+
+
+def test_checked_and_informative_rows_are_needed_before_the_rest(monkeypatch):
+    monkeypatch.setattr(content, "MAX_AUDITED", 0)
+    findings = with_checks(made_up(1000, most_informative=np.array([990])), {980: 1}, dropped=[970])
+    needed = content.rows_by_need(findings).tolist()
+    assert needed[:504] == [*range(500), 990, 980, 970, 500]
+    assert sorted(needed) == list(range(1000))
+
+
+def test_past_the_budget_only_the_less_needed_rows_are_cut(monkeypatch):
+    monkeypatch.setattr(content, "CHARACTER_BUDGET", 400)
+    monkeypatch.setattr(content, "UNCUT_ROWS", 1)
+    cells = pa.table({"text": ["猫" * 500] * 4, "file": [{"bytes": b"x"}] * 4, "label": list("abab")})
+    rows = np.arange(4)
+    [column] = content.page_columns(replace(made_up(4), cells=cells), rows, needed=rows[::-1])
+    assert column["cells"][3] == "猫" * 500
+    assert all(50 < len(cell) <= 101 and cell.endswith("猫…") for cell in column["cells"][:3])
