@@ -17,7 +17,13 @@ def blocks(page, heading):
 
 
 @pytest.mark.parametrize(
-    ("heading", "name"), [("A method", "bootstrap"), ("A noise", "faint"), ("A data set", "moons")]
+    ("heading", "name"),
+    [
+        ("A method", "bootstrap"),
+        ("A training step", "agreement"),
+        ("A noise", "faint"),
+        ("A data set", "moons"),
+    ],
 )
 def test_adding_a_part(heading, name):
     for language, text in blocks("extending.md", heading):
@@ -28,7 +34,7 @@ def test_adding_a_part(heading, name):
             path = Path(re.search(r"^# (\S+\.(py|yaml))$", text, re.MULTILINE)[1])
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
-    (folder,) = Path("runs").glob(f"*{name}-*")
+    (folder,) = (path.parent for path in Path("runs").rglob("result.json") if name in str(path))
     assert result(folder)["test_acc_last"] > 0.8
 
 

@@ -29,7 +29,13 @@ def resnet(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def bert(tmp_path_factory):
-    return str(write_text_encoder(tmp_path_factory.mktemp("bert")))
+    from transformers import BertConfig, BertModel
+
+    folder = write_text_encoder(tmp_path_factory.mktemp("bert"))
+    # With BERT's small initial weights, so narrow a model would take hundreds of steps to start learning.
+    config = BertConfig.from_pretrained(folder, initializer_range=0.3, intermediate_size=32)
+    BertModel(config).save_pretrained(folder)
+    return str(folder)
 
 
 def assert_mostly_corrected(folder):
@@ -52,7 +58,7 @@ def test_a_text_model_corrects_the_labels_of_texts(bert):
     texts = ["the " * length + ("cat", "dog")[label] for length, label in zip(lengths, TRUE, strict=True)]
     pd.DataFrame({"text": texts, "label": GIVEN, "truth": TRUE}).to_csv("rows.csv", index=False)
     data = ("data=table", "data.path=rows.csv", "data.text_column=text", "data.true_label_column=truth")
-    model = ("model=hf_text", f"model.name={bert}", "optim.lr=3e-3", "trainer.max_epochs=16")
+    model = ("model=hf_text", f"model.name={bert}", "optim.lr=1e-2", "trainer.max_epochs=16")
     assert_mostly_corrected(train(*JOB, *data, *model))
 
 

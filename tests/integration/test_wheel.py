@@ -1,8 +1,10 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import torch
 from jobs import SHORT, folder_of, result
 
 CHECKOUT = Path(__file__).parents[2]
@@ -25,4 +27,14 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     run(site / "bin/plc-train", *SHORT, PYTHONPATH=site)
     assert result(folder_of(*SHORT))["fixed"] > 0
     assert "| digits |" in run(site / "bin/plc-table", "runs", PYTHONPATH=site)
+
+    # A user's own method, with its own config folder.
+    shutil.copytree(CHECKOUT / "examples/own_method", "mine")
+    own = ("--config-dir", "mine/conf", "method=self_adaptive", "noise=uniform", "out=own")
+    run(site / "bin/plc-train", *own, PYTHONPATH=f"{site}{os.pathsep}mine")
+    (folder,) = Path("own").glob("*self_adaptive*")
+    assert result(folder)["test_acc_last"] > 0.9
+    state = torch.load(folder / "checkpoints/last.ckpt")["state_dict"]
+    assert state["loss.targets._extra_state"].sum(1).allclose(torch.ones(1250), atol=1e-4)
+
     assert (site / "plc_lightning/cleaning/review/assets/review.html").exists()

@@ -26,6 +26,9 @@ METHODS = {
     "lrt": "LRT",
     "plc": "PLC",
     "plc_plus": "PLC+",
+    "elr": "ELR",
+    "mixup": "mixup",
+    "dividemix": "DivideMix",
 }
 _PMD_NOISES = {"pmd", "pmd_published", "hybrid", "hybrid_published"}
 _NUMERALS = {1: "I", 2: "II", 3: "III"}
