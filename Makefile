@@ -15,8 +15,10 @@ help: ## List the targets
 install: .venv/.everything ## Make .venv with every extra, the test tools and the benchmarks' peers
 
 demo: .venv/.core ## Compare Standard and PLC on the embedded digits data
-	$(BIN)/plc-train -m method=standard,plc seed=0,1,2 out=$(OUT)/demo hydra/hydra_logging=none
-	$(BIN)/plc-table $(OUT)/demo
+	@echo "Training Standard and PLC on digits with 35% wrong labels, on three draws of the noise ..."
+	@$(BIN)/plc-train -m method=standard,plc noise.seed=0,1,2 out=$(OUT)/demo \
+		trainer.enable_progress_bar=false hydra/hydra_logging=none > /dev/null
+	@$(BIN)/plc-table $(OUT)/demo --brief
 
 test: .venv/.everything ## Run the quick tests. ARGS goes to pytest
 	$(PYTEST) -m 'not slow' $(ARGS)

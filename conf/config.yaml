@@ -64,7 +64,7 @@ table:
   name: null
   tier: null
   title: null
-  tune: null
+  tune: null  # further keys to choose on validation, such as [model]; see docs/reporting.md
 
 hydra:
   output_subdir: null

@@ -6,9 +6,8 @@ import uuid
 from functools import cache
 
 import yaml
-from hydra import compose, initialize_config_dir
 
-from plc_lightning.cli.train import CONF, resolve
+from plc_lightning.experiment.config import compose_config
 from plc_lightning.reporting.cells import make_tables
 from plc_lightning.reporting.grids import make_grids
 from plc_lightning.reporting.runs import find_runs
@@ -17,8 +16,7 @@ from plc_lightning.runs.naming import PLACEMENT_KEYS
 
 @cache
 def _config(overrides):
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        return resolve(compose("config", overrides.split()))
+    return compose_config(*overrides.split())
 
 
 def write_run(root, overrides="", changes=None, *, seed=0, acc=0.9, data_sha256="d" * 64, **result):
@@ -43,8 +41,8 @@ def write_run(root, overrides="", changes=None, *, seed=0, acc=0.9, data_sha256=
     return folder
 
 
-def tables_in(root):
-    return make_tables(find_runs(root, PLACEMENT_KEYS)[0])
+def tables_in(root, **options):
+    return make_tables(find_runs(root, PLACEMENT_KEYS)[0], **options)
 
 
 def grid_text(table, measure="test_acc_last"):

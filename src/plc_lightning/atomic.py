@@ -17,6 +17,13 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(path)
+    except OSError as error:
+        # A failed write names no file, or the scratch one, which means nothing to a user.
+        if error.filename is not None and str(error.filename) != str(scratch):
+            raise
+        if error.errno is None:
+            raise OSError(f"{path} was not written: {error}") from error
+        raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
 

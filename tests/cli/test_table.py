@@ -4,8 +4,14 @@ import sys
 
 import pytest
 from made_up_runs import write_run
+from matplotlib.figure import Figure
 
 from plc_lightning.cli.table import main
+
+
+@pytest.fixture(autouse=True)
+def figures_are_not_rendered(monkeypatch):
+    monkeypatch.setattr(Figure, "savefig", lambda _, path, **__: path.touch())
 
 
 def read_csv(path):
@@ -13,6 +19,7 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_tables_and_figures_are_written_without_torch(tmp_path):
     for seed, acc in enumerate([0.8, 0.9]):
         write_run(tmp_path, "", {"table.name": "pmd", "table.title": "PMD on digits"}, seed=seed, acc=acc)
@@ -27,7 +34,11 @@ def test_tables_and_figures_are_written_without_torch(tmp_path):
     assert (cell["n"], cell["test_acc_last_mean"], cell["test_acc_last_std"]) == ("2", "0.85", "0.070711")
     assert {path.name for path in (tmp_path / "figures").iterdir()} == {
         f"{name}.{suffix}"
-        for name in ("pmd-digits-type-i-35", "results-digits-type-i-35-plc")
+        for name in (
+            "pmd-digits-type-i-35",
+            "results-digits-type-i-35",
+            "search-results-digits-type-i-35-plc",
+        )
         for suffix in ("png", "pdf")
     }
 
@@ -81,3 +92,12 @@ def test_a_folder_without_runs_is_explained_and_left_alone(tmp_path, capsys, fol
     assert main([folder]) == 2
     assert message in capsys.readouterr().err
     assert not [*tmp_path.iterdir()]
+
+
+@pytest.mark.slow
+def test_a_closed_pipe_is_no_error_and_the_files_are_written(tmp_path):
+    (write_run(tmp_path) / "metrics.csv").unlink()
+    command = [sys.executable, "-m", "plc_lightning.cli.table", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+    assert process.returncode == 0 and (tmp_path / "tables.csv").exists()

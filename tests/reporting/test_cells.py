@@ -28,7 +28,6 @@ def test_seeds_are_averaged_wherever_and_on_whatever_they_ran(tmp_path):
     ("other", "shown"),
     [
         ({"given_labels_sha256": "b" * 64}, "Type-I 35% (given_labels_sha256=bbbbbbbb)"),
-        ({"changes": {"noise.seed": 1}, "given_labels_sha256": "b" * 64}, "Type-I 35% (noise.seed=1)"),
         ({"data_sha256": "e" * 64}, "digits (data_sha256=eeeeeeee)"),
         ({"changes": {"optim.lr": 0.7}}, "digits (optim.lr=0.7)"),
         ({"changes": {"trainer.limit_train_batches": 2}}, "digits (trainer.limit_train_batches=2)"),
@@ -43,7 +42,7 @@ def test_seeds_are_averaged_wherever_and_on_whatever_they_ran(tmp_path):
 def test_runs_that_differ_are_kept_apart_and_the_difference_is_shown(tmp_path, other, shown):
     write_run(tmp_path, seed=0)
     write_run(tmp_path, seed=1, **other)
-    (table,) = tables_in(tmp_path)
+    (table,) = tables_in(tmp_path, by=["optim.lr", "method.delta"])
     assert [len(cell.runs) for cell in table.cells] == [1, 1]
     assert shown in [text for row in grid_text(table) for text in row]
 
@@ -66,7 +65,9 @@ def test_every_recipe_gets_a_place_of_its_own(recipes):
     with tempfile.TemporaryDirectory() as name:
         for number, recipe in enumerate(recipes):
             write_run(Path(name), "", dict(zip(CHOICES, recipe, strict=True)), acc=0.5 + number / 100)
-        shown = [text for table in tables_in(Path(name)) for row in grid_text(table) for text in row]
+        shown = [
+            text for table in tables_in(Path(name), by=CHOICES) for row in grid_text(table) for text in row
+        ]
     assert all(shown.count(f"{50 + number}.00") == 1 for number in range(len(recipes)))
 
 
@@ -116,14 +117,15 @@ def test_without_a_validation_split_nothing_is_chosen(tmp_path):
 def test_a_step_without_effect_is_explained(tmp_path, effect):
     for delta, step in [(0.2, 0.1), (0.2, 0.2), (0.3, 0.1), (0.3, 0.2)]:
         write_run(tmp_path, "", {"method.delta": delta, "method.delta_step": step}, acc=delta + effect * step)
-    (table,) = tables_in(tmp_path)
+    (table,) = tables_in(tmp_path, by=["method.delta", "method.delta_step"])
     assert any("no difference" in note for note in make_notes(table)) == (effect == 0)
 
 
 def test_an_ablation_is_a_grid_with_its_baseline_apart(tmp_path):
     for delta, step in [(0.2, 0.05), (0.2, 0.1), (0.5, 0.1)]:
-        write_run(tmp_path, "", {"method.delta": delta, "method.delta_step": step}, acc=delta + step)
-    write_run(tmp_path, "method=standard")
+        values = {"method.delta": delta, "method.delta_step": step, "table.name": "ablation"}
+        write_run(tmp_path, "", values, acc=delta + step)
+    write_run(tmp_path, "method=standard", {"table.name": "ablation"})
     baseline, ablation = tables_in(tmp_path)
     assert grid_text(baseline)[0][2:] == ["Standard"]
     assert [row[3:] for row in grid_text(ablation)] == [

@@ -56,3 +56,8 @@ def test_a_departure_from_the_recipe_withholds_the_figure_and_is_named(tmp_path,
 )
 def test_other_runs_get_no_published_figure(tmp_path, overrides, tier):
     assert len(grid_text(paper_table(tmp_path, overrides, tier), "test_acc_selected")[0]) == 3
+
+
+def test_the_independent_rerun_is_quoted_beside_the_paper(tmp_path):
+    notes = " ".join(make_notes(paper_table(tmp_path, "cifar10 noise.rate=0.7")))
+    assert "arXiv 2412.00244): CIFAR-10 at 70%, Standard 46.59, PLC 42.66." in notes

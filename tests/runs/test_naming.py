@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from hydra import compose, initialize_config_dir
 
-from plc_lightning.experiment.config import CONF, resolve
+from plc_lightning.experiment.config import CONF, compose_config
 from plc_lightning.runs import added_keys
 from plc_lightning.runs.naming import locate, run_folder_path, settings
 
@@ -16,8 +15,7 @@ RELEASED = json.loads((Path(__file__).parents[1] / "fixtures/names-c6ac6de.json"
 
 
 def config_of(command):
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        return resolve(compose("config", ["data.root=data", *command.split()]))
+    return compose_config("data.root=data", *command.split())
 
 
 def released_folder(command):

@@ -5,25 +5,33 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from plc_lightning.errors import InputError
-from plc_lightning.runs.naming import PLACEMENT_KEYS
+from plc_lightning.runs.naming import PLACEMENT_KEYS, key_list
+from plc_lightning.runs.pipes import say
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="plc-table",
         description="Print the finished runs under DIR as Markdown tables, and write tables.md, tables.tex, "
-        "tables.csv, runs.csv and figures/ in DIR.",
+        "tables.csv, runs.csv and figures/ in DIR. Where a method ran with several settings, they are ranked "
+        "by validation accuracy, and only the best one's test accuracy is shown.",
     )
     parser.add_argument("folder", type=Path, metavar="DIR", help="holds run folders, at any depth")
-    folder = parser.parse_args(arguments).folder.expanduser()
+    keys: dict[str, Any] = {"metavar": "KEY", "nargs": "+", "action": "extend", "default": []}
+    parser.add_argument("--tune", **keys, help="choose these on validation too, such as model")
+    parser.add_argument("--by", **keys, help="show each value of these apart: neither choose nor average")
+    parser.add_argument("--brief", action="store_true", help="one line for each method, and only the curves")
+    options = parser.parse_args(arguments)
 
     from plc_lightning.reporting.report import write_report
 
-    tell = partial(print, file=sys.stderr)
+    tell = partial(say, stream=sys.stderr)
+    choices: dict[str, Any] = {"tune": key_list(options.tune), "by": key_list(options.by)}
     try:
-        write_report(folder, PLACEMENT_KEYS, partial(print, flush=True), tell)
+        write_report(options.folder.expanduser(), PLACEMENT_KEYS, say, tell, **choices, brief=options.brief)
     except (InputError, OSError) as error:
         tell(f"plc-table: {error}")
         return 2 if isinstance(error, InputError) else 1

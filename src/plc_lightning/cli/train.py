@@ -18,16 +18,20 @@ from omegaconf.errors import OmegaConfBaseException
 from plc_lightning.cli.startup import loading_libraries
 from plc_lightning.errors import InputError
 from plc_lightning.experiment.config import CONF, resolve
+from plc_lightning.experiment.sweeps import note_swept_keys, objective, with_command
+from plc_lightning.runs.pipes import say
 
 
-def train(config: DictConfig) -> None:
+def train(config: DictConfig) -> float | None:
+    """Returns what a sweeper such as Optuna optimises."""
     _show_warnings_plainly()
     try:
-        resolved = resolve(config)
+        resolved = with_command(resolve(config))
         with loading_libraries():
             from plc_lightning.experiment.job import run_job
 
         run_job(resolved)
+        return objective(resolved)
     except Exception as error:
         # A sweep goes on after a failed job, and Hydra reports only the first, at the very end.
         if HydraConfig.get().mode == RunMode.MULTIRUN:
@@ -63,12 +67,13 @@ def _help() -> str:
 
 def main() -> None:
     if sys.argv[1:] in (["--help"], ["-h"]):
-        print(_help())
+        say(_help())
         return
     # Hydra then leaves errors to us, so that those a user can fix come with no traceback.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     if {"-m", "--multirun"} & set(sys.argv) and {"-c", "--cfg"} & set(sys.argv):
         sys.exit("plc-train: --cfg shows one job. Leave out -m, and give each key one value.")
+    sys.argv[1:] = note_swept_keys(sys.argv[1:])
     try:
         hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(train)()
     except (InputError, HydraException, OmegaConfBaseException, OSError) as error:

@@ -1,6 +1,7 @@
 """A content hash that tells when the data behind a config has changed."""
 
 import hashlib
+import json
 import logging
 import random
 from collections.abc import Iterator, Mapping
@@ -36,6 +37,9 @@ def fingerprint(record: DataRecord, *, read_datasets: bool = True) -> str:
                 digest.update(part.fingerprint().encode())
             elif read_datasets:
                 digest.update(_of_dataset(part).encode())
+        # Other inputs were made from the texts, and stand for them.
+        if split.texts is not None and isinstance(split.inputs, Tensor) and not split.inputs.numel():
+            digest.update(json.dumps(list(split.texts)).encode())
     return digest.hexdigest()
 
 
@@ -77,6 +81,8 @@ def _pieces(item: Any) -> Iterator[bytes | memoryview]:
 
 
 def _tensor_bytes(tensor: Tensor) -> memoryview:
+    if not tensor.numel():
+        return memoryview(b"")
     return tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data
 
 

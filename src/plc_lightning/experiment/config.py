@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any, cast
 
+from hydra import compose, initialize_config_dir
+from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
@@ -23,3 +25,12 @@ def resolve(config: DictConfig) -> dict[str, Any]:
         ) from None
     except OmegaConfBaseException as error:
         raise InputError(str(error).splitlines()[0]) from None
+
+
+def compose_config(*overrides: str) -> dict[str, Any]:
+    """The config that `plc-train` would run with these overrides."""
+    try:
+        with initialize_config_dir(str(CONF), version_base="1.3"):
+            return resolve(compose("config", list(overrides)))
+    except HydraException as error:
+        raise InputError(str(error)) from None

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -16,7 +17,7 @@ from plc_lightning.data.features import standardised, with_encoded_images, with_
 from plc_lightning.data.fingerprint import fingerprint
 from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.record import DataRecord
-from plc_lightning.errors import require
+from plc_lightning.errors import InputError, require
 from plc_lightning.experiment.build import Node, bind, checked, takes
 from plc_lightning.noise.hybrid import add_noise
 from plc_lightning.noise.pmd import NoisyLabels
@@ -42,6 +43,16 @@ class Data:
 
 def load_data(node: Node) -> Data:
     return _load_data(json.dumps({**node, "batch_size": None, "workers": None}))
+
+
+def load_data_as_begun(node: Node, sha256: str | None) -> Data:
+    """The data of a run that began with this hash. The first release prepared a table's rows in another way."""
+    data = load_data(node)
+    if sha256 not in (None, data.sha256) and takes(node, "data", "_as_released"):
+        with suppress(InputError):
+            released = load_data({**node, "_as_released": True})
+            return released if released.sha256 == sha256 else data
+    return data
 
 
 @lru_cache(maxsize=1)

@@ -16,7 +16,7 @@ from plc_lightning.experiment.assembly import (
     make_trainer,
 )
 from plc_lightning.experiment.build import Node, bind
-from plc_lightning.experiment.inputs import Data, describe_inputs, load_data, make_labels
+from plc_lightning.experiment.inputs import Data, describe_inputs, load_data_as_begun, make_labels
 from plc_lightning.experiment.ranks import choose_accelerator, count_ranks, process_group, run_on_ranks
 from plc_lightning.runs.checkpoints import (
     LAST,
@@ -26,6 +26,7 @@ from plc_lightning.runs.checkpoints import (
 )
 from plc_lightning.runs.history import RunHistory
 from plc_lightning.runs.naming import locate
+from plc_lightning.runs.pipes import say
 from plc_lightning.runs.results import accuracies, label_figures, summarise, write_outputs
 from plc_lightning.runs.run_folder import RunFolder
 from plc_lightning.training.audit import LabelAudit
@@ -60,7 +61,7 @@ class _Job:
         history = RunHistory(folder.path / "metrics.csv")
         report = self._make_wandb_report(history)
         saver = bind(config["checkpoint"], "checkpoint", target=ResumeCheckpoint)(folder.checkpoints)
-        data = load_data(config["data"])
+        data = load_data_as_begun(config["data"], from_rank_zero(folder.data_sha256))
         record = data.record
         check_classes(len(record.classes), config["method"].get("rule", "ratio"))
         module = make_module(config, record)
@@ -71,6 +72,8 @@ class _Job:
         finished, checkpoint = from_rank_zero(lambda: self._open_folder(data, given))
         if finished is not None:
             self._say(f"Finished already: {summarise(finished)}")
+            if report is not None and self.is_rank_zero and not report.has_result():
+                report.upload(finished, record, given, true)
             return
         require(
             from_rank_zero(lambda: data.sha256) == data.sha256,
@@ -88,7 +91,7 @@ class _Job:
         if self.is_rank_zero:
             folder.begin(config, describe_inputs(config, data, given), describe_hardware(trainer))
             if resumed_from is not None:
-                print(f"Resuming {folder.path} after {resumed_from} epochs.", flush=True)
+                say(f"Resuming {folder.path} after {resumed_from} epochs.")
 
         ckpt_path = None if resumed_from is None else folder.checkpoints / LAST
         trainer.fit(module, datamodule=datamodule, ckpt_path=ckpt_path, weights_only=True)
@@ -117,4 +120,4 @@ class _Job:
 
     def _say(self, text: str) -> None:
         if self.is_rank_zero:
-            print(f"{self.folder.path}\n  {text}", flush=True)
+            say(f"{self.folder.path}\n  {text}")

@@ -1,8 +1,8 @@
-"""Sort runs into tables and cells. The runs of a cell differ in their seed and in nothing else."""
+"""Sort runs into tables and cells. The runs of a cell differ only in their seed and their draw of noise."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 
 from plc_lightning.reporting.names import (
@@ -16,9 +16,12 @@ from plc_lightning.reporting.names import (
     noise_name,
     telling_keys,
 )
+from plc_lightning.reporting.repeats import Difference, paired_difference
 from plc_lightning.reporting.runs import Run
+from plc_lightning.reporting.search import SCORE, Search, rank, varied_keys
 
 _ABLATED = ("method.delta", "method.delta_step")
+_LABELS = "given_labels_sha256"
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,14 @@ class Cell:
     #: In an ablation: the first threshold and its step, which `method` then leaves out.
     delta: float | None = None
     delta_step: float | None = None
-    #: In a tuned table: the values of the tuned key that were tried, each with its number of seeds.
-    tried: dict[str, int] = field(default_factory=dict)
+    #: Where several settings were tried. `runs` are then those of the chosen one.
+    search: Search | None = None
+
+    @property
+    def tried(self) -> dict[str, int]:
+        """Each setting of the search, with its number of runs."""
+        found = {each.label: len(each.runs) for each in self.search.candidates} if self.search else {}
+        return {label: found[label] for label in sorted(found, key=natural_order)}
 
     @property
     def settings(self) -> Settings:
@@ -42,7 +51,7 @@ class Cell:
         return None if None in values else fmean(values)
 
     def std(self, key: str) -> float | None:
-        """The sample standard deviation, over seeds."""
+        """The sample standard deviation, over the runs."""
         values = [run.result[key] for run in self.runs]
         return None if None in values or len(values) < 2 else stdev(values)
 
@@ -53,6 +62,7 @@ class Table:
     slug: str
     title: str
     tier: str | None
+    #: The keys that were chosen on validation, with commas between them.
     tune: str | None
     cells: list[Cell]
     notes: list[str]
@@ -62,13 +72,17 @@ class Table:
         return self.cells[0].delta is not None
 
 
-def make_tables(runs: list[Run]) -> list[Table]:
+def make_tables(runs: list[Run], tune: Collection[str] = (), by: Collection[str] = ()) -> list[Table]:
+    """`tune` adds keys to those that are chosen on validation. Keys in `by` are never chosen or averaged."""
     tables: list[Table] = []
-    for _, members in sorted(group(runs, lambda run: tuple(sorted(run.table.items()))).items()):
+    named = group(runs, lambda run: tuple(run.table.get(key, "") for key in ("name", "tier", "title")))
+    for _, members in sorted(named.items()):
         node, notes = members[0].table, list[str]()
-        members = _without_copies(members, notes)
-        tune = _usable_tune(node.get("tune"), members, notes)
-        cells = [_tuned(cell, tune) if tune else cell for cell in _make_cells(members, tune)]
+        apart = {*by, *(_ABLATED if node.get("name") == "ablation" else ())}
+        members = _without_copies(members if "noise.seed" in by else _over_draws(members), notes)
+        tuned = _tuned_keys(members, tune, apart, notes)
+        cells = [_with_best_setting(cell, tuned) for cell in _make_cells(members, tuned)]
+        searched = ",".join(dict.fromkeys(key for cell in cells if cell.search for key in cell.search.keys))
         parts = group(cells, lambda cell: cell.delta is not None)
         for is_ablation, part in sorted(parts.items()):
             title = node.get("title") or node.get("name") or "Results"
@@ -77,8 +91,14 @@ def make_tables(runs: list[Run]) -> list[Table]:
             suffix = ", threshold by step" if is_ablation and len(parts) > 1 else ""
             name = " ".join(filter(None, [node.get("name", "results"), node.get("tier"), suffix]))
             slug = unique_slug(name, [table.slug for table in tables])
-            tables.append(Table(slug, title + suffix, node.get("tier"), tune, part, notes))
+            tables.append(Table(slug, title + suffix, node.get("tier"), searched or None, part, notes))
     return tables
+
+
+def difference_from_standard(cell: Cell, cells: list[Cell], key: str) -> Difference | None:
+    row = (cell.data, cell.noise, "Standard")
+    standard = next((each for each in cells if (each.data, each.noise, each.method) == row), cell)
+    return None if standard is cell else paired_difference(cell.runs, standard.runs, key)
 
 
 def unique_slug(text: str, taken: list[str]) -> str:
@@ -95,28 +115,54 @@ def _names(title: str, cell: Cell) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(name)}(?![0-9])", title, re.IGNORECASE))
 
 
+def _over_draws(runs: list[Run]) -> list[Run]:
+    """Drop `noise.seed` from the settings, and the labels' hash too where that seed explains it."""
+
+    def source(run: Run) -> frozenset[object]:
+        return frozenset(item for item in run.settings.items() if item[0].startswith(("noise.", "data_sha")))
+
+    hashes = {key: {run.labels_hash for run in same} for key, same in group(runs, source).items()}
+    dropped = {
+        run: {"noise.seed", _LABELS} if len(hashes[source(run)]) == 1 else {"noise.seed"} for run in runs
+    }
+    return [
+        replace(
+            run,
+            settings={key: value for key, value in run.settings.items() if key not in dropped[run]},
+            indirect={**run.indirect, "noise.seed": run.settings.get("noise.seed")},
+        )
+        for run in runs
+    ]
+
+
 def _without_copies(runs: list[Run], notes: list[str]) -> list[Run]:
-    same = group(runs, lambda run: (run.seed, frozenset(run.settings.items()))).values()
+    same = group(runs, lambda run: (run.repeat, frozenset(run.settings.items()))).values()
     notes += [f"Left out {copy.name}: it repeats {run.name}." for run, *copies in same for copy in copies]
     return [run for run, *_ in same]
 
 
-def _usable_tune(key: str | None, runs: list[Run], notes: list[str]) -> str | None:
-    if key and not any(key in run.settings for run in runs):
-        notes.append(f"Not tuned: table.tune={key} is not a setting, as optim.weight_decay is.")
-    elif key and any(run.result["val_acc_last"] is None for run in runs):
-        notes.append(f"Not tuned: choosing {key} needs a validation split in every run.")
-    else:
-        return key
-    return None
+def _tuned_keys(runs: list[Run], tune: Collection[str], apart: set[str], notes: list[str]) -> set[str]:
+    asked = {key for run in runs for key in (*run.tune, *map(run.full_key, tune))}
+    for key in sorted(asked):
+        if all(run.value(key) is None for run in runs):
+            notes.append(f"Not tuned: table.tune={key} is not a setting, as optim.weight_decay is.")
+    keys = varied_keys(runs, asked, apart)
+    if keys and any(run.result[SCORE] is None for run in runs):
+        notes.append(
+            f"Not tuned: choosing {', '.join(sorted(keys))} needs a validation split in every run. "
+            "Do not choose by the test accuracies here."
+        )
+        return set()
+    return keys
 
 
-def _make_cells(runs: list[Run], tune: str | None) -> list[Cell]:
+def _make_cells(runs: list[Run], tuned: Collection[str]) -> list[Cell]:
     def tell_apart(part: str, among: Callable[[Run], object]) -> dict[Run, list[str]]:
         told: dict[Run, list[str]] = {}
         for alike in group(runs, among).values():
             variants = [
-                {k: v for k, v in run.settings.items() if _part(k) == part and k != tune} for run in alike
+                {k: v for k, v in run.settings.items() if _part(k) == part and k not in tuned}
+                for run in alike
             ]
             told |= dict(zip(alike, telling_keys(variants), strict=True))
         return told
@@ -145,7 +191,7 @@ def _make_cells(runs: list[Run], tune: str | None) -> list[Cell]:
 
 def _part(key: str) -> str:
     """Which label a setting goes into. The model, the optimiser and the trainer go with the data."""
-    if key.startswith("noise.") or key == "given_labels_sha256":
+    if key.startswith("noise.") or key == _LABELS:
         return "noise"
     return "method" if key.startswith(("method.", "loss.", "module.")) else "data"
 
@@ -155,11 +201,9 @@ def _cell_order(cell: Cell) -> tuple[object, ...]:
     return *row, method_order(cell.method), cell.delta or 0, cell.delta_step or 0
 
 
-def _tuned(cell: Cell, key: str) -> Cell:
-    """Keep the value of `key` with the best validation accuracy; of equals, the smallest."""
-    by_value = group(cell.runs, lambda run: str(run.settings.get(key, "null")))
-    tried = {value: len(by_value[value]) for value in sorted(by_value, key=natural_order)}
-    best = max(
-        tried, key=lambda value: round(fmean(run.result["val_acc_last"] for run in by_value[value]), 9)
+def _with_best_setting(cell: Cell, tuned: Collection[str]) -> Cell:
+    search = rank(cell.runs, tuned)
+    runs = search.candidates[0].runs if search else cell.runs
+    return replace(
+        cell, runs=sorted(runs, key=lambda run: (run.seed, run.value("noise.seed") or 0)), search=search
     )
-    return replace(cell, runs=by_value[best], tried=tried)

@@ -1,7 +1,7 @@
-"""Figures from finished runs: curves over epochs for each row of a table, and a heat map for an ablation."""
+"""Figures from finished runs: which ones a table gets, and the curves over epochs of each of its rows."""
 
 import textwrap
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,11 @@ from matplotlib.ticker import MaxNLocator
 from plc_lightning.errors import InputError
 from plc_lightning.reporting import style
 from plc_lightning.reporting.cells import Cell, Table, unique_slug
-from plc_lightning.reporting.grids import MEASURES
+from plc_lightning.reporting.comparison import draw_comparison
+from plc_lightning.reporting.heat_maps import draw_ablation, draw_search
 from plc_lightning.reporting.names import METHODS, group, method_order
+from plc_lightning.reporting.repeats import what_varied
+from plc_lightning.reporting.search_grids import searches
 
 Curves = dict[str, dict[int, float]]
 
@@ -31,20 +34,30 @@ _COLOURS = (style.BLACK, style.PURPLE, style.SKY, style.GREEN, style.ORANGE, sty
 _MARKERS = "x^vDPos*<>"
 
 
-def draw_figures(tables: list[Table], folder: Path, warn: Callable[[str], None]) -> list[str]:
+def draw_figures(
+    tables: list[Table], folder: Path, warn: Callable[[str], None], curves_only: bool = False
+) -> list[str]:
     """Returns the names of the figures."""
     names: list[str] = []
+
+    def draw(function: Callable[..., bool], words: list[str], *arguments: Any) -> None:
+        name = unique_slug(" ".join(words), names)
+        names.extend([name] * function(folder, name, *arguments))
+
     for table in tables:
         looks = _looks(sorted({cell.method for cell in table.cells}, key=method_order))
         for labels, cells in group(table.cells, _figure_labels).items():
-            name = unique_slug(" ".join([table.slug, *labels]), names)
-            title = ", ".join(labels)
+            words, title = [table.slug, *labels], ", ".join(labels).removesuffix(", none added")
             if table.is_ablation:
-                drawn = _draw_heat_map(folder, name, title, cells)
-            else:
-                curves = {cell.method: _read_curves(cell, warn) for cell in cells}
-                drawn = _draw_curves(folder, name, title, curves, looks)
-            names += [name] * drawn
+                draw(draw_ablation, words, title, cells)
+                continue
+            curves = {cell.method: _read_curves(cell, warn) for cell in cells}
+            draw(_draw_curves, words, f"{title}: {what_varied(cell.runs for cell in cells)}", curves, looks)
+            if not curves_only:
+                draw(draw_comparison, ["compare", *words], title, cells, looks)
+        for cell, search in [] if curves_only else searches(table):
+            title = f"{cell.method} on {cell.data}, {cell.noise}".removesuffix(", none added")
+            draw(draw_search, ["search", table.slug, cell.data, cell.noise, cell.method], title, cell, search)
     return names
 
 
@@ -99,13 +112,8 @@ def _draw_curves(
             panel.grid(color="0.92", linewidth=0.5)
         handles = [Line2D([], [], markersize=3.5, **looks[method]) for method in curves]
         figure.legend(handles, list(curves), loc="outside lower center", ncols=columns)
-        figure.suptitle(textwrap.fill(f"{title}: {_spread(curves.values())}", 100))
+        figure.suptitle(textwrap.fill(title, 110))
     return True
-
-
-def _spread(groups: Iterable[Sized]) -> str:
-    counts = "/".join(map(str, sorted(set(map(len, groups)))))
-    return "one seed" if counts == "1" else f"mean ± std of {counts} seeds"
 
 
 def _plot(panel: Axes, series: list[dict[int, float]], factor: float, **look: Any) -> None:
@@ -116,30 +124,3 @@ def _plot(panel: Axes, series: list[dict[int, float]], factor: float, **look: An
     if len(series) > 1:
         std = values.std(0, ddof=1)
         panel.fill_between(finished, mean - std, mean + std, color=look["color"], alpha=0.15, linewidth=0)
-
-
-def _draw_heat_map(folder: Path, name: str, title: str, cells: list[Cell]) -> bool:
-    measures = [key for key in ("test_acc_last", "label_acc_final") if cells[0].mean(key) is not None]
-    if not measures:
-        return False
-    deltas = sorted({cell.settings["method.delta"] for cell in cells})
-    steps = sorted({cell.settings["method.delta_step"] for cell in cells})
-    with style.saved_figure(folder, name, 2.7, style.TEXT_WIDTH / 2 * len(measures)) as figure:
-        for panel, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
-            values = np.full((len(deltas), len(steps)), np.nan)
-            places = [(deltas.index(cell.delta), steps.index(cell.delta_step)) for cell in cells]
-            for place, cell in zip(places, cells, strict=True):
-                values[place] = 100 * (cell.mean(measure) or 0)
-            image = panel.imshow(values, cmap="viridis", aspect="auto")
-            for (row, column), cell in zip(places, cells, strict=True):
-                std, value = cell.std(measure), values[row, column]
-                text = f"{value:.1f}" + ("" if std is None else f"\n± {100 * std:.1f}")
-                colour = "black" if image.norm(value) > 0.55 else "white"
-                panel.text(column, row, text, ha="center", va="center", color=colour, fontsize=7)
-            panel.set_xticks(range(len(steps)), [f"{step:g}" for step in steps])
-            panel.set_yticks(range(len(deltas)), [f"{delta:g}" for delta in deltas])
-            panel.set(title=MEASURES[measure], xlabel="Step", ylabel="First threshold δ")
-            panel.spines[:].set_visible(False)
-            figure.colorbar(image)
-        figure.suptitle(textwrap.fill(f"{title}: {_spread(cell.runs for cell in cells)}", 50 * len(measures)))
-    return True

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from plc_lightning.reporting.cells import Cell, Table
-from plc_lightning.reporting.names import group, method_order
+from plc_lightning.reporting.cells import Cell, Table, difference_from_standard
+from plc_lightning.reporting.names import group, method_order, shown_value
 from plc_lightning.reporting.published import Published, departures, published_figure
+from plc_lightning.reporting.repeats import Difference, what_varied
 
 MEASURES = {
     "test_acc_last": "Test accuracy (%) at the last epoch",
@@ -33,7 +34,26 @@ class Grid:
 
 def make_grids(table: Table) -> list[Grid]:
     known = [key for key in MEASURES if any(cell.mean(key) is not None for cell in table.cells)]
-    return [_grid(table, measure) for measure in known]
+    grids = [_grid(table, measure) for measure in known]
+    differences = _difference_grid(table)
+    return grids if differences is None else [grids[0], differences, *grids[1:]]
+
+
+def mean_and_std(mean: float | None, std: float | None) -> str:
+    return _percent(mean) if std is None else f"{_percent(mean)} ± {_percent(std)}"
+
+
+def difference_text(difference: Difference | None) -> str:
+    if difference is None:
+        return MISSING
+    mean, low, high = (None if share is None else f"{100 * share:+.2f}" for share in difference[:3])
+    return f"{mean}" if low is None else f"{mean} ({low} to {high})"
+
+
+def on_test_labels(cells: list[Cell]) -> str:
+    """For a caption. Empty where the cells differ: a note then names the noisy ones."""
+    kinds = {run.result.get("test_labels") for cell in cells for run in cell.runs}
+    return f", on {kinds.pop()} test labels" if kinds in ({"clean"}, {"noisy"}) else ""
 
 
 def comparable_figure(table: Table, cell: Cell) -> Published | None:
@@ -66,10 +86,9 @@ def _grid(table: Table, measure: str) -> Grid:
             caption += f" ({rules[0]})"
         else:
             beside["Selection"] = {labels: "; ".join(_selections(row)) for labels, row in rows}
-    if len(counts) > 1:
-        caption += ", mean ± std over n seeds"
-    else:
-        caption += ", n = 1 seed" if counts == {1} else f", mean ± std over n = {max(counts)} seeds"
+    if measure.startswith("test"):
+        caption += on_test_labels(cells)
+    caption += f", {what_varied(cell.runs for cell in cells)}"
 
     body = []
     for labels, row in rows:
@@ -90,19 +109,45 @@ def _grid(table: Table, measure: str) -> Grid:
     return Grid(measure, caption, [*header, *columns, *beside], body, row_labels)
 
 
+def _difference_grid(table: Table) -> Grid | None:
+    rows = group(table.cells, _row_labels)
+    found = {
+        (labels, cell.method): difference
+        for labels, row in rows.items()
+        for cell in row
+        if (difference := difference_from_standard(cell, row, "test_acc_last"))
+    }
+    if not found:
+        return None
+    methods = sorted({method for _, method in found}, key=method_order)
+    pairs, draws = (sorted({getattr(each, name) for each in found.values()}) for name in ("pairs", "draws"))
+    caption = (
+        "Difference from Standard in test accuracy at the last epoch (points), from runs paired by training "
+        f"seed and noisy labels (n = {' or '.join(map(str, pairs))})"
+    )
+    if pairs != [1]:
+        units = "training seeds" if draws == [1] else "draws of noise"
+        units += ", or over training seeds where a cell has one draw" * (1 in draws and len(draws) > 1)
+        caption += f". In brackets, the 95% t interval over {units}"
+    body = [
+        [*map(Entry, labels), *(Entry(difference_text(found.get((labels, method)))) for method in methods)]
+        for labels in rows
+    ]
+    return Grid("difference", caption, ["Data", "Noise", *methods], body, 2)
+
+
 def _row_labels(cell: Cell) -> tuple[str, ...]:
     return (cell.data, cell.noise) + (() if cell.delta is None else (cell.method, f"{cell.delta:g}"))
 
 
 def _text(table: Table, cell: Cell, measure: str, with_count: bool) -> str:
-    text = _percent(cell.mean(measure))
+    text = mean_and_std(cell.mean(measure), cell.std(measure))
     if text == MISSING:
         return text
-    if (std := cell.std(measure)) is not None:
-        text += f" ± {_percent(std)}"
     details = [f"n={len(cell.runs)}"] * with_count
-    if table.tune in cell.settings:
-        details.insert(0, str(cell.settings[table.tune]))
+    # Several keys would crowd the cell, so the notes give those.
+    if table.tune and (value := cell.runs[0].value(table.tune)) is not None:
+        details.insert(0, shown_value(value))
     return f"{text} ({', '.join(details)})" if details else text
 
 

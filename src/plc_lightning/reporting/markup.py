@@ -3,8 +3,11 @@
 import re
 
 from plc_lightning.reporting.cells import Table
+from plc_lightning.reporting.commands import command_of
 from plc_lightning.reporting.grids import Grid, make_grids
 from plc_lightning.reporting.notes import make_notes
+from plc_lightning.reporting.search_grids import search_grid, searches
+from plc_lightning.reporting.summary import summary_grid
 
 _LATEX = str.maketrans(
     {
@@ -31,9 +34,21 @@ def markdown(tables: list[Table], left_out: list[str]) -> str:
     blocks = []
     for table in tables:
         blocks.append(f"## {_markdown_text(table.title)}")
+        for number, (cell, search) in enumerate(searches(table), 1):
+            blocks += _captioned(search_grid(cell, search, number))
+            blocks += ["The chosen setting:", f"```sh\n{_one_line(command_of(cell.runs[0]))}\n```"]
         for grid in make_grids(table):
-            blocks += [f"{_markdown_text(grid.caption)}:", _markdown_grid(grid)]
+            blocks += _captioned(grid)
         blocks.append(_markdown_list(make_notes(table)))
+    if left_out:
+        blocks += ["## Left out", _markdown_list(left_out)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def brief_markdown(tables: list[Table], left_out: list[str]) -> str:
+    blocks = []
+    for table in tables:
+        blocks += [f"## {_markdown_text(table.title)}", *_captioned(summary_grid(table))]
     if left_out:
         blocks += ["## Left out", _markdown_list(left_out)]
     return "\n\n".join(blocks) + "\n"
@@ -41,8 +56,17 @@ def markdown(tables: list[Table], left_out: list[str]) -> str:
 
 def latex(tables: list[Table]) -> str:
     blocks = [r"% Needs \usepackage{booktabs,adjustbox}."]
-    blocks += [_latex_grid(table, grid) for table in tables for grid in make_grids(table)]
+    for table in tables:
+        grids = make_grids(table)
+        if len(table.cells) > 1 and len({(cell.data, cell.noise) for cell in table.cells}) == 1:
+            grids.append(summary_grid(table))
+        grids += [search_grid(*each, number) for number, each in enumerate(searches(table), 1)]
+        blocks += [_latex_grid(table, grid) for grid in grids]
     return "\n\n".join(blocks) + "\n"
+
+
+def _captioned(grid: Grid) -> list[str]:
+    return [f"{_markdown_text(grid.caption)}:", _markdown_grid(grid)]
 
 
 def _one_line(text: str) -> str:

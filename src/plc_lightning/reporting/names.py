@@ -100,6 +100,11 @@ def describe(settings: Settings, keys: Iterable[str]) -> str:
     )
 
 
+def shown_value(value: Any) -> str:
+    """Four digits of a number that a sampler drew."""
+    return f"{value:.4g}" if isinstance(value, float) else "null" if value is None else str(value)
+
+
 def natural_order(text: str) -> list[Any]:
     """Sorts `5%` before `35%`, and `5e-05` before `0.01`."""
     parts = re.split(r"([0-9]+(?:\.[0-9]+)?(?:e-[0-9]+)?)", text)

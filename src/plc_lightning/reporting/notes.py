@@ -2,8 +2,8 @@
 
 from plc_lightning.reporting.cells import Table
 from plc_lightning.reporting.grids import make_grids
-from plc_lightning.reporting.names import describe, group
-from plc_lightning.reporting.published import departures, published_figure
+from plc_lightning.reporting.names import describe, group, shown_value
+from plc_lightning.reporting.published import RERUN_SOURCE, departures, published_figure, rerun_figures
 
 _RECIPE_KEYS = (
     *("data.features", "data.encoder", "noise.name", "model.name", "trainer.max_epochs"),
@@ -15,12 +15,13 @@ _RECIPE_KEYS = (
 def make_notes(table: Table) -> list[str]:
     cells, notes = table.cells, list(table.notes)
     runs = [run for cell in cells for run in cell.runs]
-    shared = [key for key in _RECIPE_KEYS if all(key in run.settings for run in runs) and key != table.tune]
+    runs += [run for cell in cells if cell.search for each in cell.search.candidates for run in each.runs]
+    shared = [key for key in _RECIPE_KEYS if all(key in run.settings for run in runs)]
     shared = [key for key in shared if len({run.settings[key] for run in runs}) == 1]
     if shared:
         notes.append(f"All runs: {describe(runs[0].settings, shared)}.")
     if table.tune:
-        notes += _tuning_notes(table)
+        notes += _tuning_notes(table, table.tune.split(","))
     if table.is_ablation and _step_is_idle(table):
         notes.append("The step made no difference here: it acts only after a quiet round.")
     if noisy := sorted({cell.data for cell in cells if cell.runs[0].result.get("test_labels") == "noisy"}):
@@ -40,19 +41,24 @@ def _step_is_idle(table: Table) -> bool:
     )
 
 
-def _tuning_notes(table: Table) -> list[str]:
-    tuned = [cell for cell in table.cells if table.tune in cell.settings]
-    if not tuned:
-        return []
-    widest = max(tuned, key=lambda cell: sum(cell.tried.values())).tried
-    notes = [
-        f"In brackets: the {table.tune} with the best mean validation accuracy at the last epoch, "
-        f"of {', '.join(widest)}."
-    ]
-    for cell in tuned:
-        if cell.tried != widest:
-            tried = ", ".join(f"{value} (n={count})" for value, count in cell.tried.items())
-            notes.append(f"Not tuned alike: {cell.method} on {cell.data}, {cell.noise} had {tried}.")
+def _tuning_notes(table: Table, keys: list[str]) -> list[str]:
+    rule = "the best mean validation accuracy at the last epoch"
+    widest = max(table.cells, key=lambda cell: sum(cell.tried.values())).tried
+    notes = []
+    if len(keys) == 1:
+        notes.append(f"In brackets: the {keys[0]} with {rule}, of {', '.join(widest)}.")
+    else:
+        notes.append(f"Each method is shown at its setting with {rule}.")
+    for cell in table.cells:
+        place, run = f"{cell.method} on {cell.data}, {cell.noise}", cell.runs[0]
+        values = {key: shown_value(run.value(key)) for key in keys if run.value(key) is not None}
+        if len(keys) > 1:
+            chosen = f"the best of {len(cell.tried)} settings" if cell.search else "one setting, not tuned"
+            notes.append(f"{place}: {chosen}{f' ({describe(values, values)})' * bool(values)}.")
+        elif values and cell.tried != widest:
+            tried = cell.tried or {values[keys[0]]: len(cell.runs)}
+            listed = ", ".join(f"{value} (n={count})" for value, count in tried.items())
+            notes.append(f"Not tuned alike: {place} had {listed}.")
     return notes
 
 
@@ -66,6 +72,8 @@ def _published_notes(table: Table) -> list[str]:
         notes.append(f"Published: Zhang et al., ICLR 2021, not measured here. Quoted from: {sources}.")
     if any((cell.settings["data.name"], cell.method) == ("clothing1m", "PLC") for cell, _ in shown):
         notes.append("The published Clothing1M run has its threshold on another scale; ours starts at 0.3.")
+    if reruns := dict.fromkeys(text for cell, _ in shown if (text := rerun_figures(cell.settings))):
+        notes.append(f"An independent rerun, on PMD noise of its own ({RERUN_SOURCE}): {'; '.join(reruns)}.")
     if reasons:
         notes.append(f"No published figure stands beside runs with {', '.join(reasons)}.")
     return notes

@@ -7,27 +7,48 @@ from plc_lightning.atomic import write_text
 from plc_lightning.errors import require
 from plc_lightning.reporting.cells import make_tables
 from plc_lightning.reporting.figures import draw_figures
-from plc_lightning.reporting.markup import latex, markdown
+from plc_lightning.reporting.markup import brief_markdown, latex, markdown
 from plc_lightning.reporting.runs import find_runs
-from plc_lightning.reporting.sheets import cells_csv, runs_csv
+from plc_lightning.reporting.sheets import cells_csv, runs_csv, search_csv
 
 
 def write_report(
-    folder: Path, placement_keys: Collection[str], show: Callable[[str], None], tell: Callable[[str], None]
+    folder: Path,
+    placement_keys: Collection[str],
+    show: Callable[[str], None],
+    tell: Callable[[str], None],
+    *,
+    tune: Collection[str] = (),
+    by: Collection[str] = (),
+    brief: bool = False,
 ) -> None:
-    """`show` gets the Markdown before the figures, which take longer, are drawn. `tell` gets remarks."""
+    """`show` gets the Markdown before the figures, which take longer, are drawn. `tell` gets remarks.
+
+    `tune`, `by` and `brief` are the flags of `plc-table`.
+    """
     runs, left_out = find_runs(folder, placement_keys)
     advice = "Give the folder that plc-train wrote in (its `out`), or run it again to finish."
     require(runs, "\n  ".join([f"There is no finished run under {folder}. {advice}", *left_out]))
-    tables = make_tables(runs)
+    for key in (*tune, *by):
+        require(
+            any(key in run.settings or f"{key}.name" in run.settings for run in runs),
+            f"No run under {folder} has the setting {key}. The columns of runs.csv name the settings.",
+        )
+    tables = make_tables(runs, tune, by)
     files = {
         "tables.md": markdown(tables, left_out),
         "tables.tex": latex(tables),
         "tables.csv": cells_csv(tables),
         "runs.csv": runs_csv(runs),
     }
-    show(files["tables.md"])
+    if any(cell.search for table in tables for cell in table.cells):
+        files["search.csv"] = search_csv(tables)
+    show(brief_markdown(tables, left_out) if brief else files["tables.md"])
     for name, text in files.items():
         write_text(folder / name, text)
-    figures = draw_figures(tables, folder / "figures", tell)
-    tell(f"Wrote {', '.join(files)} and figures/ ({len(figures)}, as PNG and PDF) in {folder}")
+    figures = draw_figures(tables, folder / "figures", tell, curves_only=brief)
+    if brief:
+        for name in figures:
+            tell(f"Picture: {folder / 'figures' / name}.png")
+    else:
+        tell(f"Wrote {', '.join(files)} and figures/ ({len(figures)}, as PNG and PDF) in {folder}")

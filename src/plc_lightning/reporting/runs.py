@@ -6,19 +6,22 @@ import json
 import math
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
 import yaml
 
 from plc_lightning.errors import InputError, require
+from plc_lightning.runs.added_keys import AS_RELEASED
+from plc_lightning.runs.naming import key_list, target_name, value_at
+from plc_lightning.runs.run_folder import RunFolder
 
 #: The newest run folder format that this module reads.
 FORMAT_VERSION = 1
 ACCURACIES = ("test_acc_last", "test_acc_selected", "val_acc_last", "label_acc_given", "label_acc_final")
 #: Files whose content the run's hashes cover, so that their folder does not matter.
-_HASHED_FILES = {"data.path", "data.features", "noise.path"}
+_HASHED_FILES = {"data.path", "data.val_path", "data.test_path", "data.features", "noise.path"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +35,45 @@ class Run:
     table: dict[str, str]
     result: dict[str, Any]
     environment: dict[str, Any]
+    #: Keys that act only through the settings or the labels: the `recipe` group; in a table, `noise.seed`.
+    indirect: dict[str, Any] = field(default_factory=dict)
+    #: What followed `plc-train` for this one job. None in folders of the first release.
+    arguments: list[str] | None = None
+    swept: list[str] = field(default_factory=list)
+
+    @property
+    def labels_hash(self) -> str:
+        return self.result["given_labels_sha256"]
+
+    @property
+    def repeat(self) -> tuple[int, str]:
+        """Runs of two methods with the same value here are a pair."""
+        return self.seed, self.labels_hash
+
+    @property
+    def val_labels(self) -> str:
+        return "clean" if "clean" in self.result["selection"] else "noisy"
+
+    @property
+    def tune(self) -> list[str]:
+        return [self.full_key(key) for key in key_list(self.table.get("tune"))]
+
+    @property
+    def typed_keys(self) -> list[str]:
+        return [self.full_key(each.partition("=")[0].lstrip("+~")) for each in self.arguments or ()]
+
+    def full_key(self, key: str) -> str:
+        """`model.name` for the group `model`."""
+        return f"{key}.name" if f"{key}.name" in self.settings else key
+
+    def value(self, key: str) -> Any:
+        return self.settings.get(key, self.indirect.get(key, _portable(key, AS_RELEASED.get(key))))
 
     def curves(self) -> dict[str, dict[int, float]]:
         """Each metric, by epoch from 0."""
         curves: dict[str, dict[int, float]] = {}
         try:
-            with (self.folder / "metrics.csv").open(encoding="utf-8-sig", newline="") as file:
+            with RunFolder(self.folder).metrics.open(encoding="utf-8-sig", newline="") as file:
                 for row in csv.DictReader(file):
                     epoch = int(row.pop("epoch"))
                     for metric, text in row.items():
@@ -81,12 +117,18 @@ def flatten(
             yield key, value
 
 
+def comparable_settings(config: dict[str, Any], placement_keys: Collection[str]) -> dict[str, Any]:
+    """Without the keys that are at the first release's behaviour, so that its runs equal today's."""
+    as_released = {key for key, value in AS_RELEASED.items() if value_at(config, key) == value}
+    return {key: _portable(key, value) for key, value in flatten(config, {*placement_keys, *as_released})}
+
+
 def _read_run(folder: Path, name: str, placement_keys: Collection[str]) -> Run:
     require((folder / "result.json").exists(), "not finished")
     result, inputs, environment, config = (
         _read(folder / file) for file in ("result.json", "inputs.json", "environment.json", "config.yaml")
     )
-    settings = {key: _portable(key, value) for key, value in flatten(config, placement_keys)}
+    settings = comparable_settings(config, placement_keys)
     for key in ("seed", "data.name", "noise.name", "method.name"):
         require(key in settings, f"config.yaml lacks {key}")
     for key in ("selection", "given_labels_sha256"):
@@ -97,8 +139,16 @@ def _read_run(folder: Path, name: str, placement_keys: Collection[str]) -> Run:
         require(value is None or is_share, f"result.json has no accuracy from 0 to 1 in {key}")
     require("data.sha256" in inputs, "inputs.json lacks the data's hash")
     settings |= {"data_sha256": inputs["data.sha256"], "given_labels_sha256": result["given_labels_sha256"]}
-    table = {key[6:]: str(value) for key, value in flatten(config) if key.startswith("table.")}
-    return Run(folder, name, settings.pop("seed"), settings, table, result, environment)
+    table = {
+        key: str(value) for key in ("name", "tier", "title") if (value := value_at(config, f"table.{key}"))
+    }
+    if tune := key_list(value_at(config, "table.tune")):
+        table["tune"] = ",".join(tune)
+    recipe = {key: _portable(key, value) for key, value in flatten(config) if key.startswith("recipe.")}
+    arguments, swept = value_at(config, "table.arguments"), key_list(value_at(config, "table.swept"))
+    arguments = list(map(str, arguments)) if isinstance(arguments, list) else None
+    seed = settings.pop("seed")
+    return Run(folder, name, seed, settings, table, result, environment, recipe, arguments, swept)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -120,13 +170,13 @@ def _portable(key: str, value: Any) -> Any:
     """The value in a form that can be compared, and that names no folder of the machine it ran on."""
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    if isinstance(value, int | float):
+    if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, list):
         return f"[{', '.join(str(_portable(key, each)) for each in value)}]"
     text = str(value)
     if key.endswith("._target_"):
-        return text.rpartition(".")[2]
+        return target_name(text)
     if key in _HASHED_FILES:
         return PurePath(text).name
     if PurePath(text).is_absolute() or text.startswith("~"):

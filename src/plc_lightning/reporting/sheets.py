@@ -2,18 +2,55 @@
 
 import csv
 import io
+from dataclasses import replace
 from typing import Any
 
 from plc_lightning.data.tabular.formulas import escape
-from plc_lightning.reporting.cells import Cell, Table
+from plc_lightning.reporting.cells import Cell, Table, difference_from_standard
 from plc_lightning.reporting.grids import comparable_figure
+from plc_lightning.reporting.names import group, method_name
 from plc_lightning.reporting.runs import ACCURACIES, Run
+from plc_lightning.reporting.search import SCORE
 
 FORMAT_VERSION = 1
 
 
 def cells_csv(tables: list[Table]) -> str:
-    return _csv([_cell_row(table, cell) for table in tables for cell in table.cells])
+    """A row for each setting. A table that names its keys in `table.tune` lists only the chosen ones."""
+    keys = _swept_keys(tables)
+    return _csv(
+        [
+            _cell_row(table, replace(cell, runs=runs), keys, place)
+            for table in tables
+            for cell in table.cells
+            for place, runs in enumerate(_ranked(cell), 1)
+            if place == 1 or not runs[0].tune
+        ]
+    )
+
+
+def search_csv(tables: list[Table]) -> str:
+    """Every setting that was tried, with no test score."""
+    return _csv(
+        [
+            {
+                "table": table.slug,
+                "data": cell.data,
+                "noise": cell.noise,
+                "method": cell.method,
+                "rank": place,
+            }
+            | {
+                f"{SCORE}_mean": _rounded(each.mean),
+                f"{SCORE}_std": _rounded(each.std),
+                "n": len(each.scores),
+            }
+            | {key: each.runs[0].value(key) for key in (table.tune or "").split(",")}
+            for table in tables
+            for cell in table.cells
+            for place, each in enumerate(cell.search.candidates if cell.search else (), 1)
+        ]
+    )
 
 
 def runs_csv(runs: list[Run]) -> str:
@@ -34,18 +71,49 @@ def runs_csv(runs: list[Run]) -> str:
     )
 
 
-def _cell_row(table: Table, cell: Cell) -> dict[str, Any]:
+def _ranked(cell: Cell) -> list[list[Run]]:
+    return [each.runs for each in cell.search.candidates] if cell.search else [cell.runs]
+
+
+def _swept_keys(tables: list[Table]) -> list[str]:
+    """Those that a sweep named, and any other that differs between the runs of one method."""
+    runs = [run for table in tables for cell in table.cells for same in _ranked(cell) for run in same]
+    keys = {run.full_key(key) for run in runs for key in run.swept}
+    keys = {key for key in keys if any(run.value(key) is not None for run in runs)}
+    for same in group(runs, lambda run: method_name(run.settings)).values():
+        known = {key for run in same for key in run.settings if not key.endswith(("._target_", "_sha256"))}
+        keys |= {key for key in known if len({run.value(key) for run in same}) > 1}
+    return sorted(keys - {"noise.seed"})
+
+
+def _cell_row(table: Table, cell: Cell, keys: list[str], place: int) -> dict[str, Any]:
+    first = cell.runs[0]
     row: dict[str, Any] = {"table": table.slug, "data": cell.data, "noise": cell.noise, "method": cell.method}
-    row |= {"delta": cell.delta, "delta_step": cell.delta_step}
-    row |= {"tuned_key": table.tune, "tuned_value": cell.settings.get(table.tune or "")}
-    row |= {"n": len(cell.runs), "selection": cell.runs[0].result["selection"]}
+    row |= {"delta": first.value("method.delta"), "delta_step": first.value("method.delta_step")}
+    tuned = cell.search.keys if cell.search else []
+    row["tuned_key"] = ",".join(tuned)
+    row["tuned_value"] = (
+        first.value(tuned[0]) if len(tuned) == 1 else ",".join(str(first.value(k)) for k in tuned)
+    )
+    row |= {"n": len(cell.runs), "selection": first.result["selection"]}
     for key in ACCURACIES:
-        for name, value in (("mean", cell.mean(key)), ("std", cell.std(key))):
-            row[f"{key}_{name}"] = None if value is None else round(value, 6)
+        row |= {f"{key}_mean": _rounded(cell.mean(key)), f"{key}_std": _rounded(cell.std(key))}
     mean, std, source = comparable_figure(table, cell) or ("", "", "")
     for name, text in (("mean", mean), ("std", std)):
         row[f"published_{name}"] = round(float(text) / 100, 6) if text else None
-    return row | {"published_quoted_from": source}
+    row |= {"published_quoted_from": source, "test_labels": first.result.get("test_labels")}
+    row["validation_rank"] = place if cell.search else None
+    for key in ("test_acc_last", "test_acc_selected"):
+        difference = None if cell.method == "Standard" else difference_from_standard(cell, table.cells, key)
+        for name in ("mean", "low", "high"):
+            row[f"{key}_difference_{name}"] = _rounded(getattr(difference, name, None))
+    row["seed"] = " ".join(map(str, sorted({run.seed for run in cell.runs})))
+    row["noise.seed"] = " ".join(dict.fromkeys(str(run.value("noise.seed")) for run in cell.runs))
+    return row | {key: first.value(key) for key in keys}
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 6)
 
 
 def _csv(rows: list[dict[str, Any]]) -> str:

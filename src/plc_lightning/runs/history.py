@@ -2,8 +2,10 @@
 
 import csv
 import io
+import logging
 import math
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,10 @@ from lightning.pytorch.callbacks import Checkpoint
 from torch import Tensor
 
 from plc_lightning.atomic import write_text
-from plc_lightning.errors import require
+from plc_lightning.errors import InputError, require
+from plc_lightning.runs.run_folder import WAITING_METRICS
+
+log = logging.getLogger(__name__)
 
 
 class RunHistory(Checkpoint):
@@ -62,7 +67,27 @@ class RunHistory(Checkpoint):
         )
         writer.writeheader()
         writer.writerows(self.rows)
-        write_text(self._csv_path, text.getvalue())
+        waiting = self._csv_path.with_name(WAITING_METRICS)
+        try:
+            write_text(self._csv_path, text.getvalue())
+        except PermissionError:
+            # On Windows, a spreadsheet locks the file that it shows.
+            if not waiting.exists():
+                log.warning("%s is open elsewhere. Until it is closed, see %s.", self._csv_path, waiting.name)
+            with suppress(PermissionError):
+                write_text(waiting, text.getvalue())
+        else:
+            with suppress(PermissionError):
+                waiting.unlink(missing_ok=True)
+
+    def read(self, path: Path) -> None:
+        """Take the rows of a finished run."""
+        try:
+            with path.open(encoding="utf-8-sig", newline="") as file:
+                rows = csv.DictReader(file)
+                self.rows = [{name: _tidy(text) for name, text in row.items() if text} for row in rows]
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"{path} is missing or damaged ({error}).") from error
 
     def state_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("rows", "seconds", "best_row", "best_weights")}
@@ -71,7 +96,7 @@ class RunHistory(Checkpoint):
         vars(self).update(state_dict)
 
 
-def _tidy(metric: Tensor) -> Any:
+def _tidy(metric: Tensor | str) -> Any:
     """Counts as integers; else the digits that float32 holds, so that 0.3 is not 0.30000001."""
     value = float(metric)
     return int(value) if value.is_integer() else float(f"{value:.7g}")

@@ -56,9 +56,26 @@ def locate(config: Config) -> tuple[Path, Config]:
     return out / f"{words}-{_digest(wanted)}", config
 
 
+def run_name(config: Config, folder: Path) -> str:
+    """Today's words with the folder's hash: an earlier command may have named the folder without them."""
+    return f"{_words(config)}-{folder.name.rpartition('-')[2]}"
+
+
 def settings(config: Config) -> dict[str, Any]:
     """All that decides a run's result, by dotted key."""
     return dict(_settings(config, "", Path(str(config["data"]["root"]))))
+
+
+def target_name(target: str) -> str:
+    """The whole path, unless it is ours: our classes have unique names, and may move between modules."""
+    return (
+        _last_part(target) if target.startswith("plc_lightning.") or target in _RELEASED_TARGETS else target
+    )
+
+
+def key_list(value: Any) -> list[str]:
+    """`table.tune` is one key, a list of keys, or keys with commas between them."""
+    return re.findall(r"[^\s,]+", " ".join(map(str, value)) if isinstance(value, list) else str(value or ""))
 
 
 def value_at(config: Config, key: str, default: Any = None) -> Any:
@@ -124,9 +141,7 @@ def _settings(node: Config, prefix: str, root: Path) -> Iterator[tuple[str, Any]
         if key in PLACEMENT_KEYS or value is None or (key in AS_RELEASED and value == AS_RELEASED[key]):
             continue
         if name == "_target_":
-            # Our own classes have unique names, and may move between modules.
-            is_ours = value.startswith("plc_lightning.") or value in _RELEASED_TARGETS
-            yield key, _last_part(value) if is_ours else value
+            yield key, target_name(value)
         elif isinstance(value, dict):
             yield from _settings(value, f"{key}.", root)
         elif key in _PATH_KEYS:

@@ -6,7 +6,7 @@ import pyarrow as pa
 from lightning import Trainer
 from torch import Tensor
 
-from plc_lightning.correction.labels import LabelBuffer, labels_sha256
+from plc_lightning.correction.labels import CHANGE_COLUMNS, LabelBuffer, labels_sha256
 from plc_lightning.data.record import DataRecord
 from plc_lightning.data.tabular.formulas import neutralise
 from plc_lightning.runs.checkpoints import BEST, PREVIOUS, write_checkpoint
@@ -15,6 +15,19 @@ from plc_lightning.runs.run_folder import RunFolder
 from plc_lightning.training.audit import CLASS_COLUMNS, LabelAudit
 from plc_lightning.training.datamodule import NoisyLabelDataModule
 from plc_lightning.training.label_files import write_columns, write_label_files
+
+_OUR_COLUMNS = {
+    *CHANGE_COLUMNS,
+    *(
+        "given_label",
+        "corrected_label",
+        "true_label",
+        "given_class",
+        "corrected_class",
+        "confidence",
+        "image",
+    ),
+}
 
 
 def accuracies(
@@ -40,6 +53,7 @@ def accuracies(
         "selection": selection,
         "selected_epoch": row["epoch"],
         "test_labels": None if record.test is None else "clean" if record.test_is_clean else "noisy",
+        "val_labels": None if record.val is None else "clean" if record.val_is_clean else "noisy",
         "val_acc_last": history.rows[-1].get("val_acc"),
         "val_acc_selected": row.get("val_acc"),
     }
@@ -47,8 +61,10 @@ def accuracies(
 
 def label_figures(labels: LabelBuffer, true: Tensor | None) -> dict[str, Any]:
     audit = {} if true is None else LabelAudit(true).summary(labels)
+    known = 0 if true is None else int((true >= 0).sum())
     return {
-        "label_acc_given": None if true is None else int((labels.given == true).sum()) / len(labels),
+        "audited_rows": known,
+        "label_acc_given": None if true is None else int((labels.given == true).sum()) / known,
         "label_acc_final": audit.get("label_acc"),
         "fixed": audit.get("fixed"),
         "broken": audit.get("broken"),
@@ -57,21 +73,28 @@ def label_figures(labels: LabelBuffer, true: Tensor | None) -> dict[str, Any]:
     }
 
 
+def key_name(record: DataRecord) -> str:
+    """The name of the user's key column, unless one of our columns has it."""
+    return f"input_{record.key_column}" if record.key_column in _OUR_COLUMNS else record.key_column
+
+
 def write_outputs(
     folder: RunFolder, record: DataRecord, labels: LabelBuffer, history: RunHistory, audit: LabelAudit | None
 ) -> None:
     columns: dict[str, Any] = {}
     if audit is not None:
-        columns["true_label"] = audit.true_labels.numpy()
+        true = audit.true_labels.numpy()
+        columns["true_label"] = pa.array(true, mask=true < 0)
         write_columns(
             folder.path / "audit.csv", dict(zip(CLASS_COLUMNS, audit.by_class.numpy().T, strict=True))
         )
+    keys = {}
     if record.train_names is not None:
         classes = neutralise(pa.array(record.classes))
-        columns["name"] = neutralise(pa.array(record.train_names))
+        columns["name"] = keys[key_name(record)] = neutralise(pa.array(record.train_names))
         columns["given_class"] = classes.take(labels.given.numpy())
         columns["corrected_class"] = classes.take(labels.current.numpy())
-    write_label_files(folder.path, labels, columns)
+    write_label_files(folder.path, labels, columns, keys)
     history.write()
     if history.best_row is not None:
         best = {"epoch": history.best_row["epoch"], "state_dict": history.best_weights}
@@ -81,8 +104,10 @@ def write_outputs(
 
 def summarise(result: dict[str, Any]) -> str:
     parts = []
+    if result.get("val_acc_last") is not None:
+        parts.append(f"validation accuracy {result['val_acc_last']:.2%}")
     if result["test_acc_last"] is not None:
-        caveat = " (against noisy test labels)" if result["test_labels"] == "noisy" else ""
+        caveat = f" (against {result['test_labels']} test labels)"
         parts.append(
             f"test accuracy {result['test_acc_last']:.2%} at the last epoch, "
             f"{result['test_acc_selected']:.2%} at the selected one{caveat}"

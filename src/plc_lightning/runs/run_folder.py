@@ -19,6 +19,8 @@ from plc_lightning.errors import InputError, require
 FORMAT_VERSION = 1
 #: Long enough for the ranks of a job that was just killed to go.
 LOCK_WAIT_SECONDS = 5
+#: Holds the newest metrics while another program keeps metrics.csv locked.
+WAITING_METRICS = "metrics.new.csv"
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,31 @@ class RunFolder:
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
 
+    @property
+    def metrics(self) -> Path:
+        waiting = self.path / WAITING_METRICS
+        return waiting if waiting.exists() else self.path / "metrics.csv"
+
+    def config(self) -> dict[str, Any]:
+        path = self.path / "config.yaml"
+        try:
+            config = yaml.safe_load(path.read_bytes())
+        except (OSError, yaml.YAMLError) as error:
+            raise InputError(f"{path} is missing or damaged.") from error
+        require(isinstance(config, dict), f"{path} is damaged.")
+        return config
+
+    def data_sha256(self) -> str | None:
+        """Of the data that the run began with."""
+        inputs = self.read("inputs.json")
+        return inputs["data"]["sha256"] if inputs else None
+
     def result(self) -> dict[str, Any] | None:
         """None until the run has finished."""
-        return self._read("result.json")
+        return self.read("result.json")
 
     def finish(self, result: dict[str, Any]) -> None:
-        self._write("result.json", result)
+        self.write("result.json", result)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -55,7 +76,7 @@ class RunFolder:
 
     def check_inputs(self, inputs: dict[str, dict[str, str]]) -> None:
         """Refuse inputs, each a `source` and a `sha256`, that are not those which the run began with."""
-        began_with = self._read("inputs.json")
+        began_with = self.read("inputs.json")
         for kind, now in inputs.items():
             require(
                 began_with is None
@@ -67,18 +88,18 @@ class RunFolder:
     def begin(
         self, config: dict[str, Any], inputs: dict[str, dict[str, str]], hardware: dict[str, Any]
     ) -> None:
-        self._write("inputs.json", inputs)
-        self._write("environment.json", {**hardware, **software()})
+        self.write("inputs.json", inputs)
+        self.write("environment.json", {**hardware, **software()})
         # A resumed run keeps the config that it began with.
         if not (self.path / "config.yaml").exists():
             write_text(self.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
 
-    def _write(self, name: str, content: dict[str, Any]) -> None:
+    def write(self, name: str, content: dict[str, Any]) -> None:
         write_text(
             self.path / name, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2) + "\n"
         )
 
-    def _read(self, name: str) -> dict[str, Any] | None:
+    def read(self, name: str) -> dict[str, Any] | None:
         path = self.path / name
         if not path.exists():
             return None
@@ -88,6 +109,10 @@ class RunFolder:
             raise InputError(
                 f"{path} is damaged ({error}). Delete it, and the run writes it again."
             ) from error
+        require(
+            isinstance(content, dict) and isinstance(content.get("format_version"), int),
+            f"{path} is damaged. Delete it, and the run writes it again.",
+        )
         require(
             content["format_version"] <= FORMAT_VERSION, f"{path} is from a later plc-lightning. Upgrade."
         )

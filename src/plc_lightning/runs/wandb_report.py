@@ -1,6 +1,7 @@
 """One wandb run for one job: its config, its curves and the samples it changed."""
 
 import logging
+import math
 import os
 import uuid
 from pathlib import Path
@@ -17,10 +18,16 @@ from plc_lightning.correction.labels import LabelBuffer
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require
 from plc_lightning.runs.history import RunHistory
+from plc_lightning.runs.naming import run_name
+from plc_lightning.runs.results import key_name
+from plc_lightning.runs.run_folder import RunFolder
+from plc_lightning.training.label_files import read_label_files
 
 #: wandb cuts a table at 10,000 rows, and every picture is a file to upload.
 MAX_TABLE_ROWS = 10_000
 PICTURE_SIDE = 96
+#: In the run folder: the projects that have the whole run.
+RECEIPTS = "wandb.json"
 
 Mode = Literal["online", "offline"] | None
 
@@ -45,21 +52,83 @@ class WandbReport(Checkpoint):
         require(0 <= table_rows <= MAX_TABLE_ROWS, f"table_rows must lie in 0 to {MAX_TABLE_ROWS:,}.")
         self._history = history
         self._settings: dict[str, Any] = {"project": project, "entity": entity, "group": group}
-        self._settings |= {"name": folder.name, "dir": str(folder)}
+        self._settings |= {"name": run_name(config, folder), "dir": str(folder)}
         self._config = config
         self._mode = mode
         self._table_rows = table_rows
         self._connect_seconds = connect_seconds
         self._id = uuid.uuid4().hex[:12]
         self._run: Any = None
+        self._folder = RunFolder(folder)
+        self._is_complete = False
 
     @property
     def state_key(self) -> str:
         return "WandbReport"
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if not trainer.is_global_zero:
-            return
+        if trainer.is_global_zero:
+            self._open()
+
+    def has_result(self) -> bool:
+        """Whether this project has been given the finished run, online or offline."""
+        place = {key: self._settings[key] for key in ("entity", "project")}
+        if receipts := self._folder.read(RECEIPTS):
+            return any(each.items() >= place.items() for each in receipts["runs"])
+        # The first release, which wrote no model.json, left no receipt either.
+        logger = self._folder.config().get("logger", {})
+        return not (self._folder.path / "model.json").exists() and logger.items() >= place.items()
+
+    def upload(self, result: dict[str, Any], record: DataRecord, given: Tensor, true: Tensor | None) -> None:
+        """Log a run that finished under another logger, from its folder."""
+        labels = LabelBuffer(given, len(record.classes))
+        read_label_files(self._folder.path, labels)
+        self._history.read(self._folder.metrics)
+        self._open()
+        self.add_result(result, record, labels, true)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._run is not None and trainer.current_epoch >= self._run.step:
+            self._run.log(self._history.rows[-1], step=trainer.current_epoch, commit=True)
+
+    def add_result(
+        self, result: dict[str, Any], record: DataRecord, labels: LabelBuffer, true: Tensor | None
+    ) -> None:
+        changed = (labels.current != labels.given).nonzero().flatten()
+        shown = changed[torch.randperm(len(changed), generator=torch.Generator().manual_seed(0))]
+        columns = ["index", "image", "given_label", "corrected_label", "true_label", "confidence"]
+        table = wandb.Table(columns=[*columns, *([key_name(record)] if record.train_names else [])])
+        # Of a row's last change.
+        confidence = dict(zip(labels.changes[:, 1].tolist(), labels.change_confidence.tolist(), strict=True))
+        for row in sorted(shown[: self._table_rows].tolist()):
+            names = (
+                None if each is None or each[row] < 0 else record.classes[each[row]]
+                for each in (labels.given, labels.current, true)
+            )
+            sure = confidence.get(row, math.nan)
+            key = [record.train_names[row]] if record.train_names else []
+            picture = _picture(record.train.inputs[row])
+            table.add_data(row, picture, *names, None if math.isnan(sure) else round(sure, 4), *key)
+        self._run.log({"changed_samples": table})
+        self._run.summary.update(result)
+        self._is_complete = True
+
+    def close(self, failed: bool) -> None:
+        """An open run would swallow the next job of a sweep."""
+        if self._run is not None:
+            self._run.finish(exit_code=int(failed))
+        if self._is_complete:
+            receipt = {"id": self._id, **{key: self._settings[key] for key in ("entity", "project")}}
+            earlier = self._folder.read(RECEIPTS) or {"runs": []}
+            self._folder.write(RECEIPTS, {"runs": [*earlier["runs"], receipt]})
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"id": self._id}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._id = state_dict["id"]
+
+    def _open(self) -> None:
         try:
             self._start(self._mode)
         except wandb.Error as error:
@@ -71,36 +140,6 @@ class WandbReport(Checkpoint):
         # wandb skips the steps that a resumed run has already; it may lack some.
         for row in self._history.rows[self._run.step :]:
             self._run.log(row, step=int(row["epoch"]), commit=True)
-
-    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self._run is not None and trainer.current_epoch >= self._run.step:
-            self._run.log(self._history.rows[-1], step=trainer.current_epoch, commit=True)
-
-    def add_result(
-        self, result: dict[str, Any], record: DataRecord, labels: LabelBuffer, true: Tensor | None
-    ) -> None:
-        changed = (labels.current != labels.given).nonzero().flatten()
-        shown = changed[torch.randperm(len(changed), generator=torch.Generator().manual_seed(0))]
-        table = wandb.Table(columns=["index", "image", "given_label", "corrected_label", "true_label"])
-        for row in sorted(shown[: self._table_rows].tolist()):
-            names = (
-                None if each is None else record.classes[each[row]]
-                for each in (labels.given, labels.current, true)
-            )
-            table.add_data(row, _picture(record.train.inputs[row]), *names)
-        self._run.log({"changed_samples": table})
-        self._run.summary.update(result)
-
-    def close(self, failed: bool) -> None:
-        """An open run would swallow the next job of a sweep."""
-        if self._run is not None:
-            self._run.finish(exit_code=int(failed))
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"id": self._id}
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._id = state_dict["id"]
 
     def _start(self, mode: Mode) -> None:
         offline = (mode or os.environ.get("WANDB_MODE")) == "offline"
@@ -115,8 +154,8 @@ class WandbReport(Checkpoint):
         )
 
 
-def _picture(item: Tensor) -> Any:
-    if item.dtype != torch.uint8:
+def _picture(item: Any) -> Any:
+    if not isinstance(item, Tensor) or item.dtype != torch.uint8:
         return None  # Features.
     image = Image.fromarray(item.permute(1, 2, 0).squeeze(2).numpy())
     return wandb.Image(image.resize((PICTURE_SIDE, PICTURE_SIDE), Image.Resampling.BICUBIC))

@@ -15,7 +15,8 @@ CLASS_COLUMNS = ("epoch", "class", "rows", "right", "fixed", "broken")
 class LabelAudit(Callback):
     """Logs `label_acc`, `fixed` and `broken` each epoch, and keeps them by true class. It changes nothing.
 
-    List it after the correction callback, so that it sees that epoch's round.
+    List it after the correction callback, so that it sees that epoch's round. `true_labels` is int64 (rows,),
+    with -1 where the truth is unknown: those rows are not counted.
     """
 
     def __init__(self, true_labels: Tensor) -> None:
@@ -48,5 +49,5 @@ class LabelAudit(Callback):
 
     def _counts(self, labels: LabelBuffer) -> Tensor:
         was_right, is_right = labels.given == self.true_labels, labels.current == self.true_labels
-        masks = (torch.ones_like(is_right), is_right, is_right & ~was_right, was_right & ~is_right)
+        masks = (self.true_labels >= 0, is_right, is_right & ~was_right, was_right & ~is_right)
         return torch.stack([self.true_labels[mask].bincount(minlength=labels.num_classes) for mask in masks])

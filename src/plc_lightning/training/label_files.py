@@ -1,30 +1,63 @@
 """Write a label buffer as `labels.csv` and `label_changes.csv`."""
 
+import io
+from csv import writer
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import torch
 from pyarrow import csv
 
 from plc_lightning.atomic import replacing
 from plc_lightning.correction.labels import CHANGE_COLUMNS, LabelBuffer
+from plc_lightning.data.tabular.formulas import escape
+from plc_lightning.errors import InputError
 
 
-def write_label_files(folder: Path, labels: LabelBuffer, more_columns: dict[str, Any] | None = None) -> None:
+def write_label_files(
+    folder: Path,
+    labels: LabelBuffer,
+    more_columns: dict[str, Any] | None = None,
+    keys: dict[str, pa.Array] | None = None,
+) -> None:
+    """`more_columns` go into `labels.csv`, and `keys`, the user's names for the rows, into both files."""
     columns = {
         "index": range(len(labels)),
         "given_label": labels.given.numpy(),
         "corrected_label": labels.current.numpy(),
         **(more_columns or {}),
+        **(keys or {}),
     }
     write_columns(folder / "labels.csv", columns)
-    write_columns(
-        folder / "label_changes.csv", dict(zip(CHANGE_COLUMNS, labels.changes.numpy().T, strict=True))
-    )
+    changes: dict[str, Any] = dict(zip(CHANGE_COLUMNS, labels.changes.numpy().T, strict=True))
+    changes["confidence"] = pa.array(labels.change_confidence.double().numpy().round(4), from_pandas=True)
+    changes |= {name: values.take(changes["index"]) for name, values in (keys or {}).items()}
+    write_columns(folder / "label_changes.csv", changes)
 
 
 def write_columns(path: Path, columns: dict[str, Any]) -> None:
+    # Arrow would quote every name in the header.
+    header = io.StringIO()
+    writer(header, lineterminator="\n").writerow(map(escape, columns))
     with replacing(path) as scratch, scratch.open("wb") as file:
-        # Arrow would quote every name in the header.
-        file.write(",".join(columns).encode() + b"\n")
+        file.write(header.getvalue().encode())
         csv.write_csv(pa.table(columns), file, csv.WriteOptions(include_header=False))
+
+
+def read_label_files(folder: Path, labels: LabelBuffer) -> None:
+    """Replay a finished run's changes on `labels`, which holds its given labels."""
+    path = folder / "label_changes.csv"
+    types = {**dict.fromkeys(CHANGE_COLUMNS, pa.int64()), "confidence": pa.float32()}
+    # The first release wrote no confidence.
+    wanted = csv.ConvertOptions(column_types=types, include_columns=list(types), include_missing_columns=True)
+    try:
+        table = csv.read_csv(
+            path, parse_options=csv.ParseOptions(newlines_in_values=True), convert_options=wanted
+        )
+    except (OSError, pa.ArrowInvalid) as error:
+        raise InputError(f"{path} is missing or damaged ({error}).") from error
+    labels.changes = torch.stack([torch.tensor(table[name].to_numpy()) for name in CHANGE_COLUMNS], dim=1)
+    labels.change_confidence = torch.tensor(table["confidence"].to_numpy())
+    newest = dict(zip(table["index"].to_pylist(), table["new_label"].to_pylist(), strict=True))
+    labels.current[list(newest)] = torch.tensor(list(newest.values()), dtype=torch.int64)

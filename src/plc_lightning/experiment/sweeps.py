@@ -1,0 +1,82 @@
+"""What a job knows of the sweep that it is part of, and what it hands back to the sweeper."""
+
+import logging
+import os
+import re
+from difflib import get_close_matches
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+from hydra.types import RunMode
+
+from plc_lightning.errors import require
+from plc_lightning.runs.naming import key_list, run_folder_path, settings, value_at
+from plc_lightning.runs.run_folder import RunFolder
+
+#: Hydra tells a job only its own values. Every launcher passes the environment on.
+_SWEPT = "PLC_SWEPT_KEYS"
+#: Groups whose keys only some of a sweep's methods have.
+_METHOD_GROUPS = ("method.", "loss.", "module.", "augment.")
+
+log = logging.getLogger(__name__)
+
+
+def note_swept_keys(arguments: list[str]) -> list[str]:
+    """Returns the arguments, with `table.tune=a,b` as the list that it means: Hydra would sweep it."""
+    arguments = [re.sub(r"^table\.tune=([\w.]+(,[\w.]+)+)$", r"table.tune=[\1]", each) for each in arguments]
+    os.environ[_SWEPT] = ",".join(_swept(arguments))
+    return arguments
+
+
+def with_command(config: dict[str, Any]) -> dict[str, Any]:
+    """Adds `table.arguments`, which repeat this one job, and `table.swept`, which its name shows."""
+    hydra = HydraConfig.get()
+    folders = [source.path for source in hydra.runtime.config_sources if source.provider == "command-line"]
+    arguments = [
+        *(f"--config-dir={folder.removeprefix('file://')}" for folder in folders),
+        *hydra.overrides.task,
+    ]
+    swept = []
+    if hydra.mode == RunMode.MULTIRUN:
+        in_file = [f"{key}={values}" for key, values in (hydra.sweeper.get("params") or {}).items()]
+        swept = list(dict.fromkeys([*_swept(in_file), *key_list(os.environ.get(_SWEPT))]))
+    _check_tuned_keys(config)
+    return {**config, "table": {**config["table"], "arguments": arguments, "swept": swept}}
+
+
+def objective(config: dict[str, Any]) -> float | None:
+    """The validation accuracy at the last epoch; the error, for a sweeper that minimises, as Optuna's does."""
+    result = RunFolder(run_folder_path(config)).result()
+    accuracy = result["val_acc_last"] if result else None
+    direction = HydraConfig.get().sweeper.get("direction")
+    if direction is None:
+        return accuracy
+    require(accuracy is not None, "A search needs a validation split. Set data.val_fraction above 0.")
+    assert accuracy is not None
+    return accuracy if "maximize" in str(direction) else round(1 - accuracy, 7)
+
+
+def _swept(arguments: list[str]) -> list[str]:
+    keys = []
+    for argument in arguments:
+        try:
+            override = OverridesParser.create().parse_override(argument)
+        except HydraException:
+            continue  # A flag, or a mistake that Hydra will report.
+        if override.is_sweep_override():
+            keys.append(override.key_or_group)
+    return keys
+
+
+def _check_tuned_keys(config: dict[str, Any]) -> None:
+    for key in key_list(config["table"].get("tune")):
+        if value_at(config, key, ...) is ...:
+            hint = "".join(
+                f" Did you mean {near}?" for near in get_close_matches(key, settings(config), 1, 0.85)
+            )
+            message = f"table.tune names {key}, which is not a setting of this run.{hint}"
+            require(key.startswith(_METHOD_GROUPS), message)
+            if hint:
+                log.warning(message)
