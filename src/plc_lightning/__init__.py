@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from plc_lightning.cleaning.clean import clean_labels
     from plc_lightning.correction.rules import correct_labels
     from plc_lightning.data.views import Augmentation
+    from plc_lightning.experiment.prediction import predict
+    from plc_lightning.experiment.trained import load_network
     from plc_lightning.models.losses import Loss
     from plc_lightning.training.classifier import Classifier
     from plc_lightning.training.correction import LabelCorrection
@@ -28,6 +30,8 @@ __all__ = [
     "RowMemory",
     "clean_labels",
     "correct_labels",
+    "load_network",
+    "predict",
 ]
 
 # Imported on first use: torch takes seconds to load, and `--help` should not wait for it.
@@ -42,6 +46,8 @@ _MODULES = {
     "NoisyLabelDataModule": "training.datamodule",
     "clean_labels": "cleaning.clean",
     "correct_labels": "correction.rules",
+    "load_network": "experiment.trained",
+    "predict": "experiment.prediction",
 }
 
 sys.meta_path.append(MovedModules())

@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -5,17 +6,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hydra.utils import get_object
 from jobs import SHORT, finish, folder_of, outcome, result, settings, start, train
 
-from plc_lightning.cli.train import CONF
 from plc_lightning.data.datasets.digits import read_digits
 from plc_lightning.errors import InputError
 from plc_lightning.experiment import assembly
-from plc_lightning.experiment.build import bind
+from plc_lightning.experiment.config import CONF
 from plc_lightning.experiment.inputs import load_data
+
+pytestmark = pytest.mark.slow
 
 GROUPS = ("data", "noise", "model", "method", "loss", "module", "optim", "trainer", "logger", "experiment")
 CHOICES = [f"{group}={path.stem}" for group in GROUPS for path in sorted((CONF / group).glob("*.yaml"))]
+#: Keys of a group that are not arguments of its target.
+READ_BY_THE_JOB = {
+    *("_target_", "name", "root", "download", "features", "encoder", "batch_size", "workers"),
+    *("seed", "reference", "extra", "schedule"),
+}
 REQUIRED = {"data=folder": "data.path=x", "data=table": "data.path=x", "noise=file": "noise.path=x"}
 
 
@@ -23,10 +31,16 @@ REQUIRED = {"data=folder": "data.path=x", "data=table": "data.path=x", "noise=fi
 def test_every_config_builds(choice):
     config = settings(choice, REQUIRED.get(choice, "seed=0"))
     for group in GROUPS:
-        if "_target_" in config.get(group, {}):
-            assert callable(bind({"_target_": config[group]["_target_"]}, group))
-    assembly.make_method_callbacks(config)
-    assembly.make_module({**config, "model": settings()["model"]}, read_digits())
+        node = config.get(group) or {}
+        if "_target_" in node:
+            taken = inspect.signature(get_object(node["_target_"])).parameters
+            takes_any = any(each.kind is each.VAR_KEYWORD for each in taken.values())
+            assert takes_any or node.keys() - READ_BY_THE_JOB <= taken.keys(), group
+    callbacks = assembly.make_method_callbacks(config)
+    assert len(callbacks) == ("_target_" in config["method"])
+    record = read_digits()
+    module = assembly.make_module({**config, "model": settings()["model"]}, record)
+    assert module.eval()(record.transform(record.train.inputs[:3])).shape == (3, 10)
 
 
 def test_a_bare_run_corrects_labels_and_beats_standard():
@@ -206,7 +220,7 @@ def test_a_sweep_goes_on_past_a_failed_job():
     assert Path("errors.txt").read_text().count("Job failed") == 2
 
 
-@pytest.mark.parametrize("command", ["train", "table", "clean"])
+@pytest.mark.parametrize("command", ["train", "table", "clean", "predict"])
 def test_help_loads_no_torch(command):
     arguments = [sys.executable, "-X", "importtime", "-m", f"plc_lightning.cli.{command}", "--help"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from jobs import SHORT, finish, folder_of, result, start
+from jobs import SHORT, finish, folder_of, result, start, train
+from own_rows import write_rows
 from wandb.proto.wandb_internal_pb2 import Record
 
 from plc_lightning.reporting.dashboard import build_workspace
@@ -58,9 +59,28 @@ def test_each_job_of_a_sweep_is_one_run_with_curves_config_and_changed_samples()
         table = json.loads(path.read_text())
         labels = pd.read_csv(folder / "labels.csv", dtype=str)
         assert len(table["data"]) == min(200, result(folder)["labels_corrected"]) > 0
-        for row, _, given, corrected, true in table["data"]:
+        for row, _, given, corrected, true, confidence in table["data"]:
+            assert 0.1 < confidence <= 1
             assert [given, corrected, true] == labels.iloc[row, 1:].tolist() and given != corrected
     assert runs[0].run_id != runs[1].run_id and runs[0].run_group == runs[1].run_group != ""
+
+
+def test_a_finished_run_is_uploaded_once_with_its_keys():
+    job = (*write_rows(), "method.warmup_epochs=3")
+    folder = train(*job)
+    for _ in range(2):
+        assert finish(start(*job, "logger=wandb")) == 0
+    found = records(folder)
+    assert found["run"][0].display_name.startswith("table-rows-none-linear-plc-seed0-")
+    curves = pd.DataFrame([values(row.item) for row in found["history"]]).dropna(subset="train_loss")
+    assert curves.val_acc.tolist() == pd.read_csv(folder / "metrics.csv").val_acc.tolist()
+    (path,) = folder.glob("wandb/offline-run-*/files/media/table/changed_samples*")
+    table = json.loads(path.read_text())
+    shown = pd.DataFrame(table["data"], columns=table["columns"]).set_index("id")
+    labels = pd.read_csv(folder / "labels.csv", index_col="id").query("given_label != corrected_label")
+    assert len(shown) > 10 and shown.corrected_label.to_dict() == labels.corrected_class.to_dict()
+    last = pd.read_csv(folder / "label_changes.csv").groupby("id").confidence.last()
+    assert shown.confidence.tolist() == pytest.approx(last[shown.index].tolist())
 
 
 def test_every_panel_of_the_dashboard_shows_something_that_a_run_logs():

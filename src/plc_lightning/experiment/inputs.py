@@ -46,7 +46,7 @@ def load_data(node: Node) -> Data:
 
 
 def load_data_as_begun(node: Node, sha256: str | None) -> Data:
-    """The data of a run that began with this hash. The first release prepared a table's rows in another way."""
+    """The data of a run that began with this hash. The first release prepared a table differently."""
     data = load_data(node)
     if sha256 not in (None, data.sha256) and takes(node, "data", "_as_released"):
         with suppress(InputError):

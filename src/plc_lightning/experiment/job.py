@@ -25,6 +25,7 @@ from plc_lightning.runs.checkpoints import (
     newest_whole_checkpoint,
 )
 from plc_lightning.runs.history import RunHistory
+from plc_lightning.runs.model_file import ModelFile
 from plc_lightning.runs.naming import locate
 from plc_lightning.runs.pipes import say
 from plc_lightning.runs.results import accuracies, label_figures, summarise, write_outputs
@@ -90,6 +91,7 @@ class _Job:
         del checkpoint  # Lightning frees it once it is restored.
         if self.is_rank_zero:
             folder.begin(config, describe_inputs(config, data, given), describe_hardware(trainer))
+            ModelFile.of(record).write(folder)
             if resumed_from is not None:
                 say(f"Resuming {folder.path} after {resumed_from} epochs.")
 

@@ -47,7 +47,7 @@ def with_command(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def objective(config: dict[str, Any]) -> float | None:
-    """The validation accuracy at the last epoch; the error, for a sweeper that minimises, as Optuna's does."""
+    """The last epoch's validation accuracy; for a sweeper that minimises (Optuna's default), its error."""
     result = RunFolder(run_folder_path(config)).result()
     accuracy = result["val_acc_last"] if result else None
     direction = HydraConfig.get().sweeper.get("direction")

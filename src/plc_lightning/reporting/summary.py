@@ -30,6 +30,7 @@ def summary_grid(table: Table) -> Grid:
     if len({len(cell.runs) for cell in cells}) > 1:
         columns["n"] = [str(len(cell.runs)) for cell in cells]
     noise = "" if "Noise" in columns else f"Noise: {cells[0].noise}. "
-    caption = f"{noise}Per cent at the last epoch{on_test_labels(cells)}, {what_varied(cell.runs for cell in cells)}"
+    spread = what_varied(cell.runs for cell in cells)
+    caption = f"{noise}Per cent at the last epoch{on_test_labels(cells)}, {spread}"
     rows = [list(map(Entry, row)) for row in zip(*columns.values(), strict=True)]
     return Grid("summary", caption, list(columns), rows, row_labels)
