@@ -99,7 +99,8 @@ def measure(page: Page, path: Path) -> dict[str, float]:
         return busy()
 
     times = {"Load the whole file": load()}
-    page.wait_for_function("searchTexts.length === allRows.length", timeout=0, polling=500)
+    while page.evaluate("searchTexts.length < allRows.length"):
+        time.sleep(0.2)
     times["Decide a row"] = timed(keys("a"), 9)
     times["Turn the page"] = timed(keys("PageDown"))
     times["Filter by class"] = timed(choose("#given", "class 1", "class 2", ""), 3)

@@ -4,6 +4,7 @@ import hashlib
 import json
 
 import numpy as np
+import pyarrow as pa
 
 from plc_lightning.cleaning.findings import Findings
 from plc_lightning.cleaning.row_keys import hash_rows
@@ -17,14 +18,17 @@ IDENTIFYING_COLUMNS = 3
 def storage_keys(findings: Findings, rows: np.ndarray) -> dict[str, object]:
     """No label enters a name, so editing labels or adding rows loses no decision."""
     about = findings.about
+    named = (about.label_column, about.key_column, "split")
     others = [
-        name for name in findings.cells.column_names if name not in (about.label_column, about.key_column)
+        column.name
+        for column in findings.cells.schema
+        if column.name not in named and not pa.types.is_nested(column.type)
     ]
     ids = findings.row_ids
     if about.key_column:
         ids = hash_rows(findings.cells, [about.key_column, *others[:IDENTIFYING_COLUMNS]])
     # Rows that have only a number could be any data's. The page then adds its own folder to the name.
-    anonymous = not others and about.shows == "columns"
+    anonymous = not others and (about.shows == "columns" or not about.key_column)
     size = len(ids) if anonymous and not about.key_column else None
     tags = b"" if findings.tags is None else findings.tags.checked.tobytes()
     dropped = b"" if findings.dropped is None else np.flatnonzero(findings.dropped).tobytes()

@@ -1,6 +1,7 @@
 // The audit asks about one row at a time. It shows nothing that hints at a label: no suggestion, neighbour or path.
 const MOST_ANSWER_BUTTONS = 40;
 let auditExtra = 0;
+let othersUnfolded = false;
 // The row that is asked about, the tags ticked so far, and whether its given label was asked for.
 let question = {};
 
@@ -39,7 +40,8 @@ function auditKey(key) {
 function auditContent(row) {
   const [judged, others] = [[...texts(row), values(row, columnsOf("value"))], columnsOf("image", "other")];
   if (!hasPicture(row) && !columnsOf("text", "value").length) return [quiet(rowName(row)), values(row, others)];
-  const folded = element("details", {}, element("summary", {}, "Other columns, which may give the label away"), values(row, others));
+  const folded = element("details", { open: othersUnfolded, ontoggle: ({ target }) => (othersUnfolded = target.open) },
+    element("summary", {}, "Other columns, which may give the label away"), values(row, others));
   return [picture(row), ...judged, others.length > 0 && folded];
 }
 
