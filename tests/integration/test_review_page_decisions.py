@@ -52,7 +52,9 @@ def test_a_trusted_file_edited_after_the_download_overrules_the_browser(page):
     download(page)
     press(page, "a")
     show(page, with_checks(made_up(), {0: 2, 1: 0}))
-    assert download(page) == [("r0", "Sandal"), ("r1", "Sandal")]
+    for _ in range(2):
+        assert download(page) == [("r0", "Sandal"), ("r1", "Sandal")]
+        page.reload()
 
 
 @pytest.mark.parametrize("key", ["id", None])

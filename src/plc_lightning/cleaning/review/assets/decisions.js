@@ -7,33 +7,28 @@ const idOf = (row) => data.storage.rows[row].toString(36);
 const rowsById = once(() => new Map(allRows.map((row) => [idOf(row), row])));
 const isTouched = Uint8Array.from(allRows, (row) => trustedOf(row) !== null);
 
-// By row: the last decision, when it was made, when the first was, and every decision that the row has had.
+let decisions = [];
+// By row: when its first and last decisions were made, and every decision that it has had.
 const histories = new Map();
 const stored = new Map();
 const [undoSteps, redoSteps] = [[], []];
 let [lastStep, lastDownload] = [0, 0];
 let storageWorks = true;
 
-function decisionOf(row) {
-  const [history, trusted] = [histories.get(row), trustedOf(row)];
-  if (!history) return trusted;
-  // A check that this browser never saw came from an edited file, which is newer than what was downloaded.
-  const overruled = trusted !== null && !history.seen.includes(trusted) && history.last <= lastDownload;
-  return overruled ? trusted : history.decision;
-}
-
+const decisionOf = (row) => decisions[row];
 const isDecided = (row) => decisionOf(row) !== null;
 // Not yet given to plc-clean.
 const isPending = (row) => decisionOf(row) !== trustedOf(row);
 const isBlind = (row) => histories.get(row)?.blind ?? false;
 const touchedRows = () => allRows.filter((row) => isTouched[row]);
 const downloadOfThisRound = () => Number(stored.get(DOWNLOADS + data.storage.round) ?? 0);
-const needsDownload = () => lastStep > lastDownload && (downloadOfThisRound() > 0 || touchedRows().some(isPending));
+const needsDownload = () => lastStep > lastDownload && (downloadOfThisRound() > 0 || allRows.some(isPending));
 
 function remember(row, decision, before, blind, time) {
   isTouched[row] = 1;
+  decisions[row] = decision;
   if (!histories.has(row)) histories.set(row, { first: time, seen: [] });
-  const history = Object.assign(histories.get(row), { decision, blind, last: time });
+  const history = Object.assign(histories.get(row), { blind, last: time });
   history.seen.push(decision, before);
   lastStep = Math.max(lastStep, time);
 }
@@ -57,8 +52,10 @@ function loadDecisions() {
     storageWorks = false;
   }
   const under = (prefix) => [...stored.keys()].filter((name) => name.startsWith(prefix)).sort();
+  const latest = (names) => Math.max(0, ...names.map((name) => Number(stored.get(name))));
   histories.clear();
-  lastDownload = Math.max(0, ...under(DOWNLOADS).map((name) => Number(stored.get(name))));
+  decisions = [...trustedChecks];
+  lastDownload = latest(under(DOWNLOADS));
   const rowsByKey = once(() => new Map(allRows.map((row) => [escaped(keyOf(row)), row])));
   for (const name of under(firstFormat)) {
     const row = rowsByKey().get(name.slice(firstFormat.length));
@@ -72,6 +69,11 @@ function loadDecisions() {
         if (rowsById().has(id)) remember(rowsById().get(id), decision, before, blind, time);
       }
     }
+  }
+  // A check that this browser never saw came from an edited file, which is newer than what was downloaded.
+  const handedOver = latest(under(DOWNLOADS).filter((name) => name !== DOWNLOADS + data.storage.round));
+  for (const [row, { seen, last }] of histories) {
+    if (trustedOf(row) !== null && !seen.includes(trustedOf(row)) && last <= handedOver) decisions[row] = trustedOf(row);
   }
 }
 

@@ -38,10 +38,11 @@ function firstPassing(last, passes) {
 
 function errorRates() {
   const { step, smallest, tail } = data.audit;
+  const audited = auditedCount();
+  if (audited === 0) return null;
   const labelled = touchedRows().filter((row) => givenOf(row) !== null && isDecided(row));
   const done = labelled.filter((row) => decisionOf(row) !== DROP);
   const rows = data.audit.population - (labelled.length - done.length);
-  const audited = auditedCount();
   const size = audited === rows ? rows : audited - (audited % step);
   if (size === 0 || size < Math.min(smallest, rows)) return null;
   const sample = auditOrder().slice(0, size);
