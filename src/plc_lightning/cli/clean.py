@@ -97,7 +97,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from plc_lightning.cleaning.output.folder import is_cleaning_folder
 
         require(
-            options.get("out") or is_cleaning_folder(Path(options["data"]).expanduser()),
+            options.keys() & {"out", "export"} or is_cleaning_folder(Path(options["data"]).expanduser()),
             "Name a folder for the results with --out DIR.",
         )
         with collecting_rarely():

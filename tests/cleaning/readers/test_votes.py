@@ -23,7 +23,8 @@ def clean(text, table="id\np\nq\nr\ns\n", **options):
     "text",
     [
         LONG,
-        LONG + "r,bo,cat\ns,al,\n",
+        LONG + "r,bo ,cat\ns,al,\n",
+        LONG.replace("p,bo", "p,b\u00f6").replace("r,bo", "r,bo\u0308"),
         "Round 1\n\n" + LONG.replace(",", ";").replace("id;annotator;label", "ID;Worker ID;Label"),
         "id,al,bo,cy\nq,dog,,dog\np,cat,cat,dog\nr,,cat,\n",
         "row,al,bo,cy,remark\n0,cat,cat,dog,hard one\n1,dog,NA,dog,\n2,NA,cat,NA,\n",

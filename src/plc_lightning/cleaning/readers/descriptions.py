@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from plc_lightning.cleaning.readers.matching import class_finder, source_name
-from plc_lightning.data.tabular.cells import as_text, listed, matching
+from plc_lightning.data.tabular.cells import as_text, listed, matching, visible
 from plc_lightning.data.tabular.table_files import read_table
 from plc_lightning.errors import require
 
@@ -28,15 +28,13 @@ def read_descriptions(
     file = read_table(source, ["label", label_column, "class"], encoding, FORMAT)
     others = [column for column in file.cells.column_names if column != file.label_column and column.strip()]
     columns = matching(others, "description") or others
-    require(
-        len(columns) == 1, f"{name} has no column 'description' among {listed(others) or 'none'}. {FORMAT}"
-    )
+    require(len(columns) == 1, f"{name} has no column 'description'. {FORMAT}")
     find, described, unknown = class_finder(classes), dict[int, str](), []
     lines = zip(file.labels.to_pylist(), as_text(file.cells[columns[0]]).to_pylist(), strict=True)
     for place, (label, text) in enumerate(lines):
         if (number := find(label)) is None:
             unknown.append(label)
-        elif words := " ".join(text.split()):
+        elif words := " ".join(visible(text).split()):
             require(
                 described.setdefault(number, words) == words,
                 f"{name}, {file.place(place)}, describes {label!r} a second time. Keep one description.",

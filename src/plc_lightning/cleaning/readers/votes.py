@@ -1,6 +1,7 @@
 """Several annotators' labels: one vote a line, or one column an annotator."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,11 +20,11 @@ from plc_lightning.cleaning.readers.matching import (
     require_key,
     source_name,
 )
-from plc_lightning.data.tabular.cells import as_text, listed, matching, name_key
+from plc_lightning.data.tabular.cells import as_text, listed, matching, name_key, visible
 from plc_lightning.data.tabular.classes import UNLABELLED, likeness, number_classes
 from plc_lightning.data.tabular.columns import is_identifier_name
 from plc_lightning.data.tabular.table_files import LabelledTable, read_table
-from plc_lightning.errors import require
+from plc_lightning.errors import InputError, require
 
 FORMAT = (
     "A file of votes has a key column, `annotator` and `label`, with one vote a line; or a key column and "
@@ -109,7 +110,7 @@ def number_votes(votes: pa.Table, classes: list[str], tell: Callable[[str], None
         voted = np.array([numbers[label] for label in spellings])[typed.indices.to_numpy()]
     else:
         classes, voted = number_classes(labels, tell)
-    annotators, names = pd.factorize(np.array(_trimmed(as_text(votes["annotator"]))), sort=True)
+    names, annotators = _number_annotators(as_text(votes["annotator"]), tell)
     require(
         len(names) * len(classes) ** 2 <= MAX_CONFUSION_CELLS,
         f"{len(names):,} annotators × {len(classes):,} classes × {len(classes):,} classes is over the limit, "
@@ -118,7 +119,19 @@ def number_votes(votes: pa.Table, classes: list[str], tell: Callable[[str], None
     lines = np.unique(np.column_stack([votes["row"].to_numpy(), annotators, voted]), axis=0)
     if len(lines) < len(votes):
         tell(f"Votes that an annotator repeated count once ({len(votes) - len(lines):,}).")
-    return classes, Votes(names.tolist(), lines[lines[:, 2] != UNLABELLED])
+    return classes, Votes(names, lines[lines[:, 2] != UNLABELLED])
+
+
+def _number_annotators(cells: pa.Array, tell: Callable[[str], None]) -> tuple[list[str], np.ndarray]:
+    typed = cells.dictionary_encode()
+    spellings = [visible(name) for name in typed.dictionary.to_pylist()]
+    numbers, names = pd.factorize(np.array(spellings, dtype=object), sort=True)
+    likenesses = Counter(map(likeness, names))
+    if alike := sorted((name for name in names if likenesses[likeness(name)] > 1), key=likeness):
+        tell(
+            f"These annotators' names look alike but count as different: {listed(alike)}. Respell any slips."
+        )
+    return names.tolist(), numbers[typed.indices.to_numpy()]
 
 
 def _one_vote_a_line(file: LabelledTable, annotator: str, table: LabelledTable, name: str) -> pa.Table:
@@ -126,8 +139,8 @@ def _one_vote_a_line(file: LabelledTable, annotator: str, table: LabelledTable, 
     places = np.flatnonzero(pc.not_equal(_trimmed(file.labels), ""))
     rows = find_rows(file, require_key(others, table, name, FORMAT), places, table, name)
     names = as_text(file.cells[annotator]).take(places)
-    for place in places[np.array(pc.equal(_trimmed(names), ""), bool)][:1]:
-        require(False, f"{name}, {file.place(place)}, has a vote but no {annotator!r}. Fill it in.")
+    if (unsigned := places[np.array(pc.equal(_trimmed(names), ""), bool)]).size:
+        raise InputError(f"{name}, {file.place(unsigned[0])}, has a vote but no {annotator!r}. Fill it in.")
     return _as_votes(rows, names, file.labels.take(places))
 
 
