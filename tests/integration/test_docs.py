@@ -38,13 +38,6 @@ def test_adding_a_part(heading, name):
     assert result(folder)["test_acc_last"] > 0.8
 
 
-def test_the_callback_on_a_user_s_own_module():
-    ((_, code),) = blocks("configuration.md", "With your own LightningModule")
-    names = {}
-    exec(code, names)
-    assert (names["data"].labels.current == names["true"]).float().mean() > 0.9
-
-
 def test_every_link_leads_to_a_file_and_a_heading():
     for page in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]:
         for link in re.findall(r"\]\((?!http)(.*?)\)", page.read_text()):

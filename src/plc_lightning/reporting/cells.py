@@ -193,7 +193,7 @@ def _part(key: str) -> str:
     """Which label a setting goes into. The model, the optimiser and the trainer go with the data."""
     if key.startswith("noise.") or key == _LABELS:
         return "noise"
-    return "method" if key.startswith(("method.", "loss.", "module.")) else "data"
+    return "method" if key.startswith(("method.", "loss.", "module.", "callbacks.")) else "data"
 
 
 def _cell_order(cell: Cell) -> tuple[object, ...]:
