@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +38,7 @@ class ImageTree:
 
 def split_named(name: str, loosely: bool = False) -> str | None:
     """`Validation` names the split "val". With `loosely`, so does `validation_matched`."""
-    name = name.strip().lower()
+    name = unicodedata.normalize("NFKC", name).strip().lower().removesuffix(".")
     return _SPLIT_NAMES.get(re.split(r"[^a-z]", name)[0] if loosely else name)
 
 

@@ -18,7 +18,7 @@ from table_forms import FORMS, noisy_frame
 
 from plc_lightning.cleaning.output.export import check_export, write_export
 from plc_lightning.cleaning.source import read_source
-from plc_lightning.data.tabular import parquet
+from plc_lightning.data.tabular import parquet, workbook_edits
 from plc_lightning.data.tabular.classes import number_classes
 from plc_lightning.data.tabular.table_inputs import choose_all_inputs
 from plc_lightning.errors import InputError
@@ -160,6 +160,22 @@ def test_a_workbook_keeps_its_sheets_styles_and_formulas():
     ]
     assert (sheet["C3"].data_type, sheet["D3"].data_type, sheet.auto_filter.ref) == ("f", "s", "A2:D4")
     assert sheet["B4"].font.bold and sheet["B4"].hyperlink.target == "notes.txt"
+
+
+@pytest.mark.parametrize(("dropped", "formula"), [([], "=A2*2"), ([1], 2)])
+def test_formulas_keep_their_values(dropped, formula):
+    book, values = openpyxl.Workbook(), [2, "two", True, datetime(2020, 1, 2)]
+    book.active.append(["x", "made", "label"])
+    for n in range(4):
+        book.active.append([n + 1, f"=A{n + 2}*2", "a"])
+    book.active["B5"].number_format = "yyyy-mm-dd"
+    workbook_edits.save(
+        book, {"Sheet": {f"B{n + 2}": value for n, value in enumerate(values)}}, Path("t.xlsx")
+    )
+    out = export("t.xlsx", "o.xlsx", ["b"] * 4, dropped)
+    assert openpyxl.load_workbook(out).active["B2"].value == formula
+    kept = [value for n, value in enumerate(values) if n not in dropped]
+    assert pd.read_excel(out, engine="openpyxl").made.tolist() == kept
 
 
 @pytest.mark.parametrize(

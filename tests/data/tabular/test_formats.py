@@ -38,6 +38,11 @@ def test_a_units_row_is_skipped_and_named(units):
     assert table.place(0) == "line 3"
 
 
+@pytest.mark.parametrize(("last", "rows"), [("Total:,9.5,", 3), ("Total,9.5,a", 4), ("Totally,9.5,", 4)])
+def test_a_total_is_no_row_to_be_labelled(last, rows):
+    assert len(read("t.csv", f"name,weight,label\nx,2.5,a\ny,3,b\nz,4,a\n{last}\n").cells) == rows
+
+
 @pytest.mark.parametrize("first", ["0,heavy,", ",heavy,a", ",n/a,", ",,rare"])
 def test_a_first_row_that_may_be_data_stays(first):
     assert len(read("t.csv", f"id,weight,label\n{first}\n1,2.5,a\n2,3,b\n3,4,a\n").cells) == 4
@@ -169,7 +174,7 @@ def test_several_choices_are_tags_and_several_questions_need_a_name():
         read("t.json", content)
     assert read("t.json", content, label_names=["topic"]).tags == [["a", "b"], []]
     with pytest.raises(InputError, match="task 1, is not as Label Studio writes"):
-        read("t.json", tasks([annotation("a")], [{"result": [{"type": "choices"}]}]))
+        read("t.json", tasks([annotation("a")], [{"result": [{"value": {"choices": "a"}}]}]))
 
 
 @pytest.mark.parametrize("address", ["/data/upload/3/a%20b.png", "/data/local-files/?d=pets/a b.png"])

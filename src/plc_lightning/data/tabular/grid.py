@@ -15,6 +15,7 @@ from plc_lightning.data.tabular.rows import FileRows, Request
 from plc_lightning.errors import InputError, require
 
 HEADER_WITHIN_LINES = 50
+TOTAL_WORDS = {"total", "totals", "grand_total", "sum"}
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,14 @@ def read_grid(
             if name.strip() or pc.any(pc.not_equal(pc.utf8_trim_whitespace(table[place]), "")).as_py()
         ]
     )
+    notes = []
     if units := _units(table, request):
-        note = f"Line {lines[0]} was skipped: it holds units or descriptions ({listed(units, 3)}), not data."
-        return FileRows(table.slice(1), np.array(lines[1:]), notes=[note])
-    return FileRows(table, np.array(lines, dtype=np.int64))
+        notes.append(f"Line {lines[0]} was skipped: it holds units ({listed(units, 3)}), not data.")
+        table, lines = table.slice(1), lines[1:]
+    if _ends_in_total(table, request):
+        notes.append(f"Line {lines[-1]} was skipped: it is a total, not data.")
+        table, lines = table.slice(0, len(table) - 1), lines[:-1]
+    return FileRows(table, np.array(lines, dtype=np.int64), notes=notes)
 
 
 def _items(
@@ -138,6 +143,18 @@ def _units(table: pa.Table, request: Request) -> list[str]:
                 return []
             units.append(first)
     return units
+
+
+def _ends_in_total(table: pa.Table, request: Request) -> bool:
+    """Whether the last row has no label, but the word Total and then only numbers."""
+    last = zip(table.column_names, table.columns, strict=True) if len(table) else ()
+    filled = [(name, column[-1:]) for name, column in last if column[-1].as_py().strip()]
+    return (
+        len(filled) > 1
+        and name_key(filled[0][1][0].as_py()).rstrip(":") in TOTAL_WORDS
+        and not any(name_key(name) in map(name_key, request.label_names) for name, _ in filled)
+        and all(_holds_numbers(cell) for _, cell in filled[1:])
+    )
 
 
 def _holds_numbers(column: pa.ChunkedArray) -> bool:

@@ -1,5 +1,6 @@
 """JSON Lines, and JSON arrays of objects. The content says which, whatever the suffix."""
 
+import io
 import json
 import re
 from dataclasses import dataclass
@@ -60,13 +61,14 @@ def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -
         indent = re.match(r"\W*?\[\r?\n([ \t]+)", document.text)
         text = json.dumps(kept, ensure_ascii=escaped, indent=indent[1] if indent else None) + "\n"
     else:
-        lines: list[str | None] = [*document.text.split("\n")]
+        lines = _lines(document.text)
         for row in changed:
-            end = "\r" * str(lines[document.lines[row] - 1]).endswith("\r")
+            old = lines[document.lines[row] - 1]
+            end = old[len(old.rstrip("\r\n")) :]
             lines[document.lines[row] - 1] = json.dumps(records[row], ensure_ascii=escaped) + end
         for row in np.flatnonzero(edits.dropped):
-            lines[document.lines[row] - 1] = None
-        text = "\n".join(line for line in lines if line is not None)
+            lines[document.lines[row] - 1] = ""
+        text = "".join(lines)
     # Half of a surrogate pair can only be written as JSON's own escape.
     write_text(target, name, text.encode(errors="backslashreplace").decode(), request.encoding)
 
@@ -81,9 +83,10 @@ def _load(path: Path, request: Request) -> _Document:
         document = _Document(text, _parse(text, path, 1), None)
     else:
         check_size(text.count("\n") // 2, 0, path)
-        # Not `splitlines`: a JSON string may hold other line separators as they are.
-        lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
-        document = _Document(text, [_parse(line, path, number) for number, line in lines.items()], [*lines])
+        lines = {number: line for number, line in enumerate(_lines(text), 1) if line.strip()}
+        document = _Document(
+            text, [_parse(line.rstrip(), path, number) for number, line in lines.items()], [*lines]
+        )
     require(document.records, f"{path} has no rows. {FORMS}")
     for row, record in enumerate(document.records):
         if not isinstance(record, dict):
@@ -95,6 +98,11 @@ def _load(path: Path, request: Request) -> _Document:
         f"{path} holds a single object. {FORMS}",
     )
     return document
+
+
+def _lines(text: str) -> list[str]:
+    # Not `splitlines`: a JSON string may hold Unicode's other line separators as they are.
+    return io.StringIO(text, newline="").readlines()
 
 
 def _parse(text: str, path: Path, first_line: int) -> Any:

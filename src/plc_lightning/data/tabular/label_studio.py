@@ -123,8 +123,8 @@ def _task_answers(task: Task, row: int) -> Iterator[_Answer]:
         who = who.get("email") or who.get("id") if isinstance(who, dict) else who
         annotator = f"annotation {number}" if who is None else str(who)
         for result in annotation["result"]:
-            kind = result.get("type")
-            if kind in ("choices", "taxonomy") and (values := result["value"][kind]):
+            kind = "taxonomy" if "taxonomy" in result.get("value", ()) else "choices"
+            if values := result.get("value", {}).get(kind):
                 if not isinstance(values, list):
                     raise TypeError(f"`{kind}` is not a list")
                 choices = [LEVELS.join(value) if isinstance(value, list) else str(value) for value in values]

@@ -11,13 +11,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import openpyxl
-from openpyxl.worksheet.cell_range import CellRange
 
 from plc_lightning.data.tabular.cells import cell_text, find_column, listed, matching
 from plc_lightning.data.tabular.grid import HEADER_WITHIN_LINES, Header, find_header, read_grid
 from plc_lightning.data.tabular.rows import Edits, FileRows, Request
+from plc_lightning.data.tabular.workbook_edits import (
+    formula_values,
+    freeze_formulas,
+    remove_rows,
+    save,
+    set_value,
+)
 from plc_lightning.errors import InputError, require
 
 log = logging.getLogger(__name__)
@@ -48,20 +53,21 @@ def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -
         sheet = book[stored.title]
         if edits.is_new:
             column = sheet.max_column + 1
-            _set(sheet.cell(header.line, column), edits.column)
+            set_value(sheet.cell(header.line, column), edits.column)
         else:
             column = header.cells.index(matching(header.cells, edits.column)[0]) + 1
         labels = dict(enumerate(stored.iter_rows(min_col=column, max_col=column, values_only=True), 1))
         for row, label in edits.typed([labels[line][0] for line in edits.lines.tolist()]).items():
-            _set(sheet.cell(int(edits.lines[row]), column), label)
+            set_value(sheet.cell(int(edits.lines[row]), column), label)
+        computed = formula_values(book, values)
         if edits.dropped.any():
-            _freeze_formulas(book, values)
-            _remove_rows(sheet, edits.lines[edits.dropped])
-        if any(cell.data_type == "f" for each in book.worksheets for cell in _cells(each)):
-            log.warning(
-                f"{name} has formulas. Open and save it once, so that other programs see their values."
-            )
-        book.save(target)
+            if computed:
+                # A formula that points at the rows would come to mean something else when they move.
+                log.warning(f"Rows were dropped, so {name} has the values of its formulas in their place.")
+                freeze_formulas(book, computed)
+                computed = {}
+            remove_rows(sheet, edits.lines[edits.dropped])
+        save(book, computed, target)
 
 
 @contextmanager
@@ -135,49 +141,3 @@ def _texts(values: Any) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
-
-
-def _set(cell: Any, label: Any) -> None:
-    cell.value = label
-    if isinstance(label, str):
-        cell.data_type = "s"  # Or a label that starts with "=" would become a formula.
-
-
-def _cells(sheet: Any) -> list[Any]:
-    # `iter_rows` would create every empty cell up to the farthest filled one.
-    return list(sheet._cells.values())
-
-
-def _freeze_formulas(book: Any, values: Any) -> None:
-    """Rows are about to move, and a formula that points at them would come to mean something else."""
-    frozen = 0
-    for sheet in book.worksheets:
-        formulas = {cell.coordinate: cell for cell in _cells(sheet) if cell.data_type == "f"}
-        for row in values[sheet.title].iter_rows() if formulas else ():
-            for stored in row:
-                if stored.value is not None and stored.coordinate in formulas:
-                    _set(formulas[stored.coordinate], stored.value)
-                    frozen += 1
-    if frozen:
-        log.warning(f"Rows were dropped, so {frozen:,} formulas are exported as their values.")
-
-
-def _remove_rows(sheet: Any, lines: np.ndarray) -> None:
-    # `delete_rows` moves all the rows below for each one that goes.
-    last, width = sheet.max_row, sheet.max_column
-    ends = [*lines[1:].tolist(), last + 1]
-    for gone, (line, end) in enumerate(zip(lines.tolist(), ends, strict=True), 1):
-        if line + 1 < end:
-            sheet.move_range(CellRange(None, 1, line + 1, width, end - 1), rows=-gone, translate=True)
-    sheet.delete_rows(last - len(lines) + 1, len(lines))
-    for cell in _cells(sheet):
-        if cell.hyperlink:
-            cell.hyperlink.ref = cell.coordinate
-    tables = list(sheet.tables.values())
-    for area in (sheet.auto_filter, *tables, *(table.autoFilter for table in tables)):
-        if area and area.ref:
-            cells = CellRange(area.ref)
-            cells.shrink(bottom=int(((lines > cells.min_row) & (lines <= cells.max_row)).sum()))
-            area.ref = cells.coord
-    for merged in sheet.merged_cells.ranges:
-        merged.shift(row_shift=-int((lines < merged.min_row).sum()))
