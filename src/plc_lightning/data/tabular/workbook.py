@@ -27,7 +27,7 @@ from plc_lightning.errors import InputError, require
 
 log = logging.getLogger(__name__)
 
-#: A workbook is a zip archive. This much is about six million cells, which an export holds in 3 GB.
+#: A workbook is a zip archive. This much is several million cells, all of which an export holds in memory.
 MAX_UNPACKED_BYTES = 300_000_000
 #: Empty cells between filled ones count, because they take memory here but none in the file.
 MAX_CELLS = 30_000_000
