@@ -7,7 +7,7 @@ TIER ?= digits
 OUT ?= runs
 PROJECT ?= plc-lightning
 
-.PHONY: help install demo test test-all lint reproduce-table dashboard bench bench-cleaning
+.PHONY: help install demo test test-all lint reproduce-table dashboard gpu-check bench bench-cleaning
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -38,6 +38,9 @@ reproduce-table: .venv/.core ## TABLE=pmd|tuned|hybrid|ablation|real|cifar-n|all
 dashboard: .venv/.core ## Publish the wandb dashboard: ENTITY=your-team [PROJECT=plc-lightning]
 	$(if $(ENTITY),,$(error Name your wandb user or team: make dashboard ENTITY=...))
 	$(BIN)/python -m plc_lightning.reporting.dashboard --entity $(ENTITY) --project $(PROJECT)
+
+gpu-check: .venv/.everything ## On a GPU: device tests, speed, and one cell of the paper. Resumes. ARGS=--rehearse
+	$(BIN)/python experiments/gpu_check.py --out $(OUT) $(ARGS)
 
 bench: .venv/.everything ## Time each fast path beside its baseline. ARGS names some of them
 	$(BIN)/python experiments/speed/benchmark.py $(ARGS)

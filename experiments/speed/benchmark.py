@@ -11,6 +11,7 @@ import window_rows
 from timing import Row
 
 from plc_lightning.atomic import write_text
+from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.training.hardware import device_name
 
 GROUPS = {
@@ -25,6 +26,7 @@ GROUPS = {
     "cleaning-at-scale": command_rows.cleaning_at_scale,
     "window": window_rows.window,
 }
+ON_REQUEST = {"rehearsal": training_rows.rehearsal}
 
 
 def describe(row: Row) -> str:
@@ -41,13 +43,13 @@ def main() -> None:
     parser.add_argument("groups", nargs="*", help=f"of {', '.join(GROUPS)} (default: all)")
     parser.add_argument("--out", type=Path, default=Path(__file__).with_name("results.csv"))
     arguments = parser.parse_args()
-    if unknown := set(arguments.groups) - GROUPS.keys():
+    if unknown := set(arguments.groups) - GROUPS.keys() - ON_REQUEST.keys():
         parser.error(f"There is no group {', '.join(unknown)}. Choose from {', '.join(GROUPS)}.")
     for group in arguments.groups or GROUPS:
-        device = torch.device("cuda" if group == "gpu" and torch.cuda.is_available() else "cpu")
+        device = choose_device("auto" if group == "gpu" else "cpu")
         hardware = f"{device_name(device)}, {torch.get_num_threads()} threads, torch {torch.__version__}"
         rows = []
-        for row in GROUPS[group]():
+        for row in (GROUPS | ON_REQUEST)[group]():
             print(f"{describe(row)} [{hardware}]", flush=True)
             rows.append({"group": group, **row._asdict(), "figure": row.figure, "hardware": hardware})
         if rows:

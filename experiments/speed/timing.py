@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from random import Random
@@ -48,4 +49,6 @@ def run_process(*command: Any) -> Usage:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed:\n{errors.decode()}")
-    return Usage(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9)
+    return Usage(
+        time.perf_counter() - began, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    )

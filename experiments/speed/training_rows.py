@@ -8,15 +8,14 @@ from itertools import islice
 from pathlib import Path
 
 import torch
-from hydra import compose, initialize_config_dir
 from lightning import Callback
 from plain_torch import BATCH_SIZE, bare_steps, usual_loader, usual_steps
 from timing import Row, best_of, seconds
 from torch import nn
 
 from plc_lightning import NoisyLabelDataModule, correct_labels
-from plc_lightning.cli.train import CONF, resolve
 from plc_lightning.data.augment import BatchTransform
+from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.experiment.assembly import (
     make_datamodule,
@@ -24,10 +23,12 @@ from plc_lightning.experiment.assembly import (
     make_module,
     make_trainer,
 )
+from plc_lightning.experiment.config import compose_config
 from plc_lightning.models.networks import resnet34, small_cnn
 from plc_lightning.models.precision import has_fast_bf16
 from plc_lightning.runs.checkpoints import ResumeCheckpoint, RunCheckpointIO
 from plc_lightning.runs.history import RunHistory
+from plc_lightning.training.compiling import compiler_fault, compiling_pays
 from plc_lightning.training.quiet import quiet_lightning
 
 ROWS, SHAPE, CLASSES = 45_000, (3, 32, 32), 10
@@ -37,10 +38,10 @@ CPU_EPOCH = f"PLC epoch of {ROWS:,} images, small_cnn, CPU"
 
 
 @cache
-def cifar_shaped() -> DataRecord:
-    images = torch.randint(256, (ROWS, *SHAPE), dtype=torch.uint8)
+def cifar_shaped(rows: int = ROWS) -> DataRecord:
+    images = torch.randint(256, (rows, *SHAPE), dtype=torch.uint8)
     transform = BatchTransform((0.5,) * 3, (0.2,) * 3, crop=32, padding=4, flip=True)
-    split = Split(images, torch.randint(CLASSES, (ROWS,)))
+    split = Split(images, torch.randint(CLASSES, (rows,)))
     return DataRecord(tuple(map(str, range(CLASSES))), split, transform=transform)
 
 
@@ -65,11 +66,12 @@ class Stopwatch(Callback):
         self.seconds = time.perf_counter() - self._began - self.rival_seconds
 
 
-def our_epoch(device: str, *overrides: str, epochs: int = 1, rival: Iterable[None] = ()) -> Stopwatch:
+def our_epoch(
+    device: str, *overrides: str, epochs: int = 1, rival: Iterable[None] = (), rows: int = ROWS
+) -> Stopwatch:
     """As plc-train runs it."""
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        config = resolve(compose("config", ["data=cifar10", f"trainer.max_epochs={epochs}", *overrides]))
-    record, watch = cifar_shaped(), Stopwatch(rival)
+    config = compose_config("data=cifar10", f"trainer.max_epochs={epochs}", *overrides)
+    record, watch = cifar_shaped(rows), Stopwatch(rival)
     with tempfile.TemporaryDirectory() as folder, quiet_lightning():
         keepers = [RunHistory(Path(folder) / "metrics.csv"), ResumeCheckpoint(Path(folder))]
         module = make_module(config, record)
@@ -104,8 +106,8 @@ def loading() -> Iterator[Row]:
     yield Row(work, "s", best["ours"], "usual pipeline", best["usual"], 1 / 7)
 
 
-def usual_epoch(network: nn.Module, device: str) -> float:
-    steps = usual_steps(network, cifar_shaped(), device)
+def usual_epoch(network: nn.Module, device: str, rows: int = ROWS) -> float:
+    steps = usual_steps(network, cifar_shaped(rows), device)
     return seconds(lambda: list(steps))
 
 
@@ -140,15 +142,27 @@ def epoch() -> Iterator[Row]:
 
 
 def gpu() -> Iterator[Row]:
-    if not torch.cuda.is_available():
+    device = choose_device().type
+    if device == "cpu":
         print("Left out: ResNet-34 on a GPU. There is none.")
         return
-    # The paper's 180 epochs are compiled, which the first of these three pays for.
-    paper = ("experiment=paper_cifar10", "method.warmup_epochs=0", "speed.compile=true")
+    # On CUDA the paper's 180 epochs are compiled, which the first of these three pays for.
+    compiled = compiling_pays(torch.device(device), float("inf")) and not compiler_fault(torch.device(device))
+    yield from _paper_epoch(device, ROWS, rounds=2, epochs=3, compiled=compiled)
+
+
+def rehearsal() -> Iterator[Row]:
+    """The code of `gpu`, on so few images that a CPU can run it. Its figures mean nothing."""
+    return _paper_epoch("cpu", 4, rounds=1, epochs=1, compiled=False)
+
+
+def _paper_epoch(device: str, rows: int, rounds: int, epochs: int, compiled: bool) -> Iterator[Row]:
+    paper = ("experiment=paper_cifar10", "method.warmup_epochs=0", f"speed.compile={compiled}")
     best = best_of(
-        2,
-        ours=lambda: our_epoch("cuda", *paper, epochs=3).seconds,
-        usual=lambda: usual_epoch(resnet34(SHAPE, CLASSES), "cuda"),
+        rounds,
+        ours=lambda: our_epoch(device, *paper, epochs=epochs, rows=rows).seconds,
+        usual=lambda: usual_epoch(resnet34(SHAPE, CLASSES), device, rows),
     )
-    yield Row("PLC epoch, ResNet-34, GPU", "s", best["ours"], "usual pipeline", best["usual"], 1 / 4)
+    work = f"PLC epoch of {rows:,} images, ResNet-34, {device}"
+    yield Row(work, "s", best["ours"], "usual pipeline", best["usual"], 1 / 4)
     yield Row("180 times that epoch", "min", best["ours"] * 3, target=6)

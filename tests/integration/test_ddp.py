@@ -57,6 +57,7 @@ def test_the_same_logits_give_the_same_labels_on_any_number_of_ranks(ranks, corr
     assert changes_on(ranks, correction()) == alone
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_nccl_gives_the_same_labels(ranks):
     if ranks > GPUS:
@@ -64,6 +65,7 @@ def test_nccl_gives_the_same_labels(ranks):
     assert changes_on(ranks, LabelCorrection(1), "cuda") == changes_on(None, LabelCorrection(1))
 
 
+@pytest.mark.gpu
 @pytest.mark.skipif(not GPUS, reason="needs CUDA")
 @pytest.mark.parametrize("method", ["plc", "plc_plus", "lrt"])
 @pytest.mark.parametrize("options", ["speed.compile=false", "speed.compile=true", "trainer=ddp"])
