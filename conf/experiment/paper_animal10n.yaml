@@ -14,6 +14,7 @@ recipe:
   window: 10
   delta: 0.3
   delta_step: 0.1
+  safe: false  # every round runs, with no safeguard
 optim:
   momentum: 0.0
   nesterov: false

@@ -13,5 +13,10 @@ recipe:
   weight_decay: 5e-4
   warmup_share: 0.0444  # 8 epochs
   window: 5
+  safe: false  # every round runs, with no safeguard
+  # The baselines as their own authors' code has them.
+  lrt_authors: true
+  coteaching_adam_lr: 1e-3
+  coteaching_double_softmax: true
 checkpoint:
   every_n_epochs: 5

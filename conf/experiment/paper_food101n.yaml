@@ -14,6 +14,8 @@ recipe:
   window: 4
   delta: 0.1
   delta_step: 0.05
+  safe: false  # every round runs, with no safeguard
+  head_width: 512
 optim:
   momentum: 0.0
   nesterov: false

@@ -9,3 +9,4 @@ reference:
   epochs: ${recipe.reference_epochs}
   lr: 0.05
   schedule: cosine
+  training_pass: null  # true takes its predictions from the last epoch's augmented batches

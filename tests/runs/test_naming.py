@@ -13,6 +13,13 @@ from plc_lightning.runs.naming import locate, run_folder_path, settings
 
 RELEASED = json.loads((Path(__file__).parents[1] / "fixtures/names-c6ac6de.json").read_text())
 
+#: These recipes did not follow the authors' code then. They now name other runs, and these the released ones.
+CORRECTED = {
+    "experiment=paper_clothing1m": "experiment=clothing1m_ratio",
+    "experiment=paper_food101n": "experiment=paper_food101n recipe.head_width=null",
+    "experiment=paper_cifar10 method=lrt": "experiment=paper_cifar10 method=lrt recipe.lrt_authors=null",
+}
+
 
 def config_of(command):
     return compose_config("data.root=data", *command.split())
@@ -29,7 +36,9 @@ def released_folder(command):
 def test_a_released_command_finds_its_released_folder(command):
     """If this fails after you added a config key, list the key in runs/added_keys.py."""
     folder = released_folder(command)
-    found, config = locate(config_of(command))
+    if command in CORRECTED:
+        assert locate(config_of(command))[0] != folder
+    found, config = locate(config_of(CORRECTED.get(command, command)))
     assert found == folder, set(map(str, settings(config).items())) ^ set(
         map(str, settings(RELEASED[command]["config"]).items())
     )

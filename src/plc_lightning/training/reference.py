@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from filelock import FileLock
-from lightning import Trainer
+from lightning import Callback, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
 
@@ -39,12 +39,18 @@ def reference_posterior(
     epochs: int,
     lr: float,
     schedule: Literal["cosine", "constant"],
+    training_pass: bool | None = None,
 ) -> Tensor:
-    """(rows, classes). Trained on the record's own labels once for each data set and setting, then cached."""
+    """(rows, classes). Trained on the record's own labels once for each data set and setting, then cached.
+
+    With `training_pass`, as in the authors' code, it is the softmax of the last epoch's augmented batches.
+    """
     require(epochs >= 1 and lr > 0, "epochs and lr must be above 0.")
     if network == "auto":
         network = "small_cnn" if len(record.input_shape) == 3 and record.input_shape[-1] > 8 else "mlp"
     key = hashlib.sha256(repr((CACHE_VERSION, data_sha256, seed, network, epochs, lr, schedule)).encode())
+    if training_pass:
+        key.update(b"training pass")
     path = cache_folder("reference") / f"{key.hexdigest()[:32]}.npy"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
@@ -60,31 +66,49 @@ def reference_posterior(
             convolutional = network not in ("linear", "mlp")
             batch_size = 128 if convolutional else auto_batch_size(len(record.train.labels))
             data = NoisyLabelDataModule(record, batch_size, seed=seed, loader_options=loader_options)
-            eta = _fit_and_predict(module, data, accelerator, epochs, convolutional)
+            eta = _fit_and_predict(module, data, accelerator, epochs, convolutional, bool(training_pass))
             with replacing(path) as scratch:
                 np.save(scratch, eta.numpy())
     return torch.from_numpy(np.array(read_array(path)))
 
 
+class _LastEpochLogits(Callback):
+    def __init__(self, rows: int, classes: int) -> None:
+        self.logits = torch.zeros(rows, classes)
+
+    def on_train_batch_end(self, trainer: Trainer, _: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
+        if trainer.current_epoch + 1 == trainer.max_epochs:
+            self.logits[batch.indices.cpu()] = outputs["logits"].cpu()
+
+
 def _fit_and_predict(
-    module: Classifier, data: NoisyLabelDataModule, accelerator: str, epochs: int, convolutional: bool
+    module: Classifier,
+    data: NoisyLabelDataModule,
+    accelerator: str,
+    epochs: int,
+    convolutional: bool,
+    training_pass: bool,
 ) -> Tensor:
+    seen = _LastEpochLogits(len(data.labels), data.labels.num_classes)
     trainer = Trainer(
         accelerator=accelerator,
         devices=1,
         precision=fastest_precision(accelerator, convolutional),
         max_epochs=epochs,
         limit_val_batches=0,
-        callbacks=[RunProgressBar(), FastConvolutions(compile=False)],
+        callbacks=[RunProgressBar(), FastConvolutions(compile=False), *[seen] * training_pass],
         plugins=[LightningEnvironment()],
         logger=False,
         enable_checkpointing=False,
         enable_model_summary=False,
     )
     trainer.fit(module, datamodule=data)
-    module.to(trainer.strategy.root_device)
-    batches = predict_batches(module, data.predict_dataloader())
+    if training_pass:
+        logits = seen.logits
+    else:
+        module.to(trainer.strategy.root_device)
+        logits = torch.cat([each.cpu() for _, each in predict_batches(module, data.predict_dataloader())])
     # In float64, or a confident row's second class would round to a tie at 0.
-    eta = torch.cat([logits.cpu().double().softmax(1) for _, logits in batches])
+    eta = logits.double().softmax(1)
     require(not eta.isnan().any(), "The reference network diverged. Lower noise.reference.lr.")
     return eta

@@ -1,7 +1,11 @@
 """The readers of Clothing1M, Food-101N and ANIMAL-10N, on generated trees."""
 
+import numpy as np
 import pytest
+import torch
 from image_trees import pictured_labels, write_animal10n, write_clothing1m, write_food101n, write_image
+from PIL import Image
+from torchvision.transforms import functional
 
 from plc_lightning.data.datasets.animal10n import read_animal10n
 from plc_lightning.data.datasets.clothing1m import read_clothing1m
@@ -93,3 +97,25 @@ def test_an_animal_without_a_class_number_is_named(tmp_path):
     write_image(write_animal10n(tmp_path) / "training/10_a.jpg", 0)
     with pytest.raises(InputError, match=r"training/10_a\.jpg"):
         read_animal10n(tmp_path)
+
+
+def test_clothing1m_keeps_the_subset_that_numpy_s_global_generator_draws(tmp_path):
+    write_clothing1m(tmp_path)
+    names = read_clothing1m(tmp_path).train_names
+    np.random.seed(123)
+    expected = {names[row] for label in range(3) for row in np.random.permutation(range(label, 12, 3))[:2]}
+    record = read_clothing1m(tmp_path, rows_per_class=2, subset_seed=123, squash=True)
+    check(record, [6, 3, 6], 224)
+    assert set(record.train_names) == expected and record.rows_per_class is None
+
+
+def test_clothing1m_squashes_as_torchvision_would_and_only_flips(tmp_path):
+    folder = write_clothing1m(tmp_path)
+    record = read_clothing1m(tmp_path, squash=True)
+    path = folder / record.train_names[0]
+    Image.fromarray(np.random.default_rng(0).integers(256, size=(600, 900, 3), dtype=np.uint8)).save(path)
+    expected = functional.center_crop(Image.open(path).resize((256, 256), Image.Resampling.BICUBIC), 224)
+    pixels = record.train.inputs[0]
+    assert pixels.equal(functional.pil_to_tensor(expected))
+    augmented = record.transform.augment(pixels.expand(8, -1, -1, -1), torch.manual_seed(0))
+    assert all(each.equal(pixels) or each.equal(pixels.flip(2)) for each in augmented)

@@ -2,9 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from plc_lightning.data.augment import IMAGENET_MEAN, IMAGENET_STD, BatchTransform
 from plc_lightning.data.datasets.layout import Layout, find_folder, read_lines
+from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.record import DataRecord
+from plc_lightning.data.squashed_images import SquashedImages
 from plc_lightning.errors import InputError, require
 
 LAYOUT = Layout(
@@ -27,8 +31,23 @@ _LISTS = (
 )
 
 
-def read_clothing1m(root: str | Path, rows_per_class: int | None = 18_976) -> DataRecord:
-    """Noisy training rows; clean validation and test rows. The clean training list is not used."""
+def read_clothing1m(
+    root: str | Path,
+    rows_per_class: int | None = 18_976,
+    subset_seed: int | None = None,
+    squash: bool | None = None,
+) -> DataRecord:
+    """Noisy training rows; clean validation and test rows. The clean training list is not used.
+
+    Args:
+        rows_per_class: An epoch trains on this many rows of each class, drawn anew each time.
+        subset_seed: Draw them once and keep them. The authors of PLC do, with the seed 123.
+        squash: Prepare images as those authors do, with no random crop: see `SquashedImages`.
+    """
+    require(
+        subset_seed is None or 0 <= subset_seed < 2**32,
+        f"subset_seed must lie in 0 to {2**32 - 1}, or be null, not {subset_seed}.",
+    )
     require(
         rows_per_class is None or (isinstance(rows_per_class, int) and rows_per_class > 0),
         f"rows_per_class must be a whole number above 0, or null for all rows, not {rows_per_class}.",
@@ -42,10 +61,15 @@ def read_clothing1m(root: str | Path, rows_per_class: int | None = 18_976) -> Da
     classes = tuple(read_lines(class_file))
     train = _listed(train_list, _read_labels(noisy_file, len(classes)), noisy_file)
     clean = _read_labels(clean_file, len(classes))
-    val, test = (LAYOUT.split(root, folder, _listed(path, clean, clean_file), 256) for path in clean_lists)
+    if subset_seed is not None and rows_per_class is not None:
+        train, rows_per_class = _balanced_subset(train, rows_per_class, subset_seed), None
+    size, kind = (224, SquashedImages) if squash else (256, ImageFiles)
+    val, test = (
+        LAYOUT.split(root, folder, _listed(path, clean, clean_file), size, kind) for path in clean_lists
+    )
     return DataRecord(
         classes=classes,
-        train=LAYOUT.split(root, folder, train, 256),
+        train=LAYOUT.split(root, folder, train, size, kind),
         val=val,
         test=test,
         transform=BatchTransform(IMAGENET_MEAN, IMAGENET_STD, crop=224, flip=True),
@@ -54,6 +78,15 @@ def read_clothing1m(root: str | Path, rows_per_class: int | None = 18_976) -> Da
         rows_per_class=rows_per_class,
         train_names=list(train),
     )
+
+
+def _balanced_subset(labels: dict[str, int], rows_per_class: int, seed: int) -> dict[str, int]:
+    # NumPy's legacy generator, class by class: with the authors' seed, these are the authors' rows.
+    generator, names, classes = np.random.RandomState(seed), list(labels), np.array([*labels.values()])
+    drawn = [
+        generator.permutation(np.flatnonzero(classes == each))[:rows_per_class] for each in np.unique(classes)
+    ]
+    return {names[row]: labels[names[row]] for row in np.sort(np.concatenate(drawn))}
 
 
 def _locate(folder: Path, name: str) -> Path:

@@ -29,11 +29,13 @@ class Layout:
                 + f"\nExpected in {root} (data.root, or $PLC_DATA):\n{self.tree}\n{self.source}"
             )
 
-    def split(self, root: Path, folder: Path, labels: Mapping[str, int], size: int) -> Split:
+    def split(
+        self, root: Path, folder: Path, labels: Mapping[str, int], size: int, kind: type = ImageFiles
+    ) -> Split:
         """The images that `labels` names, relative to `folder`, once all are known to be there."""
         paths = [f"{folder}/{name}" for name in labels]
         self.require(root, paths)
-        return Split(ImageFiles(paths, size), torch.tensor([*labels.values()], dtype=torch.int64))
+        return Split(kind(paths, size), torch.tensor([*labels.values()], dtype=torch.int64))
 
 
 def find_folder(root: Path, name: str, markers: Sequence[str]) -> Path:

@@ -1,0 +1,16 @@
+import pytest
+import torch
+from blobs import blobs
+
+from plc_lightning.data.record import DataRecord, Split
+from plc_lightning.training.reference import reference_posterior
+
+
+@pytest.mark.parametrize("training_pass", [None, True])
+def test_the_training_pass_scores_each_row_before_the_step_that_it_causes(training_pass):
+    inputs, true, _ = blobs(rows=15)  # One batch, so one step.
+    record = DataRecord(("a", "b", "c"), Split(inputs, true))
+    eta = reference_posterior(record, "blobs", "cpu", {}, 0, "linear", 1, 0.5, "constant", training_pass)
+    torch.manual_seed(0)
+    untrained = torch.nn.Linear(3, 3)(inputs).softmax(1).double()
+    assert torch.allclose(eta, untrained, atol=1e-6) == bool(training_pass)
