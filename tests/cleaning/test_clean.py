@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 
 from plc_lightning import clean_labels
 from plc_lightning.cleaning.faults.outliers import Outliers
+from plc_lightning.cleaning.faults.tags import TagVerdicts
 from plc_lightning.cleaning.findings import RESULT_COLUMNS
 from plc_lightning.cleaning.output.saved import load_findings
 from plc_lightning.cleaning.results import FAULT_COLUMNS
@@ -244,24 +245,24 @@ def test_descriptions_that_no_encoder_reads_are_not_dropped_in_silence(caplog):
     assert "descriptions are not used. Name the text or image-text encoder" in caplog.text
 
 
-@pytest.mark.slow
-def test_tags_are_corrected_checked_and_exported():
-    random = np.random.default_rng(0)
-    true = random.random((400, 3)) < 0.4
-    given = true.copy()
-    given[:10, 0] ^= True
+@with_script
+def test_tags_are_corrected_checked_and_exported(monkeypatch):
+    def judge_tags(tags, embeddings, *_, **__):
+        probability = np.pad(embeddings[0], [(0, 0), (0, tags.shape[1] - 3)]).astype(float)
+        return TagVerdicts(probability, np.where(tags, probability, 1 - probability).prod(1))
 
-    def cells(tags):
-        return ["|".join(np.array(["a", "b", "c"])[row]) for row in tags]
-
-    pd.DataFrame({"id": range(400), "label": cells(given)}).to_csv("t.csv", index=False)
-    features = 6 * true + random.normal(size=true.shape)
-    table = clean_labels("t.csv", features=features, tag_separator="|", out="out")
-    assert (table.corrected_label[:10] == cells(true[:10])).sum() >= 8
-    assert table.changed[10:].sum() <= 4
-    assert ((table.missing_tags + table.wrong_tags)[:10] == "a").sum() >= 8
-    Path("trusted.csv").write_text('id,label\n20,"[""new"",""b""]"\n21,[]\n22,a|c\n')
+    monkeypatch.setattr("plc_lightning.cleaning.faults.tags.judge_tags", judge_tags)
+    Path("t.csv").write_text("id,label\n0,a|b\n1,c\n2,\n3,b|a\n4,a\n")
+    features = [[0.9, 0.1, 0.8], [0.6, 0, 1], [0, 0, 0.1], [1, 1, 0], [0.1, 0, 0]]
+    options = {"features": features, "tag_separator": "|", "out": "out", "min_confidence": 0.7}
+    table = clean_labels("t.csv", **options)
+    assert table.given_label.tolist() == ["a|b", "c", "", "b|a", "a"]
+    assert table.corrected_label.tolist() == ["a|c", "c", "", "b|a", ""]
+    assert table.status.tolist() == ["corrected", "uncertain", "kept", "kept", "corrected"]
+    assert table[["missing_tags", "wrong_tags"]][:2].to_numpy().tolist() == [["c", "b"], ["a", ""]]
+    assert summary()["tags"] == {"missing": 2, "wrong": 2}
+    Path("trusted.csv").write_text('id,label\n0,"[""new"",""b""]"\n1,[]\n2,a|c\n')
     table = clean_labels("out", trusted="trusted.csv", export="clean.csv")
-    assert table.corrected_label[20:23].tolist() == ["b|new", "", "a|c"]
+    assert table.corrected_label.tolist() == ["b|new", "", "a|c", "b|a", ""]
     assert [row["label"] for row in read_csv("clean.csv")] == table.corrected_label.tolist()
-    assert clean_labels("t.csv", features=features, tag_separator="|", out="out").status[20] == "trusted"
+    assert clean_labels("t.csv", **options).corrected_label.tolist() == table.corrected_label.tolist()

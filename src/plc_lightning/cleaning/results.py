@@ -1,12 +1,13 @@
 """The columns that corrected.csv adds to the user's own."""
 
-import json
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from plc_lightning.data.tabular.cells import as_text
+from plc_lightning.data.tabular.cells import as_text, is_text
+from plc_lightning.data.tabular.tags import tags_as_text
 
 if TYPE_CHECKING:
     from plc_lightning.cleaning.findings import About, Findings
@@ -30,17 +31,20 @@ def result_columns(outcome: "Outcome", status: pa.Array) -> dict[str, pa.Array]:
     findings, about = outcome.findings, outcome.findings.about
     tags, of_tags = findings.tags, {}
     if tags is None or outcome.corrected_tags is None:
-        typed = about.label_column in findings.cells.column_names
-        given = as_text(findings.cells[about.label_column]) if typed else class_names(about, findings.given)
+        given = class_names(about, findings.given)
+        if about.label_column in findings.cells.column_names:
+            typed = as_text(findings.cells[about.label_column])
+            # An empty column of labels gives way to the majority of the votes.
+            given = pc.if_else(pc.equal(typed, ""), given, typed)
         corrected, suggested = class_names(about, outcome.corrected), class_names(about, findings.suggested)
     else:
         likely = tags.probability > 0.5
-        given, corrected, suggested, *changes = (
-            _tag_cells(about, each)
-            for each in (tags.given, outcome.corrected_tags, likely, likely & ~tags.given)
-        )
-        changes.append(_tag_cells(about, tags.given & (tags.probability < 0.5)))
-        of_tags = dict(zip(TAG_COLUMNS, changes, strict=True))
+        typed = findings.cells[about.label_column]
+        given = as_text(typed) if is_text(typed) else _tag_cells(about, tags.given)
+        corrected = pc.if_else(outcome.changed, _tag_cells(about, outcome.corrected_tags), given)
+        suggested = _tag_cells(about, likely)
+        changes = (likely & ~tags.given, tags.given & (tags.probability < 0.5))
+        of_tags = {name: _tag_cells(about, each) for name, each in zip(TAG_COLUMNS, changes, strict=True)}
     columns = [
         given,
         corrected,
@@ -66,11 +70,7 @@ def tag_names(about: "About", tags: np.ndarray) -> list[list[str]]:
 
 
 def _tag_cells(about: "About", tags: np.ndarray) -> pa.Array:
-    separator = about.tag_separator
-    cells = [
-        separator.join(names) if separator else json.dumps(names, ensure_ascii=False)
-        for names in tag_names(about, tags)
-    ]
+    cells = [tags_as_text(names, about.tag_separator) for names in tag_names(about, tags)]
     return pa.array(cells, pa.large_string())
 
 

@@ -43,7 +43,7 @@ def save_findings(findings: Findings, path: Path) -> None:
     if findings.tags is not None:
         others |= {f"tags_{name}": array for name, array in vars(findings.tags).items()}
     packed = io.BytesIO()
-    np.savez_compressed(packed, allow_pickle=False, **others)
+    np.savez(packed, allow_pickle=False, **others)
     columns["other_arrays"] = pa.array([packed.getvalue(), *[None] * (rows - 1)], pa.large_binary())
     metadata = json.dumps({"format_version": FORMAT_VERSION, "about": asdict(findings.about)})
     pq.write_table(pa.table(columns, metadata={METADATA_KEY: metadata}), path, write_page_checksum=True)

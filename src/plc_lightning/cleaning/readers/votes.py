@@ -35,7 +35,7 @@ ANNOTATOR = re.compile(r"(annotator|worker|rater|labell?er|coder|reviewer|user)_
 GAPS = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
 MAX_VOTES = 20_000_000
 #: Annotators × classes × classes: each annotator's confusions are kept whole.
-MAX_CONFUSION_CELLS = 200_000_000
+MAX_CONFUSION_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
