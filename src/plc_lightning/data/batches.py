@@ -33,7 +33,7 @@ class Served(NamedTuple):
     label_key: int | str | None = None
     #: The field names of a named tuple.
     fields: tuple[str, ...] = ()
-    #: Whether `inputs` of a dict includes the label, as it does when the user's items have one.
+    #: Whether `inputs` is all that was collated, the label too. Of tuple items, it is the first part alone.
     label_is_input: bool = True
     #: False when a collate function has mixed, reordered or dropped rows.
     rows_intact: bool = True
@@ -95,6 +95,8 @@ class TupleBatch(tuple):
         if not name.startswith("_"):
             if name in self._served.fields:
                 return self._parts[self._served.fields.index(name)]
+            if name == "inputs" and self._served.label_is_input:
+                return self._parts
             if name == "inputs":
                 return self._parts[1 if self._served.label_key == 0 else 0]
             if name in ("labels", "indices"):

@@ -52,6 +52,7 @@ class ShapedCollation(NamedCollation):
     num_classes: int = 2
     item_key: Key | None = None
     batch_key: Key | None = None
+    items_are_tuples: bool = False
 
     def collate(self, items: list[Any], labels: list[int]) -> Any:
         if self.collate_fn is None:
@@ -67,17 +68,18 @@ class ShapedCollation(NamedCollation):
         if not isinstance(collated, Mapping | tuple | list):
             return ObjectBatch(collated, served.labels, served.indices), served
         key, labels = self.batch_key, served.labels
-        fields, is_input, intact = getattr(collated, "_fields", ()), True, True
-        contents: Any = collated if isinstance(collated, Mapping) else list(collated)
-        if self.item_key is not None:
-            found = None if key is None else class_indices(contents[key], len(labels), self.num_classes)
+        is_mapping = isinstance(collated, Mapping)
+        contents: Any = collated if is_mapping else list(collated)
+        is_input, intact = is_mapping or not self.items_are_tuples, True
+        if key is not None and self.item_key is not None:
+            found = class_indices(contents[key], len(labels), self.num_classes)
             intact = found is not None and torch.equal(found, labels.cpu())
-        elif key is None:
+        elif key is not None:
+            contents[key] = like(contents[key], labels, self.num_classes)
+        elif is_mapping and "labels" not in contents:
             key, is_input = "labels", False
             contents[key] = labels
-        else:
-            contents[key] = like(contents[key], labels, self.num_classes)
-        served = Served(labels, served.indices, key, fields, is_input, intact)
+        served = Served(labels, served.indices, key, getattr(collated, "_fields", ()), is_input, intact)
         return shaped(contents, served), served
 
 
@@ -90,34 +92,26 @@ def choose_collation(
     # The user's augmentations must not use up the training's random numbers.
     with torch.random.fork_rng(devices=[]):
         items = [dataset[row] for row in rows.tolist()]
-        columns = _columns(items)
+        columns, are_tuples = _columns(items), isinstance(items[0], tuple)
         if label_key is not None:
             label_key = _checked_key(label_key, columns, getattr(items[0], "_fields", ()), num_classes)
         if collate_fn is None:
             key = find_label(columns, labels, num_classes, strict=False) if label_key is None else label_key
             if key is None and not isinstance(items[0], Mapping):
                 return UnlabelledCollation()
-            return ShapedCollation(None, num_classes, None, key)
+            return ShapedCollation(None, num_classes, None, key, are_tuples)
         item_key = find_label(columns, labels, num_classes, strict=True) if label_key is None else label_key
-        collation = ShapedCollation(collate_fn, num_classes, item_key)
+        collation = ShapedCollation(collate_fn, num_classes, item_key, None, are_tuples)
         collated = collation.collate(items, labels.tolist())
     # A list that was collated from bare inputs is those inputs, not the parts of a batch.
     parts = parts_of(collated) if columns or isinstance(collated, Mapping) else {}
     collation.batch_key = find_label(parts, labels, num_classes, strict=False)
-    if item_key is None and collation.batch_key is None and not isinstance(collated, Mapping):
-        return UnlabelledCollation(collate_fn)
-    if isinstance(collated, Tensor) or (parts and collation.batch_key is None and _has_no_label(parts)):
-        return UnlabelledCollation(collate_fn)
-    return collation
-
-
-def _has_no_label(parts: dict[Any, Any]) -> bool:
-    """Whether a collate function has left the labels out, as opposed to mixing them."""
-    return 0 in parts and not any(isinstance(part, Tensor) for part in list(parts.values())[1:])
+    has_label = item_key is not None or collation.batch_key is not None or isinstance(collated, Mapping)
+    return collation if has_label and not isinstance(collated, Tensor) else UnlabelledCollation(collate_fn)
 
 
 def _columns(items: list[Any]) -> dict[Any, list[Any]]:
-    """The items' parts, by key or position. None, if the items are lists of numbers or of other lengths."""
+    """The items' parts, by key or position. A list of numbers or strings, such as tokens, has none."""
     parts = [parts_of(item) for item in items]
     if isinstance(items[0], list) and all(isinstance(part, int | float | str) for part in items[0]):
         return {}

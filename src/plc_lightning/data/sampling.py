@@ -62,7 +62,7 @@ class SampledRows:
     sampler: Any
 
     def __len__(self) -> int:
-        return len(self.sampler)
+        return len(self.sampler if isinstance(self.sampler, Sized) else self.draw(0))
 
     def __call__(self, seed: int) -> Tensor:
         return torch.tensor(self.draw(seed), dtype=torch.int64)
@@ -125,6 +125,16 @@ class SampledBatchPlan(BatchPlan):
     def batches(self) -> list[Tensor]:
         drawn = self.order.draw(derive_seed(self.seed, self.epoch))
         return [torch.as_tensor(batch) for batch in drawn[self.rank :: self.world_size][: len(self)]]
+
+
+class SingleRowPlan(BatchPlan):
+    """Each row in a batch of its own, twice over: whatever a collate function mixes it with is itself."""
+
+    def __len__(self) -> int:
+        return len(range(self.rank, len(self.order), self.world_size))
+
+    def batches(self) -> list[Tensor]:
+        return list(torch.arange(len(self.order))[self.rank :: self.world_size, None].expand(-1, 2))
 
 
 def auto_batch_size(num_rows: int) -> int:

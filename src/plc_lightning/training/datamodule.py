@@ -2,15 +2,16 @@
 
 import inspect
 import os
-from collections.abc import Sized
+from collections.abc import Callable
 from typing import Any, Self
 
 import torch
-from lightning import LightningDataModule
+from lightning import LightningDataModule, LightningModule, Trainer
+from lightning.pytorch.utilities.model_helpers import is_overridden
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset, DistributedSampler, IterableDataset
+from torch.utils.data import DataLoader, Dataset
 
-from plc_lightning.correction.labels import LabelBuffer, as_labels
+from plc_lightning.data.collation import Collate, choose_collation
 from plc_lightning.data.loader import Loader
 from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.data.sampling import (
@@ -20,17 +21,21 @@ from plc_lightning.data.sampling import (
     RowsPerClass,
     SampledBatchPlan,
     SampledRows,
+    SingleRowPlan,
 )
 from plc_lightning.errors import require
+from plc_lightning.training.spawning import ReturningLabelBuffer, is_spawned
+from plc_lightning.data.user_datasets import checked_split, held_out, without_distributed_sampler
 
 STATE_VERSION = 1
 _PLAN_OPTIONS = ("shuffle", "sampler", "batch_sampler", "drop_last")
 
 
 class NoisyLabelDataModule(LightningDataModule):
-    """Serves batches with `inputs`, `labels` and `indices`, where the labels are `self.labels.current`.
+    """Serves batches whose labels are `self.labels.current`; `self.labels.given` keeps the first ones.
 
-    Make one with `from_dataset`. It shards its own loaders under DDP.
+    Make one with `from_dataset`. Every batch has `inputs`, `labels` and `indices`.
+    The DataModule shards its own loaders under DDP.
     """
 
     def __init__(
@@ -47,7 +52,7 @@ class NoisyLabelDataModule(LightningDataModule):
         """`record.train.labels` are the given labels. With `split_batches`, ranks share `batch_size`."""
         super().__init__()
         require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
-        self.labels = LabelBuffer(record.train.labels, len(record.classes), locked)
+        self.labels = ReturningLabelBuffer(record.train.labels, len(record.classes), locked)
         self.batch_size = batch_size
         self._record = record
         self._seed = seed
@@ -56,10 +61,11 @@ class NoisyLabelDataModule(LightningDataModule):
         self._options = dict(loader_options or {})
         self._plan_options = {name: self._options.pop(name, None) for name in _PLAN_OPTIONS}
         self._on_device: dict[tuple[int, torch.device], Tensor] = {}
-        self._labels_of_parent: Tensor | None = None
-        self._has_trained = False
-        if record.val is None:
-            # Else Lightning would warn that a module with no validation_step was given a val_dataloader.
+        self._keeps_shape = False
+        self._label_key: int | str | None = None
+        self._plain_collate_fn: Collate | None = None
+        self._own_loaders: dict[str, Any] = {}
+        if record.val is None and not _is_overridden_here(self, "val_dataloader"):
             vars(self)["val_dataloader"] = None
 
     @classmethod
@@ -72,48 +78,84 @@ class NoisyLabelDataModule(LightningDataModule):
         *,
         val_dataset: Any = None,
         val_labels: Any = None,
+        test_dataset: Any = None,
+        test_labels: Any = None,
         plain_dataset: Any = None,
+        plain_collate_fn: Collate | None = None,
+        label_key: int | str | None = None,
         seed: int | None = None,
         **loader_options: Any,
     ) -> Self:
-        """Wrap any map-style Dataset. An item is an input, or a tuple whose first element is the input.
+        """Wrap any map-style Dataset. Batches keep the shape of its items, with the current label in place.
+
+        >>> items = [(torch.zeros(4), 0), (torch.ones(4), 0)]
+        >>> data = NoisyLabelDataModule.from_dataset(items, labels=[1, 1], num_classes=2)
+        >>> x, y = next(iter(data.train_dataloader()))
+        >>> x.shape, y
+        (torch.Size([2, 4]), tensor([1, 1]))
 
         Args:
-            labels: A class index for each item. They are copied.
+            labels: (rows,) class indices, one for each item. They are copied.
             batch_size: Rows in each batch of each rank.
-            val_dataset, val_labels: A validation split, whose labels never change.
-            plain_dataset: The training items without augmentation, for `predictions="separate"`.
+            val_dataset, test_dataset: Held-out data, as a Dataset or a DataLoader. Its labels never change.
+            val_labels, test_labels: Their labels, if the items do not hold them.
+            plain_dataset, plain_collate_fn: For a prediction pass: the same without augmentation or mixing.
+            label_key: The label's position or key in an item. By default it is found from a few items.
             seed: Sets the shuffling. By default, the seed of `lightning.seed_everything`, else 0.
-            loader_options: Any other options of `DataLoader`, such as `num_workers` or `sampler`.
+            loader_options: Any other options of `DataLoader`, such as `collate_fn` or `sampler`.
         """
         unknown = loader_options.keys() - inspect.signature(DataLoader).parameters.keys()
         require(not unknown, f"{sorted(unknown)} are not options of from_dataset or of DataLoader.")
-        require(
-            not isinstance(loader_options.get("sampler"), DistributedSampler),
-            "Leave the DistributedSampler out: NoisyLabelDataModule shards the rows itself.",
-        )
-        require((val_dataset is None) == (val_labels is None), "Pass both val_dataset and val_labels.")
+        train = checked_split(dataset, labels, num_classes, "dataset")
         if plain_dataset is not None:
-            _checked_split(plain_dataset, labels, num_classes, "plain_dataset")
-        record = DataRecord(
-            classes=tuple(map(str, range(num_classes))),
-            train=_checked_split(dataset, labels, num_classes, "dataset"),
-            val=None
-            if val_dataset is None
-            else _checked_split(val_dataset, val_labels, num_classes, "val_dataset"),
-        )
-        return cls(record, batch_size, seed=seed, plain_inputs=plain_dataset, loader_options=loader_options)
+            checked_split(plain_dataset, labels, num_classes, "plain_dataset")
+        val, val_loader = held_out(val_dataset, val_labels, num_classes, "val")
+        test, test_loader = held_out(test_dataset, test_labels, num_classes, "test")
+        record = DataRecord(tuple(map(str, range(num_classes))), train, val, test)
+        options = without_distributed_sampler(loader_options)
+        data = cls(record, batch_size, seed=seed, plain_inputs=plain_dataset, loader_options=options)
+        data._own_loaders = {
+            name: loader
+            for name, loader in (("val_dataloader", val_loader), ("test_dataloader", test_loader))
+            if loader is not None
+        }
+        if val_loader is not None:
+            vars(data).pop("val_dataloader", None)
+        data._keeps_shape, data._label_key, data._plain_collate_fn = True, label_key, plain_collate_fn
+        return data
+
+    @property
+    def trainer(self) -> Trainer | None:
+        return self._trainer
+
+    @trainer.setter
+    def trainer(self, trainer: Trainer | None) -> None:
+        """Lightning asks a DataModule alone for loaders, so those that we lack are the module's own."""
+        self._trainer = trainer
+        if trainer is None:
+            return
+        for name, split in (("val_dataloader", self._record.val), ("test_dataloader", self._record.test)):
+            if split is not None or name in self._own_loaders or _is_overridden_here(self, name):
+                continue
+            module = trainer.lightning_module
+            if module is not None and is_overridden(name, module, LightningModule):
+                vars(self)[name] = getattr(module, name)
+            elif name == "val_dataloader":
+                # Else Lightning would warn that a module with no validation_step was given a loader.
+                vars(self)[name] = None
+            else:
+                vars(self).pop(name, None)
 
     def setup(self, stage: str) -> None:
-        # ddp_spawn hands this tensor over in shared memory: the one way back to the process that called fit.
-        if stage == "fit" and self.labels.current.is_shared():
-            self._labels_of_parent = self.labels.current
+        if self.trainer is not None and is_spawned(self.trainer):
+            self.labels.collect_for_parent()
 
     def teardown(self, stage: str) -> None:
-        self._has_trained |= stage == "fit"
-        if self._labels_of_parent is not None and self.trainer and self.trainer.is_global_zero:
-            self._labels_of_parent.copy_(self.labels.current)
-        self._labels_of_parent = None
+        if stage != "fit":
+            return
+        self.labels.was_trained_on = True
+        if self.trainer is not None and is_spawned(self.trainer) and self.trainer.local_rank == 0:
+            self.labels.send_to_parent()
 
     def train_dataloader(self) -> Loader:
         sampler, batch_sampler = self._plan_options["sampler"], self._plan_options["batch_sampler"]
@@ -128,17 +170,22 @@ class NoisyLabelDataModule(LightningDataModule):
         plan.drop_last = bool(self._plan_options["drop_last"])
         return self._loader(self._record.train.inputs, lambda: self.labels.current, plan, augment=True)
 
-    def predict_dataloader(self) -> Loader:
-        """The training rows, in order and without augmentation."""
+    def predict_dataloader(self, single_rows: bool = False) -> Loader:
+        """The training rows, in order and without augmentation. `single_rows` keeps them from being mixed."""
         inputs = self._record.train.inputs if self._plain_inputs is None else self._plain_inputs
-        plan = self._plan(AllRows(len(self.labels), shuffle=False))
-        return self._loader(inputs, lambda: self.labels.current, plan)
+        plan = self._plan(AllRows(len(self.labels), False), SingleRowPlan if single_rows else BatchPlan)
+        return self._loader(inputs, lambda: self.labels.current, plan, collate_fn=self._plain_collate_fn)
 
-    def val_dataloader(self) -> Loader | list[Loader]:
-        return self._held_out_loader(self._record.val)
+    @property
+    def prediction_may_mix(self) -> bool:
+        """Whether `predict_dataloader` uses the training's collate function, which could mix rows."""
+        return self._options.get("collate_fn") is not None and self._plain_collate_fn is None
 
-    def test_dataloader(self) -> Loader | list[Loader]:
-        return self._held_out_loader(self._record.test)
+    def val_dataloader(self) -> Any:
+        return self._held_out_loader(self._record.val, self._own_loaders.get("val_dataloader"))
+
+    def test_dataloader(self) -> Any:
+        return self._held_out_loader(self._record.test, self._own_loaders.get("test_dataloader"))
 
     def state_dict(self) -> dict[str, Any]:
         return {"format_version": STATE_VERSION, "labels": self.labels.state_dict()}
@@ -149,13 +196,19 @@ class NoisyLabelDataModule(LightningDataModule):
             "The checkpoint comes from a later plc-lightning. Upgrade to open it.",
         )
         # `trainer.test(ckpt_path="best")` wants the best weights, not the labels of that epoch.
-        if not (self._has_trained and self.trainer and self.trainer.state.fn != "fit"):
+        if not (self.labels.was_trained_on and self.trainer and self.trainer.state.fn != "fit"):
             self.labels.load_state_dict(state_dict["labels"])
 
-    def _held_out_loader(self, split: Split | None) -> Loader | list[Loader]:
+    def _held_out_loader(self, split: Split | None, own: Any) -> Any:
+        collate_fn = self._plain_collate_fn or self._options.get("collate_fn")
+        if isinstance(own, DataLoader):
+            return own
+        if own is not None:
+            return DataLoader(own, self.batch_size, **self._options | {"collate_fn": collate_fn})
         if split is None:
             return []
-        return self._loader(split.inputs, lambda: split.labels, self._plan(AllRows(len(split.labels), False)))
+        plan = self._plan(AllRows(len(split.labels), shuffle=False))
+        return self._loader(split.inputs, lambda: split.labels, plan, collate_fn=collate_fn)
 
     def _plan(self, order: RowOrder, kind: type[BatchPlan] = BatchPlan) -> BatchPlan:
         rank, world_size = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
@@ -165,7 +218,12 @@ class NoisyLabelDataModule(LightningDataModule):
         return kind(order, step_size, seed, rank, world_size)
 
     def _loader(
-        self, inputs: Tensor | Dataset, labels: Any, plan: BatchPlan, augment: bool = False
+        self,
+        inputs: Tensor | Dataset,
+        labels: Callable[[], Tensor],
+        plan: BatchPlan,
+        augment: bool = False,
+        collate_fn: Collate | None = None,
     ) -> Loader:
         device = self.trainer.strategy.root_device if self.trainer else torch.device("cpu")
         if isinstance(inputs, Tensor):
@@ -173,7 +231,14 @@ class NoisyLabelDataModule(LightningDataModule):
             if key not in self._on_device:
                 self._on_device[key] = inputs.to(device) if _fits(inputs, device) else inputs
             inputs = self._on_device[key]
-        return Loader(inputs, labels, plan, device, self._record.transform, augment, self._options)
+        collation = None
+        if self._keeps_shape:
+            collate_fn = None if isinstance(inputs, Tensor) else collate_fn or self._options.get("collate_fn")
+            num_classes = self.labels.num_classes
+            # The Dataset holds the given labels, so those are the ones to look for in it.
+            held = self.labels.given if labels() is self.labels.current else labels()
+            collation = choose_collation(inputs, held, num_classes, collate_fn, self._label_key)
+        return Loader(inputs, labels, plan, device, self._record.transform, augment, self._options, collation)
 
 
 def _fits(inputs: Tensor, device: torch.device) -> bool:
@@ -181,11 +246,5 @@ def _fits(inputs: Tensor, device: torch.device) -> bool:
     return device.type != "cuda" or inputs.nbytes < torch.cuda.mem_get_info(device)[0] / 2
 
 
-def _checked_split(dataset: Any, labels: Any, num_classes: int, name: str) -> Split:
-    require(
-        isinstance(dataset, Sized) and not isinstance(dataset, IterableDataset),
-        f"{name} must be map-style, with __getitem__ and __len__: labels are corrected by row index.",
-    )
-    checked = as_labels(labels, num_classes, f"The labels of {name}")
-    require(len(dataset) == len(checked), f"{name} has {len(dataset):,} items but {len(checked):,} labels.")
-    return Split(dataset, checked)
+def _is_overridden_here(data: NoisyLabelDataModule, name: str) -> bool:
+    return getattr(type(data), name) is not getattr(NoisyLabelDataModule, name)

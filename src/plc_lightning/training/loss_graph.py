@@ -1,0 +1,89 @@
+"""Read from a loss's autograd graph which logits it scored, and against which labels.
+
+A step that returns only its loss still says both: the node of a cross-entropy keeps its input and its target.
+If the target is the batch's own labels, in their order, then row i of the input belongs to row i of the batch.
+Mixup, CutMix and a shuffle of the batch all show as another target.
+"""
+
+from collections import deque
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+#: A loss is a few operations deep. Past this many, the search has strayed into the network.
+MAX_NODES = 48
+_LOG_SOFTMAX = "LogSoftmaxBackward0"
+
+
+class LossReading(NamedTuple):
+    #: (batch, classes), attached to the graph, if a term of the loss scores them against the batch's labels.
+    logits: Tensor | None = None
+    #: Whether some term has other targets.
+    has_other_targets: bool = False
+
+
+def read_loss(loss: Tensor, labels: Tensor, num_classes: int, skip: Collection[Any] = ()) -> LossReading:
+    """`labels` (batch,) are those that the batch was served with. Nodes in `skip` are not followed."""
+    own, other = None, False
+    queue = deque([loss.grad_fn])
+    for _ in range(MAX_NODES):
+        if not queue:
+            break
+        node = queue.popleft()
+        if node is None or node in skip or node.name() == _LOG_SOFTMAX:
+            continue
+        term = _scores_and_target(node)
+        if term is None:
+            queue.extend(parent for parent, _ in node.next_functions if parent is not None)
+        elif (logits := as_logits(term[0], len(labels), num_classes)) is not None:
+            if not _is_own(term[1], labels, num_classes):
+                other = True
+            elif own is None:
+                own = logits
+    return LossReading(own, other)
+
+
+def as_logits(output: Any, rows: int, num_classes: int) -> Tensor | None:
+    """(rows, classes), or None if `output` is no such thing. One column stands for the second of two classes."""
+    if not isinstance(output, Tensor) or not output.is_floating_point():
+        return None
+    if output.shape == (rows, num_classes):
+        return output
+    if num_classes == 2 and output.shape in ((rows,), (rows, 1)):
+        return torch.nn.functional.pad(output.reshape(rows, 1), (1, 0))
+    return None
+
+
+def _scores_and_target(node: Any) -> tuple[Tensor, Tensor] | None:
+    name = node.name()
+    if name in ("NllLossBackward0", "BinaryCrossEntropyWithLogitsBackward0"):
+        return node._saved_self, node._saved_target
+    if name == "BinaryCrossEntropyBackward0":
+        return node._saved_self.logit(1e-7), node._saved_target
+    if name in ("MulBackward0", "GatherBackward0"):
+        # A loss written by hand, or one against probabilities: log-probabilities times, or at, a constant.
+        parents = [parent for parent, _ in node.next_functions]
+        varying = [parent for parent in parents if parent is not None]
+        if len(varying) == 1 and varying[0].name() == _LOG_SOFTMAX:
+            scores = varying[0]._saved_result
+            if name == "GatherBackward0":
+                return scores, node._saved_index
+            constant = node._saved_self if parents[0] is None else node._saved_other
+            return (scores, constant) if constant.shape == scores.shape else None
+    return None
+
+
+def _is_own(target: Tensor, labels: Tensor, num_classes: int) -> bool:
+    if target.shape == labels.shape and target.data_ptr() == labels.data_ptr():
+        return True  # The usual case, which need not wait for the device.
+    labels = labels.to(target.device)
+    if target.numel() == len(labels):
+        return bool((target.flatten() == labels).all())
+    if target.shape != (len(labels), num_classes):
+        return False
+    # One-hot, or smoothed alike in every row.
+    on_label = target.gather(1, labels[:, None])
+    expected = torch.full_like(target, float(target.min())).scatter_(1, labels[:, None], float(target.max()))
+    return bool((on_label > target.min()).all()) and torch.equal(target, expected)
