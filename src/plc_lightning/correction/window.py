@@ -26,6 +26,11 @@ class Scores(NamedTuple):
     def cpu(self) -> "Scores":
         return Scores(*(part.cpu() for part in self))
 
+    def predicted(self) -> Tensor:
+        """(rows,): each row's likeliest class."""
+        best = torch.from_numpy(self.probs.numpy().argmax(1))
+        return self.classes.gather(1, best[:, None]).flatten().long() if self.classes.shape[1] else best
+
 
 def join_scores(parts: Sequence[Scores]) -> Scores:
     return Scores(*(torch.cat(columns) for columns in zip(*parts, strict=True)))
@@ -45,6 +50,7 @@ class PredictionWindow:
         self.num_classes = num_classes
         self.top_k = top_k if top_k is not None and top_k < num_classes else None
         self._epochs: deque[dict[str, Tensor]] = deque(maxlen=length)
+        self._only_chunk: tuple[Tensor, Tensor] | None = None
 
     def __len__(self) -> int:
         """The epochs held so far."""
@@ -74,6 +80,7 @@ class PredictionWindow:
         position.clamp_(min=0)
         probs = scores.probs.index_select(0, position).mul_(scored[:, None])
         self._epochs.append({"scored": scored, "probs": probs, "classes": scores.classes[position]})
+        self._only_chunk = None
 
     @property
     def scored_rows(self) -> Tensor:
@@ -96,10 +103,22 @@ class PredictionWindow:
                 spread += share
         return total.add_(spread).clamp_(min=0).div_(count.clamp_(min=1))
 
+    def probability(self, rows: Tensor, classes: Tensor) -> Tensor:
+        """(rows,): each row's mean probability of the class beside it."""
+        size = max(1, CHUNK_VALUES // self.num_classes)
+        parts = zip(rows.split(size), classes.split(size), strict=True)
+        return torch.cat([self.mean(some).gather(1, theirs[:, None]).flatten() for some, theirs in parts])
+
     def chunks(self) -> Iterator[tuple[Tensor, Tensor]]:
         """(rows, their mean) for the scored rows, a few at a time: all at once may not fit in memory."""
-        for rows in self.scored_rows.split(max(1, CHUNK_VALUES // self.num_classes)):
-            yield rows, self.mean(rows)
+        if self._only_chunk is None:
+            parts = self.scored_rows.split(max(1, CHUNK_VALUES // self.num_classes))
+            if len(parts) > 1:
+                yield from ((rows, self.mean(rows)) for rows in parts)
+                return
+            # A round reads the mean several times.
+            self._only_chunk = parts[0], self.mean(parts[0])
+        yield self._only_chunk
 
     def state_dict(self) -> dict[str, Any]:
         return {"top_k": self.top_k, "epochs": list(self._epochs)}
@@ -107,4 +126,5 @@ class PredictionWindow:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.top_k = state["top_k"]
         self._epochs.clear()
+        self._only_chunk = None
         self._epochs.extend({name: part.cpu() for name, part in epoch.items()} for epoch in state["epochs"])

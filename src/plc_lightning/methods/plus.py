@@ -1,7 +1,8 @@
 """plc_plus: PLC with neighbours' votes, a steady ramp, and a last decision against the given labels."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Literal
 
 import torch
@@ -10,16 +11,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from plc_lightning.correction.decision import candidates, decide
-from plc_lightning.correction.labels import LabelBuffer
 from plc_lightning.correction.neighbours import nearest_rows, neighbour_votes
-from plc_lightning.correction.rules import correct_labels
 from plc_lightning.correction.soft_targets import SoftTargets
 from plc_lightning.correction.window import TopK
-from plc_lightning.data.loader import Batch
 from plc_lightning.errors import require
-from plc_lightning.training.correction import LabelCorrection
+from plc_lightning.training.correction import LabelCorrection, planned_epochs
 from plc_lightning.training.exchange import from_all_ranks, from_rank_zero
-from plc_lightning.training.predicting import predict_batches
+from plc_lightning.training.protocols import ExtraLoss
 
 NEIGHBOURS = 10
 LAST_DELTA = 0.99
@@ -30,16 +28,20 @@ class PlusCorrection(LabelCorrection):
     """`LabelCorrection` with three additions.
 
     1. A row's probabilities are mixed with the predicted classes of its ten nearest rows. Nearness is
-       measured once, as the warm-up ends, on what the network's last linear layer receives.
+       measured once, in the first round, on what the network's last linear layer receives.
     2. Delta rises in a line, from its first value to 0.99 at the last epoch.
     3. The last round weighs each prediction against the row's *given* label (`correction.decision`),
        which undoes the changes that the evidence does not bear out.
+
+    Example:
+        Trainer(max_epochs=30, callbacks=[PlusCorrection(warmup_epochs=8)]).fit(module, datamodule=data)
 
     Args:
         neighbour_weight: The neighbours' share of the mixture. 0 skips the search.
         final_decision: Whether the last round is that of point 3.
         soft_weight: If set, the loss pulls each row towards its mean in the window, from the second epoch on
-            (`correction.soft_targets`). The module must add `extra_loss` to its loss, as `Classifier` does.
+            (`correction.soft_targets`).
+        neighbours: (rows, k) indices of each row's nearest rows, if they are known already.
     """
 
     def __init__(
@@ -53,9 +55,13 @@ class PlusCorrection(LabelCorrection):
         window: int = 5,
         window_top_k: TopK = "auto",
         predictions: Literal["train", "separate"] = "train",
+        logits_from: str | None = None,
+        safe: bool = True,
+        neighbours: Tensor | None = None,
+        output_dir: str | Path | None = None,
     ) -> None:
         super().__init__(
-            warmup_epochs, delta, window=window, window_top_k=window_top_k, predictions=predictions
+            warmup_epochs, delta, window=window, window_top_k=window_top_k, predictions=predictions, logits_from=logits_from, safe=safe, output_dir=output_dir
         )
         require(0 <= neighbour_weight <= 1, f"neighbour_weight must lie in 0 to 1, not {neighbour_weight}.")
         require(
@@ -65,26 +71,75 @@ class PlusCorrection(LabelCorrection):
         self._soft_weight = soft_weight or 0.0
         self._neighbour_weight = neighbour_weight
         self._final_decision = final_decision
-        #: (rows, k) indices. Set it before `fit` to use neighbours that are already known.
-        self.neighbours: Tensor | None = None
+        self.adds_loss = bool(soft_weight)
+        self._given_neighbours = neighbours
+        self._found_neighbours: Tensor | None = None
+        self._rounds_left = 0.0
+
+    @property
+    def neighbours(self) -> Tensor | None:
+        """(rows, k) indices. Those that you set hold for every `fit`; those it finds, for that run alone."""
+        return self._found_neighbours if self._given_neighbours is None else self._given_neighbours
+
+    @neighbours.setter
+    def neighbours(self, neighbours: Tensor | None) -> None:
+        self._given_neighbours, self._found_neighbours = neighbours, None
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         super().setup(trainer, pl_module, stage)
+        if stage != "fit":
+            return
         require(
-            stage != "fit" or (trainer.max_epochs or 0) > 0,
+            max(trainer.max_epochs or 0, trainer.max_steps) > 0,
             "plc_plus spreads its ramp over the whole run, so the trainer needs max_epochs.",
         )
+        given, rows = self._given_neighbours, len(self.data.labels)
         require(
-            stage != "fit" or not self._soft_weight or hasattr(pl_module, "extra_loss"),
-            f"soft_weight needs {type(pl_module).__name__} to have an attribute extra_loss, None at first. "
-            "Once it is set, add extra_loss(logits, batch).mean() to the loss in training_step.",
+            given is None or (given.ndim == 2 and len(given) == rows and ((given >= 0) & (given < rows)).all()),
+            f"neighbours must have shape ({rows}, k) and hold indices of this data set's rows. "
+            "Set it to None to have them found.",
         )
 
-    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if not self._soft_weight:
-            return
+    def reset(self) -> None:
+        super().reset()
+        self._found_neighbours = None
+
+    def extra_loss(self, device: torch.device) -> ExtraLoss | None:
+        if not (self._soft_weight and len(self.window)):
+            return None
         # Made from the window alone, so every rank and every resumed run has the same targets.
-        pl_module.extra_loss = self._soft_loss(pl_module.device) if len(self._window) else None  # type: ignore[assignment]
+        targets, weight = SoftTargets.from_window(self.window, device), self._soft_weight
+        return lambda logits, batch: weight * targets.loss(logits, batch.indices)
+
+    def needs_predictions(self, epoch: int) -> bool:
+        return bool(self._soft_weight) or super().needs_predictions(epoch)
+
+    def probabilities(self) -> Iterator[tuple[Tensor, Tensor]]:
+        labels = self.data.labels
+        if self.neighbours is None:
+            yield from self.window.chunks()
+            return
+        # A row that this epoch did not score votes for its label.
+        predicted = labels.current.clone()
+        for rows, probs in self.window.chunks():
+            predicted[rows] = probs.argmax(1)
+        for rows, probs in self.window.chunks():
+            votes = neighbour_votes(predicted, self.neighbours[rows].long(), labels.num_classes)
+            yield rows, probs.lerp(votes, self._neighbour_weight)
+
+    def propose(self, trainer: Trainer) -> Tensor:
+        labels = self.data.labels
+        if self.neighbours is None and self._neighbour_weight and len(labels) > 1:
+            self._found_neighbours = self._find_neighbours(trainer)
+        self._rounds_left = planned_epochs(trainer) - 1 - trainer.current_epoch
+        if self._rounds_left or not self._final_decision:
+            return super().propose(trainer)
+        parts = [candidates(probs, labels.given[rows]) for rows, probs in self.probabilities()]
+        classes, probs = (torch.cat(columns) for columns in zip(*parts, strict=True))
+        return labels.current.index_put((self.window.scored_rows,), decide(classes, probs, labels.num_classes))
+
+    def next_delta(self, changed: int) -> float:
+        return self.delta + max(0, LAST_DELTA - self.delta) / max(1, self._rounds_left)
 
     def state_dict(self) -> dict[str, Any]:
         state = super().state_dict()
@@ -92,47 +147,13 @@ class PlusCorrection(LabelCorrection):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         super().load_state_dict(state_dict)
-        if "neighbours" in state_dict:
-            self.neighbours = state_dict["neighbours"].cpu()
-
-    def _is_in_a_window(self, epoch: int) -> bool:
-        return bool(self._soft_weight) or super()._is_in_a_window(epoch)
-
-    def _soft_loss(self, device: torch.device) -> Callable[[Tensor, Batch], Tensor]:
-        targets, weight = SoftTargets.from_window(self._window, device), self._soft_weight
-        return lambda logits, batch: weight * targets.loss(logits, batch.indices)
-
-    def _correct(self, trainer: Trainer, labels: LabelBuffer) -> int:
-        if self.neighbours is None and self._neighbour_weight and len(labels) > 1:
-            self.neighbours = self._find_neighbours(trainer)
-        proposed = labels.current.clone()
-        rounds_left = (trainer.max_epochs or 0) - 1 - trainer.current_epoch
-        if rounds_left == 0 and self._final_decision:
-            parts = [candidates(probs, labels.given[rows]) for rows, probs in self._mixed_chunks(labels)]
-            classes, probs = (torch.cat(columns) for columns in zip(*parts, strict=True))
-            proposed[self._window.scored_rows] = decide(classes, probs, labels.num_classes)
-        else:
-            for rows, probs in self._mixed_chunks(labels):
-                proposed[rows] = correct_labels(labels.current[rows], probs, self.delta)
-        self.delta += max(0, LAST_DELTA - self.delta) / max(1, rounds_left)
-        return labels.update(proposed, trainer.current_epoch)
-
-    def _mixed_chunks(self, labels: LabelBuffer) -> Iterator[tuple[Tensor, Tensor]]:
-        if self.neighbours is None:
-            yield from self._window.chunks()
-            return
-        # A row that this epoch did not score votes for its label.
-        predicted = labels.current.clone()
-        for rows, probs in self._window.chunks():
-            predicted[rows] = probs.argmax(1)
-        for rows, probs in self._window.chunks():
-            votes = neighbour_votes(predicted, self.neighbours[rows].long(), labels.num_classes)
-            yield rows, probs.lerp(votes, self._neighbour_weight)
+        if self.is_fitting and "neighbours" in state_dict:
+            self._found_neighbours = state_dict["neighbours"].cpu()
 
     def _find_neighbours(self, trainer: Trainer) -> Tensor:
         parts = from_all_ranks(self._embed(trainer.lightning_module), trainer.world_size)
         indices, embeddings = (torch.cat(columns) for columns in zip(*parts, strict=True))
-        points = torch.empty(len(self._data.labels), embeddings.shape[1])
+        points = torch.empty(len(self.data.labels), embeddings.shape[1])
         points[indices] = embeddings.float()
         require(points.isfinite().all(), "The network's features are not finite. Lower the learning rate.")
         # One search for all ranks: another machine's rounding could break a tie the other way.
@@ -150,13 +171,14 @@ class PlusCorrection(LabelCorrection):
         try:
             # Compiled code would not run hooks that were added after it was compiled.
             with torch.compiler.set_stance("force_eager"):
-                for batch, logits in predict_batches(module, self._data.predict_dataloader()):
-                    embedding = received.pop("last", logits).flatten(1).float()
+                for rows, logits in self.predict():
+                    last = received.pop("last", logits)
+                    embedding = (last if len(last) == len(rows) else logits).flatten(1).float()
                     if embedding.shape[1] > MAX_EMBEDDING_WIDTH:
                         if projection is None:
                             projection = _random_projection(embedding.shape[1]).to(embedding.device)
                         embedding = embedding @ projection
-                    indices.append(batch.indices.cpu())
+                    indices.append(rows.cpu())
                     embeddings.append(embedding.cpu())
         finally:
             for hook in hooks:

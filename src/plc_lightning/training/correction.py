@@ -1,25 +1,26 @@
 """The callback that corrects labels at the end of each epoch."""
 
-import warnings
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
+import torch
 from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.strategies.launchers import _MultiProcessingLauncher
-from lightning.pytorch.utilities.model_helpers import is_overridden
 from torch import Tensor
 
-from plc_lightning.correction.labels import LabelBuffer
 from plc_lightning.correction.rules import Rule, check_classes, check_delta, correct_labels
+from plc_lightning.correction.safeguards import Hold, Predictions, Safeguards
 from plc_lightning.correction.thresholds import Loosening, ThresholdSchedule, default_limit
-from plc_lightning.correction.window import PredictionWindow, Scores, TopK, join_scores
-from plc_lightning.data.loader import Batch, Loader
+from plc_lightning.correction.window import PredictionWindow, TopK
 from plc_lightning.errors import InputError, require
 from plc_lightning.training.datamodule import NoisyLabelDataModule
-from plc_lightning.training.exchange import from_all_ranks
 from plc_lightning.training.label_files import write_label_files
-from plc_lightning.training.predicting import predict_batches
+from plc_lightning.training.notices import Notices
+from plc_lightning.training.protocols import ExtraLoss
+from plc_lightning.training.scoring import EpochScorer
+from plc_lightning.training.spawning import is_spawned
+from plc_lightning.training.steps import named_submodule
 
 
 def noisy_data(trainer: Trainer, callback: Callback) -> NoisyLabelDataModule:
@@ -36,11 +37,16 @@ class LabelCorrection(Callback):
     """Progressive Label Correction (Zhang, Zheng, Wu, Goswami and Chen, ICLR 2021).
 
     After each epoch, labels that the network contradicts with confidence are replaced; when a round is quiet,
-    the threshold loosens. `training_step` must return `{"loss": ..., "logits": ...}`, with logits of shape
-    (batch, classes). Logs `delta`, `labels_changed` (this round) and `labels_corrected` (in all).
+    the threshold loosens. The module's `training_step` may return its loss alone. Logs `delta`,
+    `labels_changed` (this round) and `labels_corrected` (in all).
+
+    Example:
+        data = NoisyLabelDataModule.from_dataset(dataset, labels, num_classes=10)
+        Trainer(max_epochs=30, callbacks=[LabelCorrection(warmup_epochs=8)]).fit(module, datamodule=data)
+        data.labels.current  # (rows,)
 
     Args:
-        warmup_epochs: The first round ends the epoch with this index, counted from 0.
+        warmup_epochs: The first round ends the epoch with this index, counted from 0, or later if not ready.
         delta: The first threshold. Larger changes more labels; see `correct_labels`.
         rule: "ratio", "margin" or "binary".
         delta_step: What loosening adds to delta (binary rule: the share by which it grows).
@@ -48,10 +54,18 @@ class LabelCorrection(Callback):
         loosen: "quiet": after a round that changed under `quiet_fraction` of the labels. "schedule": always.
         window: Predictions are the mean over this many epochs.
         window_top_k: Keep only this many probabilities of each row. "auto": 8, once all would pass 1 GiB.
-        predictions: "train": logits of the training pass. "separate": of `forward(inputs)`, in a second pass.
+        predictions: "train": logits of the training pass, where that is safe. "separate": of a second pass.
+        logits_from: The name of the submodule whose output is the logits, for a loss that does not show them.
+        safe: Wait until the network is ready, and hold back implausible changes. False is the paper's schedule.
         output_dir: Where to write `labels.csv` and `label_changes.csv` when training ends.
-            Under ddp_spawn, the default is `label_correction/` in the trainer's log folder.
+            Under ddp_spawn and ddp_notebook, the default is `label_correction/` in the trainer's log folder.
     """
+
+    #: Whether `extra_loss` will give a term in some epoch.
+    adds_loss = False
+    #: Set as `fit` begins.
+    data: NoisyLabelDataModule
+    window: PredictionWindow
 
     def __init__(
         self,
@@ -66,6 +80,8 @@ class LabelCorrection(Callback):
         window: int = 5,
         window_top_k: TopK = "auto",
         predictions: Literal["train", "separate"] = "train",
+        logits_from: str | None = None,
+        safe: bool = True,
         output_dir: str | Path | None = None,
     ) -> None:
         check_delta(delta, rule)
@@ -89,104 +105,182 @@ class LabelCorrection(Callback):
         self._separate_pass = predictions == "separate"
         self._output_dir = output_dir
         self._first_delta = delta
-        self._is_fitting = False
-        self._batches: list[Scores] = []
-        self._plain_loader: Loader | None = None
+        self._logits_from = logits_from
+        self._safe = safe
+        #: False while a checkpoint is loaded for testing, which must not roll the state back.
+        self.is_fitting = False
+        self._module_id: int | None = None
+        self._scorer: EpochScorer | None = None
 
     @property
     def state_key(self) -> str:
         # Fixed, since Lightning drops the state of a renamed callback in silence.
         return "LabelCorrection"
 
+    # What a subclass may override.
+
+    def reset(self) -> None:
+        """Forget the last run. Called before each `fit` that does not go on from the one before it."""
+        labels = self.data.labels
+        self.delta = self._first_delta
+        self.window = PredictionWindow(self._window_length, len(labels), labels.num_classes, self._top_k)
+        self._safeguards = Safeguards() if self._safe else None
+
+    def probabilities(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """Indices (rows,) and probabilities (rows, classes) of the scored rows, a few rows at a time."""
+        return self.window.chunks()
+
+    def propose(self, trainer: Trainer) -> Tensor:
+        """A label for every row, (rows,). It runs on every rank, and must give each the same labels."""
+        current = self.data.labels.current
+        proposed = current.clone()
+        for rows, probs in self.probabilities():
+            proposed[rows] = correct_labels(current[rows], probs, self.delta, self._schedule.rule)
+        return proposed
+
+    def next_delta(self, changed: int) -> float:
+        """The threshold of the next round, after one that changed so many labels."""
+        return self._schedule.next_delta(self.delta, changed, len(self.window.scored_rows))
+
+    def extra_loss(self, device: torch.device) -> ExtraLoss | None:
+        """A term to add to the loss in the epoch that begins. Set `adds_loss` too, for an early check."""
+        return None
+
+    def needs_predictions(self, epoch: int) -> bool:
+        """Whether this epoch's predictions are worth a prediction pass."""
+        return epoch > self.warmup_epochs - self._window_length
+
+    def predict(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """A prediction pass over this rank's rows: indices (batch,) and logits (batch, classes)."""
+        assert self._scorer is not None
+        return ((served.indices, logits) for served, logits in self._scorer.predict())
+
+    # Lightning's hooks.
+
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        self._is_fitting = stage == "fit"
-        if not self._is_fitting:
+        self.is_fitting = stage == "fit"
+        if not self.is_fitting:
             return
-        self._data = noisy_data(trainer, self)
-        labels = self._data.labels
-        check_classes(labels.num_classes, self._schedule.rule)
-        require(
-            not self._separate_pass or is_overridden("forward", pl_module),
-            f'predictions="separate" needs {type(pl_module).__name__}.forward(inputs) to return the logits.',
+        data = noisy_data(trainer, self)
+        check_classes(data.labels.num_classes, self._schedule.rule)
+        if self._logits_from is not None:
+            named_submodule(pl_module, self._logits_from)
+        # A second `fit` of the same trainer, module and data goes on where the first stopped.
+        goes_on = trainer.current_epoch > 0 and self._module_id == id(pl_module) and self.data is data
+        self.data, self._module_id = data, id(pl_module)
+        if not goes_on:
+            self.reset()
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._notices = Notices(type(self).__name__, trainer.is_global_zero)
+        self._notices.check_length(planned_epochs(trainer), self.warmup_epochs)
+        self._scorer = EpochScorer(
+            trainer,
+            self.data,
+            self.window,
+            separate=self._separate_pass,
+            logits_from=self._logits_from,
+            adds_loss=self.adds_loss,
+            owner=type(self).__name__,
         )
-        if trainer.max_epochs is not None and 0 <= trainer.max_epochs <= self.warmup_epochs:
-            warnings.warn(
-                f"No label will be corrected: the warm-up of {self.warmup_epochs} epochs fills the whole run "
-                f"of {trainer.max_epochs}. Lower warmup_epochs or raise max_epochs.",
-                stacklevel=1,
-            )
-        # A second `fit` on the same trainer goes on where the first stopped.
-        if trainer.current_epoch == 0 or not hasattr(self, "_window"):
-            self.delta = self._first_delta
-            self._window = PredictionWindow(self._window_length, len(labels), labels.num_classes, self._top_k)
-        self._batches, self._plain_loader = [], None
+        self._loss_epoch = -1
+
+    def on_train_batch_start(
+        self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
+    ) -> None:
+        # Not as the epoch starts: Lightning leaves that hook out when it resumes within an epoch.
+        if self._scorer is not None and self._loss_epoch != trainer.current_epoch:
+            self._loss_epoch = trainer.current_epoch
+            self._scorer.steps.set_extra_loss(self.extra_loss(pl_module.device))
+
+    def on_before_backward(self, trainer: Trainer, pl_module: LightningModule, loss: Tensor) -> None:
+        if self._scorer is not None and not pl_module.automatic_optimization:
+            self._scorer.steps.read_loss(loss)
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
-        if not self._separate_pass:
-            logits = outputs.get("logits") if isinstance(outputs, Mapping) else None
-            self._keep(batch, logits, 'training_step must return {"loss": loss, "logits": logits}, with')
+        assert self._scorer is not None
+        self._scorer.keep_step()
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self._separate_pass and self._is_in_a_window(trainer.current_epoch):
-            self._plain_loader = self._plain_loader or self._data.predict_dataloader()
-            for batch, logits in predict_batches(pl_module, self._plain_loader):
-                self._keep(batch, logits, "forward must return")
-        delta, changed, labels = self.delta, 0, self._data.labels
-        if self._batches:
-            own, self._batches = join_scores(self._batches).cpu(), []
-            self._window.add_epoch(join_scores(from_all_ranks(own, trainer.world_size)))
-            if trainer.current_epoch >= self.warmup_epochs:
-                changed = self._correct(trainer, labels)
+        assert self._scorer is not None
+        epoch, delta, labels = trainer.current_epoch, self.delta, self.data.labels
+        changed = 0
+        if (scores := self._scorer.finish_epoch(self.needs_predictions(epoch))) is not None:
+            self.window.add_epoch(scores)
+            if self._safeguards is not None:
+                self._safeguards.observe(
+                    epoch, scores.predicted(), labels.given[scores.indices], labels.num_classes
+                )
+            if epoch >= self.warmup_epochs:
+                changed = self._run_round(trainer)
         corrected = int((labels.current != labels.given).sum())
         pl_module.log_dict({"delta": delta, "labels_changed": float(changed)}, prog_bar=True, sync_dist=True)
         pl_module.log("labels_corrected", float(corrected), sync_dist=True)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._stop_scoring()
         folder = self._output_dir
-        if folder is None and isinstance(trainer.strategy.launcher, _MultiProcessingLauncher):
+        if folder is None and is_spawned(trainer):
             folder = Path(trainer.log_dir or trainer.default_root_dir) / "label_correction"
-        if not trainer.is_global_zero:
-            return
-        if folder is not None:
-            write_label_files(Path(folder), self._data.labels)
-        if emptied := self._data.labels.emptied_classes():
-            warnings.warn(
-                f"Correction left classes {emptied} with no rows. If they are real but rare, "
-                "use a longer warm-up or a smaller delta.",
-                stacklevel=1,
-            )
+        if folder is not None and trainer.is_global_zero:
+            write_label_files(Path(folder), self.data.labels)
+        self._notices.check_length(trainer.current_epoch, self.warmup_epochs)
+        self._notices.sum_up(self.data.labels)
+
+    def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
+        self._stop_scoring()
 
     def state_dict(self) -> dict[str, Any]:
-        return {"delta": self.delta, "window": self._window.state_dict()} if hasattr(self, "_window") else {}
+        if not hasattr(self, "window"):
+            return {}
+        safeguards = None if self._safeguards is None else self._safeguards.state_dict()
+        return {"delta": self.delta, "window": self.window.state_dict(), "safeguards": safeguards}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        if self._is_fitting:
-            self.delta = state_dict["delta"]
-            self._window.load_state_dict(state_dict["window"])
+        if not self.is_fitting:
+            return
+        self.delta = state_dict["delta"]
+        self.window.load_state_dict(state_dict["window"])
+        if self._safeguards is not None and state_dict.get("safeguards"):
+            self._safeguards.load_state_dict(state_dict["safeguards"])
 
-    def _is_in_a_window(self, epoch: int) -> bool:
-        return epoch > self.warmup_epochs - self._window_length
+    def _run_round(self, trainer: Trainer) -> int:
+        """Every rank holds the same window, so every rank comes to the same labels."""
+        labels = self.data.labels
 
-    def _keep(self, batch: Batch, logits: Any, source: str) -> None:
-        shape = (len(batch.indices), self._data.labels.num_classes)
-        if not isinstance(logits, Tensor) or logits.shape != shape:
-            found = f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else "no logits"
-            raise InputError(
-                f"{source} logits of shape (batch, num_classes) = {shape}, but LabelCorrection got {found}. "
-                "Two classes need two columns too."
-            )
-        self._batches.append(self._window.score(batch.indices, logits, batch.labels))
+        def propose() -> Tensor:
+            return torch.where(labels.locked, labels.current, self.propose(trainer))
 
-    def _correct(self, trainer: Trainer, labels: LabelBuffer) -> int:
-        """One round. Every rank holds the same window, so every rank comes to the same labels."""
-        proposed = labels.current.clone()
-        for rows, probs in self._window.chunks():
-            proposed[rows] = correct_labels(labels.current[rows], probs, self.delta, self._schedule.rule)
-        changed = labels.update(proposed, trainer.current_epoch)
-        self.delta = self._next_delta(changed)
+        holds: list[Hold] = []
+        if self._safeguards is None:
+            proposed = propose()
+        else:
+            seen = Predictions.from_chunks(self.window.chunks())
+            proposed, holds = self._safeguards.review(propose, labels, seen)
+        self._notices.tell(trainer.current_epoch, holds)
+        if any(hold.reason == "not_ready" for hold in holds):
+            return 0
+        rows = (proposed != labels.current).nonzero().flatten()
+        confidence = torch.empty(len(labels))
+        if len(rows):
+            confidence[rows] = self.window.probability(rows, proposed[rows])
+        changed = labels.update(proposed, trainer.current_epoch, confidence)
+        self.delta = self.next_delta(changed)
         return changed
 
-    def _next_delta(self, changed: int) -> float:
-        return self._schedule.next_delta(self.delta, changed, len(self._window.scored_rows))
+    def _stop_scoring(self) -> None:
+        if self._scorer is not None:
+            self._scorer.steps.close()
+            self._scorer = None
+
+
+def planned_epochs(trainer: Trainer) -> float:
+    """How many epochs will begin, by `max_epochs` and `max_steps`. Infinite if neither is set."""
+    epochs = math.inf if trainer.max_epochs in (None, -1) else trainer.max_epochs or 0
+    # Under manual optimisation, a batch may take any number of steps.
+    if trainer.max_steps >= 0 and trainer.lightning_module.automatic_optimization:
+        steps = max(1, math.ceil(trainer.num_training_batches / trainer.accumulate_grad_batches))
+        epochs = min(epochs, math.ceil(trainer.max_steps / steps))
+    return epochs

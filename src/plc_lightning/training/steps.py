@@ -1,6 +1,6 @@
 """Watch a module's training steps, without its help, for their logits; add a correction's term to the loss."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from lightning import LightningModule, Trainer
@@ -37,7 +37,7 @@ class Step:
 
 
 class StepWatcher:
-    """Fills in a `Step` for each batch, from `begin` until `end`.
+    """Fills in a `Step` for each batch, from `wrap` until `close`.
 
     No callback hook sees a step's output while its graph is whole, so `strategy.training_step` is wrapped.
     """
@@ -55,7 +55,7 @@ class StepWatcher:
         self._wrapped = vars(trainer.strategy).get("training_step")
         self._training_step = trainer.strategy.training_step
 
-    def wrap(self, after_step: Any) -> None:
+    def wrap(self, after_step: Callable[[Step], None]) -> None:
         """`after_step(step)` runs before the backward pass; under manual optimisation, after the step."""
 
         def training_step(*args: Any, **kwargs: Any) -> Any:
@@ -109,9 +109,9 @@ class StepWatcher:
         if is_dict and outputs.get("logits") is not None:
             step.returned = self._checked(outputs["logits"], len(step.served.indices))
         loss = outputs.get("loss") if is_dict else outputs
-        if not isinstance(loss, Tensor):
+        step.has_loss |= isinstance(loss, Tensor)
+        if not step.has_loss:
             return outputs
-        step.has_loss = True
         must_add = self._extra_loss is not None and not step.extra_nodes
         if self._module.automatic_optimization and (must_add or not self._vouches or step.returned is None):
             self.read_loss(loss)
