@@ -45,6 +45,7 @@ recipe:
   window: 5
   delta: 0.3
   delta_step: 0.1
+  safe: true  # correct only once the network is ready; false is the paper's schedule
   reference_epochs: 10
   sl_alpha: 0.1
   sl_beta: 1.0

@@ -57,3 +57,27 @@ class Oracle(Learner):
 
     def forward(self, inputs):
         return inputs + 0 * self.net(inputs)
+
+
+class TupleOracle(L.LightningModule):
+    """An ordinary module, which returns only its loss. Its logits are its inputs."""
+
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.zeros(1))
+        #: For each epoch, whether each label that the loss saw was right.
+        self.right = {}
+
+    def forward(self, x):
+        return x + 0 * self.weight
+
+    def loss(self, x, y):
+        self.right.setdefault(self.current_epoch, []).extend((x.argmax(1) == y).tolist())
+        return F.cross_entropy(self(x), y)
+
+    def training_step(self, batch, batch_idx):
+        x, y = batch
+        return self.loss(x, y)
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), lr=0.1)

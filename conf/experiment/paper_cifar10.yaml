@@ -15,7 +15,8 @@ recipe:
   window: 5
   safe: false  # every round runs, with no safeguard
   # The baselines as their own authors' code has them.
-  lrt_authors: true
+  lrt_target: label
+  lrt_refresh: 40
   coteaching_adam_lr: 1e-3
   coteaching_double_softmax: true
 checkpoint:

@@ -5,6 +5,7 @@ defaults:
   - override /method: plc_plus
 
 recipe:
+  safe: false  # the paper's schedule, with no waiting or holding back
   epochs: 48
   window: 5
   warmup_share: 0.9

@@ -7,3 +7,6 @@ bound: 1.2
 bound_step: 0.02
 retroactive_epoch: ${share_of_epochs:0.139}
 retroactive_weight: 1.0
+retroactive_target: ${oc.select:recipe.lrt_target,predictions}  # or label, as in the authors' code
+retroactive_refresh: ${oc.select:recipe.lrt_refresh,null}  # save the target again, so many epochs later
+safe: ${recipe.safe}  # wait until the network is ready, and hold back implausible changes

@@ -10,3 +10,4 @@ quiet_fraction: 0.001
 window: ${recipe.window}
 window_top_k: auto  # bounds the window's memory
 predictions: train  # or separate: a second pass, without augmentation
+safe: ${recipe.safe}  # wait until the network is ready, and hold back implausible changes

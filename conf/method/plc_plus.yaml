@@ -9,3 +9,4 @@ soft_weight: ${oc.select:recipe.soft_weight,null}
 window: ${recipe.window}
 window_top_k: auto  # bounds the window's memory
 predictions: train  # or separate: a second pass, without augmentation
+safe: ${recipe.safe}  # wait until the network is ready, and hold back implausible changes

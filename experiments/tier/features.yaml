@@ -4,6 +4,7 @@ defaults:
   - override /model: linear
 
 recipe:
+  safe: false  # the paper's schedule, with no waiting or holding back
   epochs: 30
   batch_size: 1024
   lr: 0.04

@@ -9,25 +9,38 @@ from plc_lightning.moved import MovedModules
 if TYPE_CHECKING:
     from plc_lightning.cleaning.clean import clean_labels
     from plc_lightning.correction.rules import correct_labels
+    from plc_lightning.data.batches import Batch
+    from plc_lightning.data.record import DataRecord, Split
     from plc_lightning.data.views import Augmentation
     from plc_lightning.experiment.prediction import predict
     from plc_lightning.experiment.trained import load_network
+    from plc_lightning.methods.plus import PlusCorrection
     from plc_lightning.models.losses import Loss
     from plc_lightning.training.classifier import Classifier
     from plc_lightning.training.correction import LabelCorrection
     from plc_lightning.training.datamodule import NoisyLabelDataModule
     from plc_lightning.training.mixing import Mixer, Mixture
+    from plc_lightning.training.notices import CorrectionWarning
+    from plc_lightning.training.protocols import AddsExtraLoss, MixesInputs, PredictsLogits
     from plc_lightning.training.row_memory import RowMemory
 
 __all__ = [
+    "AddsExtraLoss",
     "Augmentation",
+    "Batch",
     "Classifier",
+    "CorrectionWarning",
+    "DataRecord",
     "LabelCorrection",
     "Loss",
     "Mixer",
+    "MixesInputs",
     "Mixture",
     "NoisyLabelDataModule",
+    "PlusCorrection",
+    "PredictsLogits",
     "RowMemory",
+    "Split",
     "clean_labels",
     "correct_labels",
     "load_network",
@@ -36,6 +49,14 @@ __all__ = [
 
 # Imported on first use: torch takes seconds to load, and `--help` should not wait for it.
 _MODULES = {
+    "AddsExtraLoss": "training.protocols",
+    "MixesInputs": "training.protocols",
+    "PredictsLogits": "training.protocols",
+    "CorrectionWarning": "training.notices",
+    "Batch": "data.batches",
+    "DataRecord": "data.record",
+    "Split": "data.record",
+    "PlusCorrection": "methods.plus",
     "Augmentation": "data.views",
     "Classifier": "training.classifier",
     "Loss": "models.losses",

@@ -1,12 +1,13 @@
 import pandas as pd
 import pytest
 import torch
-from blobs import Learner, Oracle, blob_data, blobs, trainer
+from blobs import Learner, Oracle, TupleOracle, blob_data, blobs, trainer
 from lightning.pytorch.callbacks import LambdaCallback, ModelCheckpoint
 from torch.utils.data import DataLoader
 
-from plc_lightning import LabelCorrection, NoisyLabelDataModule
+from plc_lightning import CorrectionWarning, LabelCorrection, NoisyLabelDataModule
 from plc_lightning.errors import InputError
+from plc_lightning.methods.lrt import LikelihoodRatioCorrection
 from plc_lightning.methods.plus import PlusCorrection
 from plc_lightning.training.audit import LabelAudit
 
@@ -96,7 +97,6 @@ def test_loading_the_best_weights_does_not_roll_the_labels_back():
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda step: step["loss"], r"must return \{.*got no logits"),
         (lambda step: step | {"logits": step["logits"][:, 0]}, r"\(16, 3\), but .* got shape \(16,\)"),
         (lambda step: step | {"logits": step["logits"] * torch.nan}, "not finite.*learning rate"),
     ],
@@ -123,3 +123,70 @@ def test_a_warm_up_that_fills_the_run_and_an_emptied_class_are_told():
     data = NoisyLabelDataModule.from_dataset(9 * torch.eye(3)[[0, 0, 1]], [0, 2, 1], 3)
     with pytest.warns(UserWarning, match=r"classes \[2\] with no rows"):
         trainer(LabelCorrection(0)).fit(Oracle(), datamodule=data)
+
+
+class Plane(TupleOracle):
+    def __init__(self, lr):
+        super().__init__()
+        self.net, self.lr = torch.nn.Linear(2, 2), lr
+
+    def forward(self, x):
+        return self.net(x)
+
+    def configure_optimizers(self):
+        return torch.optim.Adam(self.parameters(), lr=self.lr)
+
+
+def gain(lr, **options):
+    torch.manual_seed(1)
+    points = torch.randn(400, 2)
+    true = points[:, 0] > 0
+    data = NoisyLabelDataModule.from_dataset(points, true ^ (torch.rand(400) < 0.2), 2, 100)
+    trainer(LabelCorrection(2, **options), max_epochs=12).fit(Plane(lr), datamodule=data)
+    return (data.labels.current == true).float().mean() - (data.labels.given == true).float().mean()
+
+
+def test_an_undertrained_network_leaves_the_labels_alone_and_says_so():
+    assert gain(1e-4, safe=False) < -0.1
+    with pytest.warns(CorrectionWarning) as caught:
+        assert gain(1e-4) == 0
+    assert any("No label was corrected: the network is not ready" in str(each.message) for each in caught)
+    assert gain(0.1) > 0.1
+
+
+def test_a_fit_that_ends_inside_the_warm_up_warns():
+    stop = LambdaCallback(on_train_epoch_end=lambda fitter, _: setattr(fitter, "should_stop", True))
+    for fitter in (
+        trainer(LabelCorrection(2), max_epochs=-1, max_steps=10),
+        trainer(LabelCorrection(2), stop),
+    ):
+        with pytest.warns(CorrectionWarning, match="warm-up of 2 epochs"):
+            fitter.fit(Oracle(), datamodule=blob_data())
+
+
+def test_each_change_records_the_probability_of_its_new_label():
+    data = blob_data()
+    trainer(LabelCorrection(1)).fit(Oracle(), datamodule=data)
+    expected = blobs()[0].softmax(1).amax(1)[data.labels.changes[:, 1]]
+    assert len(expected) == 21
+    torch.testing.assert_close(data.labels.change_confidence, expected)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: LabelCorrection(1),
+        lambda: PlusCorrection(1, soft_weight=1),
+        lambda: LikelihoodRatioCorrection(1, 2, retroactive_epoch=2),
+    ],
+)
+def test_a_callback_carries_nothing_over_to_another_fit(make):
+    def fit(correction, rows):
+        inputs, _, given = blobs(rows)
+        module, data = Learner(), NoisyLabelDataModule.from_dataset(inputs, given, 3, 16)
+        trainer(correction).fit(module, datamodule=data)
+        return module.state_dict(), data.labels.changes, getattr(correction, "neighbours", 0)
+
+    used = make()
+    fit(used, 40)
+    torch.testing.assert_close(fit(used, 70), fit(make(), 70), rtol=0, atol=0)

@@ -14,7 +14,11 @@ from plc_lightning.errors import InputError
         {},
         {"num_workers": 2, "multiprocessing_context": "fork"},
         {"num_workers": 2, "multiprocessing_context": "fork", "persistent_workers": True},
-        {"num_workers": 2, "multiprocessing_context": "spawn", "persistent_workers": True},
+        {"sampler": DistributedSampler(range(ROWS), 2, 0)},
+        pytest.param(
+            {"num_workers": 2, "multiprocessing_context": "spawn", "persistent_workers": True},
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_corrections_reach_the_loss_in_the_next_epoch(options):
@@ -79,6 +83,11 @@ def test_validation_labels_never_change():
     assert torch.equal(torch.cat([batch.labels for batch in data.val_dataloader()]), given)
 
 
+class OwnShards(DistributedSampler):
+    def __iter__(self):
+        return iter([0])
+
+
 class Stream(IterableDataset):
     def __iter__(self):
         return iter([1, 2])
@@ -96,7 +105,7 @@ class Stream(IterableDataset):
         ([1, 2], [0, 1], {"workers": 2}, "'workers'"),
         ([1, 2], [0, 1], {"batch_size": 0}, "batch_size"),
         ([1, 2], [0, 1], {"val_dataset": [1]}, "val_labels"),
-        ([1, 2], [0, 1], {"sampler": DistributedSampler([1, 2], 2, 0)}, "shards the rows itself"),
+        ([1, 2], [0, 1], {"sampler": OwnShards([1, 2], 2, 0)}, "shards the rows itself"),
     ],
 )
 def test_misuse_is_named(dataset, labels, options, message):

@@ -111,7 +111,9 @@ class Safeguards:
             holds.append(Hold("implausible", len(held), message))
             taken[held] = current[held]
 
-        noise = np.bincount(given[seen.rows[is_sure & ~agrees]], minlength=labels.num_classes) / is_sure.mean()
+        noise = (
+            np.bincount(given[seen.rows[is_sure & ~agrees]], minlength=labels.num_classes) / is_sure.mean()
+        )
         changes = int((taken != current).sum())
         if drained := _refill_classes(taken, current, given, noise):
             message = f"they would drain classes {drained} of most of their rows"

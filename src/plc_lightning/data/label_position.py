@@ -43,7 +43,9 @@ def class_indices(column: Any, rows: int, num_classes: int) -> Tensor | None:
     if column.shape not in ((rows,), (rows, 1)):
         return None
     indices = column.flatten().long()
-    return indices if ((indices == column.flatten()) & (indices >= 0) & (indices < num_classes)).all() else None
+    return (
+        indices if ((indices == column.flatten()) & (indices >= 0) & (indices < num_classes)).all() else None
+    )
 
 
 def find_label(columns: dict[Any, Any], labels: Tensor, num_classes: int, *, strict: bool) -> Key | None:

@@ -59,7 +59,12 @@ class LikelihoodRatioCorrection(LabelCorrection):
             f"retroactive_refresh must be 1 or more, or null, not {retroactive_refresh}.",
         )
         super().__init__(
-            warmup_epochs, 1 / bound, window=window, predictions=predictions, logits_from=logits_from, safe=safe
+            warmup_epochs,
+            1 / bound,
+            window=window,
+            predictions=predictions,
+            logits_from=logits_from,
+            safe=safe,
         )
         self.adds_loss = retroactive_weight > 0
         self._bound_step = bound_step

@@ -61,7 +61,14 @@ class PlusCorrection(LabelCorrection):
         output_dir: str | Path | None = None,
     ) -> None:
         super().__init__(
-            warmup_epochs, delta, window=window, window_top_k=window_top_k, predictions=predictions, logits_from=logits_from, safe=safe, output_dir=output_dir
+            warmup_epochs,
+            delta,
+            window=window,
+            window_top_k=window_top_k,
+            predictions=predictions,
+            logits_from=logits_from,
+            safe=safe,
+            output_dir=output_dir,
         )
         require(0 <= neighbour_weight <= 1, f"neighbour_weight must lie in 0 to 1, not {neighbour_weight}.")
         require(
@@ -95,7 +102,8 @@ class PlusCorrection(LabelCorrection):
         )
         given, rows = self._given_neighbours, len(self.data.labels)
         require(
-            given is None or (given.ndim == 2 and len(given) == rows and ((given >= 0) & (given < rows)).all()),
+            given is None
+            or (given.ndim == 2 and len(given) == rows and ((given >= 0) & (given < rows)).all()),
             f"neighbours must have shape ({rows}, k) and hold indices of this data set's rows. "
             "Set it to None to have them found.",
         )
@@ -136,7 +144,9 @@ class PlusCorrection(LabelCorrection):
             return super().propose(trainer)
         parts = [candidates(probs, labels.given[rows]) for rows, probs in self.probabilities()]
         classes, probs = (torch.cat(columns) for columns in zip(*parts, strict=True))
-        return labels.current.index_put((self.window.scored_rows,), decide(classes, probs, labels.num_classes))
+        return labels.current.index_put(
+            (self.window.scored_rows,), decide(classes, probs, labels.num_classes)
+        )
 
     def next_delta(self, changed: int) -> float:
         return self.delta + max(0, LAST_DELTA - self.delta) / max(1, self._rounds_left)

@@ -23,9 +23,9 @@ from plc_lightning.data.sampling import (
     SampledRows,
     SingleRowPlan,
 )
+from plc_lightning.data.user_datasets import checked_split, held_out, without_distributed_sampler
 from plc_lightning.errors import require
 from plc_lightning.training.spawning import ReturningLabelBuffer, is_spawned
-from plc_lightning.data.user_datasets import checked_split, held_out, without_distributed_sampler
 
 STATE_VERSION = 1
 _PLAN_OPTIONS = ("shuffle", "sampler", "batch_sampler", "drop_last")

@@ -31,7 +31,9 @@ def predict_batches(
         yield batch, output
 
 
-def evaluate(module: LightningModule, loader: Loader, call: Call) -> Generator[tuple[Any, Served, Any], None, None]:
+def evaluate(
+    module: LightningModule, loader: Loader, call: Call
+) -> Generator[tuple[Any, Served, Any], None, None]:
     trainer = module.trainer
     modes, stage = {layer: layer.training for layer in module.modules()}, trainer.state.stage
     module.eval()
@@ -65,7 +67,9 @@ def checked_logits(output: Any, rows: int, num_classes: int) -> Tensor:
     logits = logits_in(output, rows, num_classes)
     if logits is None:
         found = f"shape {tuple(output.shape)}" if isinstance(output, Tensor) else type(output).__name__
-        raise InputError(f"expected logits of shape (batch, num_classes) = {(rows, num_classes)}, not {found}")
+        raise InputError(
+            f"expected logits of shape (batch, num_classes) = {(rows, num_classes)}, not {found}"
+        )
     logits = logits.float()
     are_probabilities = ((logits > 0).all(1) & ((logits.sum(1) - 1).abs() < 1e-2)).all()
     return torch.where(are_probabilities, logits.log(), logits)

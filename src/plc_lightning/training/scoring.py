@@ -37,7 +37,12 @@ class EpochScorer:
         adds_loss: bool,
         owner: str,
     ) -> None:
-        self._trainer, self._module, self._data, self._window = trainer, trainer.lightning_module, data, window
+        self._trainer, self._module, self._data, self._window = (
+            trainer,
+            trainer.lightning_module,
+            data,
+            window,
+        )
         self._separate, self._adds_loss, self._owner = separate, adds_loss, owner
         self._is_mixed = self._was_warned = False
         self._batches: list[Scores] = []
@@ -71,7 +76,9 @@ class EpochScorer:
         if self._needs_pass:
             if not is_wanted:
                 return None
-            scores = [self._window.score(rows.indices, logits, rows.labels) for rows, logits in self.predict()]
+            scores = [
+                self._window.score(rows.indices, logits, rows.labels) for rows, logits in self.predict()
+            ]
             parts = tuple(from_all_ranks(join_scores(scores).cpu() if scores else None, world_size))
         found = [part for part in parts if part is not None]
         return join_scores(found) if found else None
@@ -101,13 +108,19 @@ class EpochScorer:
 
     def _find_call(self) -> Call:
         if self._call is None:
-            self._call = find_prediction_call(self._module, self._loader(False), self._data.labels.num_classes)
+            self._call = find_prediction_call(
+                self._module, self._loader(False), self._data.labels.num_classes
+            )
         return self._call
 
     def _check_step(self, step: Step) -> None:
         if not step.has_loss:
             return
-        if self._adds_loss and not isinstance(self._module, AddsExtraLoss) and not self.steps.can_add_loss(step):
+        if (
+            self._adds_loss
+            and not isinstance(self._module, AddsExtraLoss)
+            and not self.steps.can_add_loss(step)
+        ):
             raise self.steps.refuse_extra_loss()
         is_mixed = self.steps.mixes(step)
         self._is_mixed |= is_mixed
@@ -118,7 +131,9 @@ class EpochScorer:
             self._find_call()
         except InputError as error:
             if step.returned is None or not step.served.rows_intact:
-                remedy = "" if is_mixed else ' Or return {"loss": loss, "logits": logits}, or set logits_from.'
+                remedy = (
+                    "" if is_mixed else ' Or return {"loss": loss, "logits": logits}, or set logits_from.'
+                )
                 raise InputError(f"{self._owner} cannot score the rows. {cause}. {error}{remedy}") from None
             self._was_warned = True
             warnings.warn(

@@ -28,7 +28,7 @@ def correct_progressively(panel: Panel, labels: Tensor, locked: Tensor, seed: in
     batch_size = max(min(max(len(labels) // 20, 32), 1024), len(labels) // 200)
     data = NoisyLabelDataModule(record, batch_size, seed=seed, locked=locked)
     correction = PlusCorrection(
-        WARMUP_EPOCHS, window=3, neighbour_weight=NEIGHBOUR_WEIGHT, final_decision=False
+        WARMUP_EPOCHS, window=3, neighbour_weight=NEIGHBOUR_WEIGHT, final_decision=False, safe=False
     )
     correction.neighbours = panel.neighbours[: len(labels), :NEAR]
     with torch.random.fork_rng(devices=[]), quiet_lightning():
