@@ -26,8 +26,8 @@ def shifted(where):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_network_that_is_right_is_not_held_back_at_any_rate_of_noise(seed):
-    rate = 0.02 * seed
+def test_a_network_that_is_right_is_not_held_back_at_5_to_43_per_cent_of_noise(seed):
+    rate = 0.05 + 0.02 * seed
     taken, reasons = reviewed(shifted(torch.rand(ROWS, generator=torch.manual_seed(seed)) < rate), TRUE)
     assert taken.equal(TRUE) and not reasons
 

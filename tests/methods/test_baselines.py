@@ -63,7 +63,7 @@ class Plain(TupleOracle):
     def __init__(self):
         super().__init__()
         torch.manual_seed(0)
-        self.network = nn.Linear(3, 3)
+        self.network = torch.nn.Linear(3, 3)
 
     def forward(self, x):
         return self.network(x)
