@@ -17,7 +17,9 @@ RELEASED = json.loads((Path(__file__).parents[1] / "fixtures/names-c6ac6de.json"
 CORRECTED = {
     "experiment=paper_clothing1m": "experiment=clothing1m_ratio",
     "experiment=paper_food101n": "experiment=paper_food101n recipe.head_width=null",
-    "experiment=paper_cifar10 method=lrt": "experiment=paper_cifar10 method=lrt recipe.lrt_authors=null",
+    "experiment=paper_cifar10 method=lrt": (
+        "experiment=paper_cifar10 method=lrt recipe.lrt_target=predictions recipe.lrt_refresh=null"
+    ),
 }
 
 

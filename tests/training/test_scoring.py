@@ -204,15 +204,22 @@ def test_a_compiled_module():
     )
 
 
+@pytest.fixture
+def own_seed(monkeypatch):
+    """Undoes what `seed_everything` leaves in the environment."""
+    for name in ("PL_GLOBAL_SEED", "PL_SEED_WORKERS"):
+        monkeypatch.setenv(name, "0")
+
+
 @pytest.mark.slow
-def test_the_tuple_example():
+def test_the_tuple_example(own_seed):
     before, after = runpy.run_path(EXAMPLES / "tuple_module.py")["main"]()
     assert after > before + 0.1
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("predictions", ["train", "separate"])
-def test_the_hugging_face_example(tmp_path, predictions):
+def test_the_hugging_face_example(tmp_path, predictions, own_seed):
     pytest.importorskip("transformers")
     main = runpy.run_path(EXAMPLES / "text_module.py")["main"]
     main.__globals__["LabelCorrection"] = lambda **options: LabelCorrection(

@@ -43,7 +43,7 @@ class Hold(NamedTuple):
 
 @dataclass
 class Predictions:
-    """For each scored row: its index, its predicted class, and the ratio of the runner-up's probability to it."""
+    """Each scored row's index and predicted class. `doubt` is the runner-up's probability over the top."""
 
     rows: NDArray[np.int64]
     classes: NDArray[np.int64]
@@ -81,7 +81,7 @@ class Safeguards:
     def review(
         self, propose: Callable[[], Tensor], labels: LabelBuffer, seen: Predictions
     ) -> tuple[Tensor, list[Hold]]:
-        """The labels (rows,) to take, and what was held back. `propose` is called only if the network is ready."""
+        """The labels (rows,) to take, and what was held back. `propose` runs only for a ready network."""
         if len(labels) < MIN_ROWS:
             return propose(), []
         given, current = labels.given.numpy(), labels.current.numpy()
@@ -104,9 +104,9 @@ class Safeguards:
         held = doubtful[(taken[doubtful] != current[doubtful]) & (taken[doubtful] != given[doubtful])]
         if len(held):
             message = (
-                f"they are implausibly many. The network disputes {1 - agrees.mean():.0%} of the given labels, "
-                f"but only {1 - agrees[is_sure].mean():.0%} where it is surest, so where it is least sure the "
-                "errors are likely its own"
+                f"they are implausibly many. The network disputes {1 - agrees.mean():.0%} of the given "
+                f"labels, but only {1 - agrees[is_sure].mean():.0%} where it is surest, so where it is least "
+                "sure the errors are likely its own"
             )
             holds.append(Hold("implausible", len(held), message))
             taken[held] = current[held]

@@ -125,7 +125,7 @@ def _checked_key(key: Key, columns: dict[Any, list[Any]], fields: tuple[str, ...
     require(key in columns, f"label_key is {key!r}, but the items' parts are {list(columns)}.")
     require(
         class_indices(columns[key], len(columns[key]), num_classes) is not None,
-        f"label_key is {key!r}, but that part of the items does not hold classes from 0 to {num_classes - 1}.",
+        f"label_key is {key!r}, but that part does not hold classes from 0 to {num_classes - 1}.",
     )
     return key
 

@@ -56,7 +56,7 @@ class LabelCorrection(Callback):
         window_top_k: Keep only this many probabilities of each row. "auto": 8, once all would pass 1 GiB.
         predictions: "train": logits of the training pass, where that is safe. "separate": of a second pass.
         logits_from: The name of the submodule whose output is the logits, for a loss that does not show them.
-        safe: Wait until the network is ready, and hold back implausible changes. False is the paper's schedule.
+        safe: Wait for a ready network, and hold back implausible changes. False is the paper's schedule.
         output_dir: Where to write `labels.csv` and `label_changes.csv` when training ends.
             Under ddp_spawn and ddp_notebook, the default is `label_correction/` in the trainer's log folder.
     """

@@ -1,7 +1,7 @@
 """Read from a loss's autograd graph which logits it scored, and against which labels.
 
 A step that returns only its loss still says both: the node of a cross-entropy keeps its input and its target.
-If the target is the batch's own labels, in their order, then row i of the input belongs to row i of the batch.
+If the target is the batch's own labels, in their order, then row i of the input is the batch's row i.
 Mixup, CutMix and a shuffle of the batch all show as another target.
 """
 
@@ -46,7 +46,7 @@ def read_loss(loss: Tensor, labels: Tensor, num_classes: int, skip: Collection[A
 
 
 def as_logits(output: Any, rows: int, num_classes: int) -> Tensor | None:
-    """(rows, classes), or None if `output` is no such thing. One column stands for the second of two classes."""
+    """(rows, classes), or None if `output` is no such thing. One column is the second of two classes."""
     if not isinstance(output, Tensor) or not output.is_floating_point():
         return None
     if output.shape == (rows, num_classes):

@@ -42,8 +42,8 @@ class Notices:
         if self._not_ready is not None and not len(labels.changes):
             self._warn(
                 "never ready",
-                f"No label was corrected: {self._not_ready.message}. Train longer, or try another learning rate "
-                "or a stronger network. safe=False corrects regardless.",
+                f"No label was corrected: {self._not_ready.message}. Train longer, or try another learning "
+                "rate or a stronger network. safe=False corrects regardless.",
             )
         if emptied := labels.emptied_classes():
             self._warn(

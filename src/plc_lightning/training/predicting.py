@@ -26,7 +26,7 @@ Call = Callable[[Any, Served], Any]
 def predict_batches(
     module: LightningModule, loader: Loader, forward: Callable[[Any], Any] | None = None
 ) -> Iterator[tuple[Batch, Tensor]]:
-    """Each batch with `module(batch.inputs)`, or `forward` of them, in evaluation mode and the trainer's precision."""
+    """Each batch with `module(batch.inputs)`, or with `forward` of them, in evaluation mode."""
     for batch, _, output in evaluate(module, loader, lambda batch, _: (forward or module)(batch.inputs)):
         yield batch, output
 

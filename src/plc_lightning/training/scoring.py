@@ -1,4 +1,4 @@
-"""Each epoch's predictions for the training rows: from the training pass where that is safe, else a second."""
+"""Each epoch's predictions: from the training pass where that is safe, else from a second pass."""
 
 import warnings
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from plc_lightning.training.protocols import AddsExtraLoss
 from plc_lightning.training.steps import Step, StepWatcher
 
 _MIXED = (
-    "The loss does not score each row against its own label alone, or the collate function reorders the rows. "
+    "The loss does not score each row against its own label alone, or the collate function reorders rows. "
     "Under mixup, for one, the step's logits belong to no single row"
 )
 
@@ -88,8 +88,8 @@ class EpochScorer:
         single_rows = self._is_mixed and self._data.prediction_may_mix
         if single_rows and True not in self._loaders:
             warnings.warn(
-                "The collate function may be what mixes the rows, so they are predicted one at a time, which is "
-                "slow. Give from_dataset a plain_collate_fn that keeps the rows apart and in order.",
+                "The collate function may be what mixes the rows, so they are predicted one at a time, "
+                "slowly. Give from_dataset a plain_collate_fn that keeps the rows apart and in order.",
                 stacklevel=1,
             )
         for _, served, output in evaluate(self._module, self._loader(single_rows), self._find_call()):
@@ -137,7 +137,7 @@ class EpochScorer:
                 raise InputError(f"{self._owner} cannot score the rows. {cause}. {error}{remedy}") from None
             self._was_warned = True
             warnings.warn(
-                f"{cause}. They are used all the same, since training_step returns them. If it mixes no rows, "
+                f"{cause}. They are used all the same, as training_step returns them. If it mixes no rows, "
                 f"set mixes_inputs = False on the module. Otherwise: {error}",
                 stacklevel=1,
             )

@@ -1,4 +1,4 @@
-"""Watch a module's training steps, without its help, for their logits; add a correction's term to the loss."""
+"""Watch a module's training steps for their logits, and add a correction's term to the loss."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -89,9 +89,9 @@ class StepWatcher:
 
     def refuse_extra_loss(self) -> InputError:
         return InputError(
-            f"{self._owner} adds a term to the loss, and cannot add it to that of {type(self._module).__name__}. "
-            "Give the module an attribute extra_loss, None at first. Once it is set, add "
-            "extra_loss(logits, batch).mean() to the loss in training_step, with the logits of unmixed inputs."
+            f"{self._owner} adds a term to the loss, and cannot add it to that of "
+            f"{type(self._module).__name__}. Give the module an attribute extra_loss, None at first. Once it "
+            "is set, add extra_loss(logits, batch).mean() to the step's loss, with logits of unmixed inputs."
         )
 
     def read_loss(self, loss: Tensor) -> None:
@@ -142,8 +142,8 @@ class StepWatcher:
         if checked is None:
             found = f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else type(logits).__name__
             raise InputError(
-                f"training_step must return logits of shape (batch, num_classes) = {(rows, self._num_classes)}, "
-                f"but {self._owner} got {found}."
+                "training_step must return logits of shape (batch, num_classes) = "
+                f"{(rows, self._num_classes)}, but {self._owner} got {found}."
             )
         return checked
 
