@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+import itertools
 import json
 import os
 import statistics
@@ -14,15 +15,14 @@ from typing import Any
 
 import torch
 from hydra import compose, initialize_config_dir
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import OverrideType
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from plc_lightning.cli.train import CONF, resolve
 from plc_lightning.errors import InputError
+from plc_lightning.experiment.config import CONF, resolve
 from plc_lightning.experiment.inputs import load_data, make_labels
 from plc_lightning.runs.naming import run_folder_path
 
@@ -50,7 +50,12 @@ class Sweep:
     runs: dict[Path, list[str]]
 
     def unfinished(self) -> list[Path]:
-        return [folder for folder in self.runs if not (folder / "result.json").exists()]
+        return [folder for folder in self.runs if _result_file(folder) is None]
+
+
+def _result_file(planned: Path) -> Path | None:
+    """A sweep puts its keys into a folder's name, so only the hash at the end is as planned."""
+    return next(planned.parent.glob(f"*-{planned.name.rpartition('-')[2]}/result.json"), None)
 
 
 @cache
@@ -78,7 +83,16 @@ def expand(selection: list[str], overrides: list[str]) -> list[list[str]]:
     grid = compose("config", [SEARCH_PATH, *selection], return_hydra_config=True).hydra.sweeper.params
     in_file = [f"{key}={values}" for key, values in grid.items()]
     parsed = OverridesParser.create().parse_overrides([*in_file, *overrides])
-    return BasicSweeper.split_arguments(parsed, max_batch_size=None)[0]
+    choices = {
+        each.get_key_element(): (
+            list(each.sweep_string_iterator())
+            if each.is_sweep_override()
+            else [each.get_value_element_as_str()]
+        )
+        for each in parsed
+    }
+    jobs = itertools.product(*choices.values())
+    return [[f"{key}={value}" for key, value in zip(choices, job, strict=True)] for job in jobs]
 
 
 def plan(table: str, tier: str, name: str, overrides: list[str]) -> Sweep:
@@ -100,8 +114,8 @@ def plan(table: str, tier: str, name: str, overrides: list[str]) -> Sweep:
 
 
 def estimate(sweeps: list[Sweep], tier: str, jobs: int) -> str:
-    results = [folder / "result.json" for sweep in sweeps for folder in sweep.runs]
-    measured = [json.loads(path.read_bytes())["train_seconds"] + 1 for path in results if path.exists()]
+    results = [_result_file(folder) for sweep in sweeps for folder in sweep.runs]
+    measured = [json.loads(path.read_bytes())["train_seconds"] + 1 for path in results if path]
     each = statistics.mean(measured) if measured else GUESSED_SECONDS[tier][torch.cuda.is_available()]
     left = len(results) - len(measured)
     minutes = left * each / jobs / 60

@@ -18,13 +18,14 @@ import torch
 
 from plc_lightning import load_network
 from plc_lightning.experiment.inputs import load_data
-from plc_lightning.reporting.cells import make_tables
+from plc_lightning.reporting.cells import Table, make_tables
 from plc_lightning.reporting.runs import Run, find_runs
 from plc_lightning.runs.naming import PLACEMENT_KEYS
 from plc_lightning.runs.run_folder import RunFolder
 
-#: Data set → training seeds.
-SETS = {"agnews": "0,1,2", "polarity": "0", "trec": "0", "hausa": "0"}
+SETS = ("agnews", "polarity", "trec")
+#: Its chosen settings are repeated with two more seeds.
+COMPARED = "agnews"
 SEARCHES = {
     "baselines": "method=standard,sl optim.lr=0.002,0.02,0.1 optim.weight_decay=0.01,0.1,1",
     "plc": "method=plc method.delta=0.1,0.5,0.9 method.warmup_epochs=1,3,10",
@@ -34,29 +35,34 @@ FEW_ROWS, DRAWS = 100, 500
 
 def train(name: str, search: str, out: Path, features: Path | None) -> None:
     data = f"data=table data.path={name}.csv data.test_fraction=0.2 data.true_label_column=true_label"
-    rest = f"data.score_on_true_labels=[val,test] model=linear seed={SETS[name]} out={name} {search}"
+    rest = f"data.score_on_true_labels=[val,test] model=linear out={name} {search}"
     quiet = "trainer.enable_progress_bar=false checkpoint.every_n_epochs=30 hydra/hydra_logging=none"
     stored = [f"data.features='{features.resolve() / name}.npy'"] if features else []
     command = [sys.executable, "-m", "plc_lightning.cli.train", "-m", *f"{data} {rest} {quiet}".split()]
     subprocess.run([*command, *stored], cwd=out, check=True)
 
 
+def table_in(folder: Path) -> Table:
+    (table,) = make_tables(find_runs(folder, PLACEMENT_KEYS)[0])
+    return table
+
+
 def choices(name: str, out: Path) -> list[dict[str, object]]:
     """For each method, and for all together: the test accuracy of the setting that each rule chooses."""
-    (table,) = make_tables(find_runs(out / name, PLACEMENT_KEYS)[0])
+    table = table_in(out / name)
     node = RunFolder(table.cells[0].runs[0].folder).config()["data"]
     record = load_data(node | {"path": str(out / node["path"])}).record
     labels = pd.read_csv(out / node["path"], dtype=str, keep_default_na=False).label
     noisy = labels.map(record.classes.index).to_numpy()[record.val.rows]
     true = record.val.labels.numpy()
 
-    def predicted(runs: list[Run]) -> np.ndarray:
+    def predicted(run: Run) -> np.ndarray:
         with torch.no_grad():
-            return np.stack([load_network(run.folder, "last")(record.val.inputs).argmax(1) for run in runs])
+            return load_network(run.folder, "last")(record.val.inputs).argmax(1).numpy()
 
     settings = {
         cell.method: [
-            (predicted(each.runs), np.mean([run.result["test_acc_last"] for run in each.runs]))
+            (predicted(each.ranked_runs[0]), each.ranked_runs[0].result["test_acc_last"])
             for each in sorted(cell.search.candidates, key=lambda each: each.label)
         ]
         for cell in table.cells
@@ -67,8 +73,8 @@ def choices(name: str, out: Path) -> list[dict[str, object]]:
     rows = []
     for method, found in settings.items():
         test = 100 * np.array([accuracy for _, accuracy in found])
-        # (settings, validation rows): the share of seeds that agree with the label.
-        on_noisy, on_true = (np.stack([(each == y).mean(0) for each, _ in found]) for y in (noisy, true))
+        # (settings, validation rows): whether the prediction agrees with the label.
+        on_noisy, on_true = (np.stack([each == y for each, _ in found]) for y in (noisy, true))
         figures = {
             "wrong_val_labels": 100 * (noisy != true).mean(),
             "mean_setting": test.mean(),
@@ -77,7 +83,9 @@ def choices(name: str, out: Path) -> list[dict[str, object]]:
             "by_reference_labels": chosen(on_true, test),
             "best_on_test": test.max(),
         }
-        rows.append({"data": name, "method": method, "settings": len(found), "val_rows": len(true), **figures})
+        rows.append(
+            {"data": name, "method": method, "settings": len(found), "val_rows": len(true), **figures}
+        )
     return rows
 
 
@@ -92,15 +100,20 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default=Path("runs/own-data"))
     parser.add_argument("--features", type=Path, help="holds NAME.npy, in place of encoding the text")
+    parser.add_argument("--no-training", action="store_true", help="only score the runs in OUT")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     rows = []
     for name in SETS:
         text = lzma.decompress((options.data / f"{name}.csv.xz").read_bytes())
         (options.out / f"{name}.csv").write_bytes(text)
-        if len(list(options.out.glob(f"{name}/*/result.json"))) < 27 * len(SETS[name].split(",")):
+        if not options.no_training:
             for search in SEARCHES.values():
                 train(name, search, options.out, options.features)
+            for cell in table_in(options.out / name).cells if name == COMPARED else ():
+                best = {"method": cell.settings["method.name"], **cell.search.candidates[0].values}
+                repeats = " ".join(f"{key}={value}" for key, value in best.items())
+                train(name, f"{repeats} seed=1,2", options.out, options.features)
         rows += choices(name, options.out)
     frame = pd.DataFrame(rows).round(2)
     frame.to_csv(options.out / "choices.csv", index=False)

@@ -9,6 +9,7 @@ import yaml
 from jobs import SHORT, result, train
 from own_rows import make_rows, write_rows
 from PIL import Image
+from tiny_encoders import write_text_encoder
 
 from plc_lightning import load_network, predict
 from plc_lightning.cli.predict import main
@@ -139,3 +140,22 @@ def test_images_of_any_size_are_predicted_and_a_broken_one_is_named(model):
     assert predict(run, ["new/red1.png"], epoch="last").confidence[0] == pytest.approx(
         found.confidence["red1.png"]
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["model=linear data.encoder={}", "model=hf_text model.name={} optim.lr=0.01"])
+def test_new_texts_are_read_as_the_training_texts_were(way, tmp_path):
+    texts = [f"{'the ' * (row % 5)}{name} {name}" for row in range(30) for name in ("cat", "dog")]
+    pd.DataFrame({"text": texts, "label": ["=purr", "bark"] * 30}).to_csv("pets.csv", index=False)
+    model = way.format(write_text_encoder(tmp_path / "bert")).split()
+    run = train(
+        "data=table",
+        "data.path=pets.csv",
+        "data.text_column=text",
+        "method=standard",
+        *model,
+        "trainer.max_epochs=12",
+    )
+    found = predict(run, ["the dog dog", "the the cat cat"], "out.csv", epoch="last")
+    assert found.predicted_label.tolist() == ["bark", "=purr"]
+    assert pd.read_csv("out.csv").predicted_label.tolist() == ["bark", "'=purr"]

@@ -1,6 +1,5 @@
 """Searches as users run them: the tutorial, and Hydra's Optuna sweeper."""
 
-import os
 import re
 import shlex
 import subprocess
@@ -20,12 +19,10 @@ TUTORIAL = Path(__file__).parents[2] / "docs/own-data.md"
 def test_the_tutorial_with_two_values_of_each_swept_key(capsys):
     make_rows(300).to_csv("news.csv", index=False)
     script = "".join(re.findall(r"```sh\n(.*?)```", TUTORIAL.read_text(), re.DOTALL))
-    script = re.sub(r"(=[\d.]+,[\d.]+),[\d.]+", r"\1", script).replace("seed=0,1", "seed=0")
+    script = re.sub(r"(=[\d.]+,[\d.]+),[\d.]+", r"\1", script)
     # The shell only expands the commands; they run in processes that have the libraries loaded already.
-    echo = 'plc-train() { echo train "$@"; }; plc-table() { echo table "$@"; }\n'
-    for line in subprocess.check_output(
-        ["bash", "-ec", echo + script], text=True, env=os.environ
-    ).splitlines():
+    echo = 'plc-train() { echo train "$@" trainer.max_epochs=12; }; plc-table() { echo table "$@"; }\n'
+    for line in subprocess.check_output(["bash", "-ec", echo + script], text=True).splitlines():
         command, *arguments = line.split()
         assert (finish(start(*arguments)) if command == "train" else plc_table(arguments)) == 0
     printed, out = capsys.readouterr().out, Path("runs/news")
@@ -34,13 +31,14 @@ def test_the_tutorial_with_two_values_of_each_swept_key(capsys):
     for name in re.findall(r"`(figures/\S+|\w+\.(?:tex|csv))`", TUTORIAL.read_text()):
         assert name == "news.csv" or list(out.glob(name)), name
 
-    cells = pd.read_csv(out / "tables.csv")
-    assert cells.method.value_counts().to_dict() == {"Standard": 4, "SL": 4, "PLC": 4}
-    plc = cells[cells.method == "PLC"]
-    assert plc.val_acc_last_mean.is_monotonic_decreasing
+    ranked = pd.read_csv(out / "search.csv")
+    assert ranked.method.unique().tolist() == ["Standard", "SL", "PLC"]
+    plc = ranked[ranked.method == "PLC"]
+    assert len(plc) >= 4 and plc.val_acc_last_mean.is_monotonic_decreasing
     pasted = shlex.split(re.findall(r"^plc-train (.*)$", printed, re.MULTILINE)[-1])
-    assert f"method.delta={plc.delta.iloc[0]}" in pasted
-    assert finish(start(*pasted)) == 0 and len(list(out.glob("*/result.json"))) == 12
+    assert f"method.delta={plc['method.delta'].iloc[0]}" in pasted
+    before = sorted(out.iterdir())
+    assert finish(start(*pasted)) == 0 and sorted(out.iterdir()) == before
 
 
 @pytest.mark.parametrize("direction", ["minimize", "maximize"])
