@@ -27,8 +27,8 @@ test-all: .venv/.everything ## Run the slow tests too: real processes, browsers,
 	$(PYTEST) $(ARGS)
 
 lint: .venv/.everything ## Check style, types and the direction of imports
-	$(BIN)/ruff check src tests experiments
-	$(BIN)/ruff format --check src tests experiments
+	$(BIN)/ruff check src tests experiments examples
+	$(BIN)/ruff format --check src tests experiments examples
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

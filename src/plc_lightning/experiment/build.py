@@ -155,10 +155,12 @@ def _call(
     if uncalled:
         return partial(target, *args, **kwargs)
     try:
-        inspect.signature(target).bind(*args, **kwargs)
-    except TypeError as error:
-        raise InputError(f"{group}: {error}. Set it in the YAML file, or with +{group}.KEY=VALUE.") from None
-    try:
         return target(*args, **kwargs)
     except InputError as error:
         raise InputError(f"{group}: {error}") from error
+    except TypeError:
+        try:
+            inspect.signature(target).bind(*args, **kwargs)
+        except TypeError as error:
+            raise InputError(f"{group}: {error}. Set it in the YAML, or with +{group}.KEY=VALUE.") from None
+        raise

@@ -23,7 +23,7 @@ def build_module(config: Node, sizes: Node, make_optimizer: Callable[..., Any], 
     """`sizes` holds `input_shape`, `num_classes` and `num_rows`, for the parts that name them."""
     offered = {
         "make_network": _network_factory(config["model"], sizes, trained),
-        "loss": _loss(config["loss"], sizes),
+        "loss": _build_or_fill_in(config["loss"], "loss", sizes, "logits"),
         "make_optimizer": make_optimizer,
         "schedule": bind(config["optim"]["schedule"], "optim.schedule")(),
     }
@@ -140,18 +140,19 @@ def _gets_classes(node: Node) -> bool:
     return library == "timm" or (library == "torchvision" and not node.get("weights"))
 
 
-def _loss(node: Node, sizes: Node) -> Any:
-    """The target makes the loss, or is itself a function of logits and labels."""
-    target = target_of(node, "loss")
-    is_loss = inspect.isfunction(target) and next(iter(inspect.signature(target).parameters), "") == "logits"
-    return bind(node | {"_partial_": True} if is_loss else node, "loss", sizes)()
+def _build_or_fill_in(node: Node, group: str, offered: Node, parameter: str) -> Any:
+    """A function that takes `parameter` is itself the loss or the augmentation. Other targets make one."""
+    if inspect.isfunction(target_of(node, group)) and takes(node, group, parameter):
+        node = node | {"_partial_": True}
+    return bind(node, group, offered)()
 
 
 def _augmentation(config: Node, record: DataRecord) -> Any:
     node = config.get("augment")
     if node is None:
         return None
-    made = bind(node, "augment", {"transform": record.transform, "num_classes": len(record.classes)})()
+    offered = {"transform": record.transform, "num_classes": len(record.classes)}
+    made = _build_or_fill_in(node, "augment", offered, "generator")
     require(
         callable(made) or isinstance(made, Views) or hasattr(made, "mix"),
         f"augment._target_ gave a {type(made).__name__}, which is neither an Augmentation nor a Mixer.",

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from plc_lightning.data.loader import Batch
 from plc_lightning.errors import require
-from plc_lightning.models.losses import Loss
+from plc_lightning.models.losses import Loss, context_asked_for
 from plc_lightning.optim.schedules import Schedule
 from plc_lightning.training.classifier import Classifier, OptimizerFactory
 from plc_lightning.training.exchange import from_all_ranks
@@ -63,8 +63,8 @@ class CoTeachingPlus(Classifier):
             make_optimizer, schedule = partial(torch.optim.Adam, lr=adam_lr), _adam_schedule
         super().__init__(make_network, loss, make_optimizer, schedule)
         self.peer = make_network()
-        # A loss may remember a network's predictions, so each network has its own.
-        self.peer_loss = copy.deepcopy(loss)
+        # A loss that asks for indices may remember a network's predictions, so each network has its own.
+        self.peer_loss = copy.deepcopy(loss) if "indices" in context_asked_for(loss) else None
         self._forget_rate = forget_rate
         self._ramp_epochs = ramp_epochs
         self._agreement_epochs = agreement_epochs

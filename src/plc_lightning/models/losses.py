@@ -3,6 +3,7 @@
 import inspect
 import math
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, Protocol
 
 import torch.nn.functional as F
@@ -30,7 +31,14 @@ class Loss(Protocol):
 
 def context_asked_for(loss: Loss) -> tuple[str, ...]:
     """Those of `LOSS_CONTEXT` that the loss names."""
-    parameters = inspect.signature(loss.forward if isinstance(loss, nn.Module) else loss).parameters
+    if inspect.isroutine(loss) or isinstance(loss, partial):
+        return _context_named_by(loss)
+    return _context_named_by(type(loss).forward if isinstance(loss, nn.Module) else type(loss).__call__)
+
+
+@lru_cache(maxsize=16)
+def _context_named_by(function: Any) -> tuple[str, ...]:
+    parameters = inspect.signature(function).parameters
     return tuple(name for name in LOSS_CONTEXT if name in parameters)
 
 

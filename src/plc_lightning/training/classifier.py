@@ -51,7 +51,6 @@ class Classifier(LightningModule):
         self.mixer: Mixer | None = None
         self._make_optimizer = make_optimizer
         self._schedule = schedule
-        self._loss_context = context_asked_for(loss)
         self._has_mixed = False
         self._losses: list[Tensor] = []
         self._hits: list[Tensor] = []
@@ -84,8 +83,8 @@ class Classifier(LightningModule):
     def row_losses(self, logits: Tensor, batch: Batch, loss: Loss | None = None) -> Tensor:
         """(batch,): the loss against `batch.labels`, given whatever else it asks for."""
         loss = self.loss if loss is None else loss
-        asked = self._loss_context if loss is self.loss else context_asked_for(loss)
-        context = {"indices": batch.indices, "num_classes": logits.shape[1]} if asked else {}
+        asked = context_asked_for(loss)
+        context: dict[str, Any] = {"indices": batch.indices, "num_classes": logits.shape[-1]}
         if "epoch" in asked:
             context["epoch"] = self.current_epoch
         if "num_rows" in asked:
@@ -155,7 +154,7 @@ class Classifier(LightningModule):
             logits = self(inputs)
             return self.row_losses(logits, batch).mean(), logits
         require(
-            "indices" not in self._loss_context,
+            "indices" not in context_asked_for(self.loss),
             "This loss asks for the rows' indices, and would credit each mixture's logits to one row. "
             "Leave mixup out, or choose another loss.",
         )

@@ -54,9 +54,7 @@ def compile_networks(
             f"speed.compile is true, but torch.compile fails here ({fault}). It needs a C++ compiler and, "
             "for CUDA, Triton. Install them, or set speed.compile=false.",
         )
-        warnings.warn(
-            f"Training without compilation: torch.compile fails here ({fault}).", stacklevel=1
-        )
+        warnings.warn(f"Training without compilation: torch.compile fails here ({fault}).", stacklevel=1)
         return
     # A CUDA graph overwrites its outputs and gradients at the next call, so a step may make only one.
     calls = len(networks) * passes * trainer.accumulate_grad_batches
