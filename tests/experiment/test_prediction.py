@@ -112,9 +112,9 @@ def test_a_checkpoint_with_a_pickled_object_is_refused():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", ["coteaching_plus", "elr", "dividemix"])
+@pytest.mark.parametrize("method", ["coteaching_plus loss=elr", "elr", "dividemix"])
 def test_any_method_predicts_what_it_scored(method):
-    run = train(*SHORT, f"method={method}", "trainer.max_epochs=3")
+    run = train(*SHORT, *f"method={method}".split(), "trainer.max_epochs=3")
     assert digits_accuracy(run) == pytest.approx(result(run)["test_acc_selected"])
 
 

@@ -10,6 +10,7 @@ from jobs import result, train
 from PIL import Image
 from tiny_encoders import write_text_encoder, write_timm_resnet
 
+from plc_lightning import predict
 from plc_lightning.data.augment import BatchTransform
 from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.network_inputs import for_network
@@ -59,7 +60,9 @@ def test_a_text_model_corrects_the_labels_of_texts(bert):
     pd.DataFrame({"text": texts, "label": GIVEN, "truth": TRUE}).to_csv("rows.csv", index=False)
     data = ("data=table", "data.path=rows.csv", "data.text_column=text", "data.true_label_column=truth")
     model = ("model=hf_text", f"model.name={bert}", "optim.lr=1e-2", "trainer.max_epochs=16")
-    assert_mostly_corrected(train(*JOB, *data, *model))
+    folder = train(*JOB, *data, *model)
+    assert_mostly_corrected(folder)
+    assert predict(folder, ["the dog", "the the cat"], device="cpu").predicted_label.tolist() == ["1", "0"]
 
 
 def test_an_image_reaches_the_model_as_timm_would_prepare_it(resnet):

@@ -58,7 +58,7 @@ def linear():
     ("make", "cause"),
     [
         (lambda: Classifier(linear, EarlyLearningLoss(101, 3), frozen, Cosine()), "to one row"),
-        (lambda: CoTeachingPlus(linear, CrossEntropy(), frozen, Cosine(), 0.2, 1, 1), "unmixed"),
+        (lambda: CoTeachingPlus(linear, CrossEntropy(), frozen, Cosine(), 0.2, 1, 1), "ignore the mixing"),
         (Learner, "needs a Classifier"),
     ],
 )

@@ -62,6 +62,10 @@ def checked(value: Any, annotation: Any, key: str) -> Any:
     return parsed
 
 
+class _NamedError(InputError):
+    """It names its config group already, so the target that built this one does not add its own."""
+
+
 @dataclass
 class _Nested:
     """Stands for an argument until it is built, so that two networks never share a layer."""
@@ -156,11 +160,13 @@ def _call(
         return partial(target, *args, **kwargs)
     try:
         return target(*args, **kwargs)
+    except _NamedError:
+        raise
     except InputError as error:
-        raise InputError(f"{group}: {error}") from error
+        raise _NamedError(f"{group}: {error}") from error
     except TypeError:
         try:
             inspect.signature(target).bind(*args, **kwargs)
         except TypeError as error:
-            raise InputError(f"{group}: {error}. Set it in the YAML, or with +{group}.KEY=VALUE.") from None
+            raise _NamedError(f"{group}: {error}. Set it in the YAML, or with +{group}.KEY=VALUE.") from None
         raise

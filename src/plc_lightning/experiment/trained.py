@@ -80,7 +80,10 @@ def load_trained(path: Path, epoch: Epoch, trust_code: bool) -> Trained:
             config | parts, tuple(model.input_shape), len(model.classes), model.num_rows, trained=True
         )
     try:
-        module.load_state_dict({k: v for k, v in weights.items() if not (parts and k.startswith("loss."))})
+        of_losses = ("loss.", "peer_loss.") if parts else ()
+        module.load_state_dict(
+            {key: value for key, value in weights.items() if not key.startswith(of_losses)}
+        )
     except RuntimeError as error:
         raise InputError(
             f"The weights in {folder.path} do not fit the model in its config: {error}"

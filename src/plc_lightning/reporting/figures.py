@@ -30,7 +30,18 @@ _PANELS = {
     "Fixed (—), broken (- -)": (1, {"fixed": "-", "broken": "--"}),
 }
 #: In the order of METHODS, so that a method looks the same in every figure.
-_COLOURS = (style.BLACK, style.PURPLE, style.SKY, style.GREEN, style.ORANGE, style.VERMILION, style.BLUE)
+_COLOURS = (
+    style.BLACK,
+    style.PURPLE,
+    style.SKY,
+    style.GREEN,
+    style.ORANGE,
+    style.VERMILION,
+    style.BLUE,
+    style.WINE,
+    style.OLIVE,
+    style.GREY,
+)
 _MARKERS = "x^vDPos*<>"
 
 

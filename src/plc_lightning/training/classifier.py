@@ -109,7 +109,7 @@ class Classifier(LightningModule):
             self._losses.append(outputs["loss"].detach())
             require(
                 self.mixer is None or self._has_mixed,
-                f"{type(self).__name__} has a training step of its own, which leaves the inputs unmixed. "
+                f"{type(self).__name__} has a training step of its own, which would ignore the mixing. "
                 "Leave mixup out, or use module=classifier.",
             )
 
