@@ -21,7 +21,7 @@ class Neighbours(NamedTuple):
 
     #: (N, K) int64.
     indices: np.ndarray
-    #: (N, K) float32: 1 for equal rows, 0 for a typical pair. For embeddings, the cosine about their mean.
+    #: (N, K) float32: 1 for equal rows, 0 for a typical pair. It is 1 - distance² / 2.
     similarities: np.ndarray
 
     @property
@@ -66,22 +66,24 @@ def search(points: np.ndarray, count: int, device: str = "cpu") -> Neighbours:
 
 def joined_points(embeddings: Sequence[np.ndarray], columns: np.ndarray | None) -> np.ndarray:
     """(N, D) float32, centred, with a mean squared length of 1 in which every block has an equal share."""
-    blocks = [_on_sphere(block) if _is_embedding(block) else _standardised(block) for block in embeddings]
+    blocks = [_on_sphere(block) if is_embedding(block) else _standardised(block) for block in embeddings]
     if columns is not None and columns.shape[1]:
         blocks.append(_standardised(columns))
     require(blocks, "Rows can only be compared by their features, and there are none.")
     return blocks[0] if len(blocks) == 1 else np.hstack(blocks) / np.float32(len(blocks) ** 0.5)
 
 
-def _is_embedding(block: np.ndarray) -> bool:
+def is_embedding(block: np.ndarray) -> bool:
     spread = block[:: len(block) // 5_000 + 1].std(0, dtype=np.float64)
     return len(spread) >= EMBEDDING_MIN_WIDTH and spread.max() < EMBEDDING_MAX_SPREAD * np.median(spread)
 
 
 def _on_sphere(block: np.ndarray) -> np.ndarray:
-    points = np.subtract(block, block.mean(0, dtype=np.float64).astype(np.float32), dtype=np.float32)
+    """Unit length comes before centring: the other way round, all foreign rows would point one way."""
+    points = np.divide(block, np.abs(block).max() or 1, dtype=np.float32)
     points /= np.sqrt(np.einsum("nd,nd->n", points, points)).clip(min=1e-30)[:, None]
-    return points
+    points -= points.mean(0, dtype=np.float64).astype(np.float32)
+    return _unit_spread(points)
 
 
 def _standardised(block: np.ndarray) -> np.ndarray:
@@ -92,5 +94,9 @@ def _standardised(block: np.ndarray) -> np.ndarray:
         standard = (values - values.mean(0)) / values.std(0).clip(min=1e-30)
         values = np.where(((values == 0) | (values == 1)).all(0), values, 2 * np.arcsinh(standard / 2))
         points[:, start : start + 64] = values - values.mean(0)
+    return _unit_spread(points)
+
+
+def _unit_spread(points: np.ndarray) -> np.ndarray:
     points /= np.sqrt(np.einsum("nd,nd->n", points, points).mean()) or 1
     return points

@@ -1,15 +1,32 @@
-"""Rows that fit none of the classes."""
+"""Rows that fit none of the classes.
+
+A lone stray is far from its neighbours. Rows of a missing class are close to each other, so it takes other
+signs to find them: they are far from every class's centre, and the labels among them are scattered.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.special import expit
 
-from plc_lightning.cleaning.faults.neighbours import Neighbours
+from plc_lightning.cleaning.faults.neighbours import Neighbours, is_embedding, joined_points
+
+VOTERS = 10
+#: Fewer rows do not show what is usual.
+MIN_ROWS = 30
+#: A row is marked if it is this many deviations further out than the median row, ...
+FAR_OUT = 4.5
+#: ... or its cosine with its neighbours is under this share of the median row's, ...
+UNLIKE = 0.5
+#: ... or labels around it have gone this share of the way from their usual agreement to mere chance.
+SCATTERED = 0.8
+_CHUNK_ROWS = 4_096
 
 
 class Outliers(NamedTuple):
-    #: (N,) from 0 to 1. Higher fits the classes less.
+    #: (N,) from 0 to 1. Higher fits the classes less. The marked rows are those above a half.
     score: np.ndarray
     #: (N,) bool: so far out that no class should be forced on the row.
     marked: np.ndarray
@@ -23,8 +40,66 @@ def find_outliers(
     copies: np.ndarray | None = None,
 ) -> Outliers:
     """`labels` is (N,) with -1 for none, or None where rows have tags."""
-    used = near.without_copies(copies, 10)
-    distance = (near.distances * used).sum(1) / used.sum(1).clip(min=1)
-    middle = np.median(distance)
-    deviations = (distance - middle) / (1.4826 * np.median(np.abs(distance - middle)) or np.inf)
-    return Outliers(1 / (1 + np.exp((6 - deviations).clip(-50, 50) / 2)), deviations > 6)
+    rows = len(near.indices)
+    if rows < 2:
+        return Outliers(np.zeros(rows), np.zeros(rows, bool))
+    voters = near.without_copies(copies, VOTERS)
+
+    def around(values: np.ndarray) -> np.ndarray:
+        return _mean(values[near.indices], voters, values)
+
+    if labels is None or not (labels >= 0).any():
+        labels = np.zeros(rows, np.int64)
+    labelled = labels >= 0
+    agreement = _mean(labels[near.indices] == labels[:, None], voters & labelled[near.indices], 1.0)
+    discord = _mean(
+        1 - agreement[near.indices], near.without_copies(copies, 16) & labelled[near.indices], 0.0
+    )
+    discord = (discord + around(discord)) / 2
+    # A label that its neighbours do not share hardly moves its class's centre.
+    to_class = _distance_to_a_class(joined_points(embeddings, columns), labels, agreement + 0.02)
+    remote = _deviations((to_class + around(to_class)) / 2)
+    far_out = (remote + _deviations(_mean(near.distances, voters, 0.0))) / 2
+    scatter = _deviations(discord, smallest_unit=0.15)
+
+    excess = discord - np.median(discord)
+    by_chance = 1 - np.square(np.bincount(labels[labelled]) / labelled.sum()).sum() - np.median(discord)
+    marked = (far_out > FAR_OUT) | ((excess > max(SCATTERED * by_chance, 0.3)) & (remote > 0.5))
+    if columns is None and len(embeddings) == 1 and is_embedding(embeddings[0]):
+        # Between embeddings, distance stops growing at a right angle, which may be only two deviations out.
+        cosine = 1 - _mean(1 - near.similarities, voters, 0.0) * _spread_on_sphere(embeddings[0])
+        marked |= (cosine < UNLIKE * np.median(cosine)) & (remote > 2)
+    marked &= rows >= MIN_ROWS
+    evidence = np.logaddexp(far_out + 0.3 * scatter, scatter + 0.4 * remote)
+    return Outliers((expit(evidence / 2 - 2) + marked) / 2, marked)
+
+
+def _mean(values: np.ndarray, counted: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:
+    counts = counted.sum(1)
+    return np.where(counts > 0, (values * counted).sum(1) / counts.clip(min=1), otherwise)
+
+
+def _deviations(values: np.ndarray, smallest_unit: float = 0.01) -> np.ndarray:
+    """From the median, in units that would be standard deviations of a normal distribution."""
+    middle, upper = np.quantile(values, [0.5, 0.84])
+    return (values - middle) / max(upper - middle, smallest_unit)
+
+
+def _distance_to_a_class(points: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """To the nearest class's centre. A class of a row or two counts only if there is no larger one."""
+    sizes = np.bincount(labels[labels >= 0])
+    rows = np.flatnonzero((labels >= 0) & (sizes[labels] >= min(3, sizes.max())))
+    classes = np.unique(labels[rows], return_inverse=True)[1]
+    shares = (weights[rows] / np.bincount(classes, weights[rows])[classes]).astype(np.float32)
+    centres = coo_array((shares, (classes, rows)), shape=(classes.max() + 1, len(points))).tocsr() @ points
+    lengths = np.square(centres).sum(1)
+    parts = np.split(points, range(_CHUNK_ROWS, len(points), _CHUNK_ROWS))
+    squared = [(lengths - 2 * (part @ centres.T)).min(1) + np.square(part).sum(1) for part in parts]
+    return np.sqrt(np.concatenate(squared).clip(min=0))
+
+
+def _spread_on_sphere(embedding: np.ndarray) -> float:
+    """1 - the mean cosine of two rows: the factor from 1 - similarity to 1 - cosine."""
+    sample = embedding[:: len(embedding) // 5_000 + 1].astype(np.float64)
+    unit = sample / np.linalg.norm(sample, axis=1, keepdims=True).clip(min=1e-300)
+    return float(1 - np.square(unit.mean(0)).sum())

@@ -1,70 +1,32 @@
-"""Frozen pretrained encoders, by hub name or from a folder. Safetensors only; no model's code is run."""
+"""Frozen pretrained encoders. The library that owns a model pools its outputs and applies its prompt."""
 
-import hashlib
-import json
-from collections.abc import Callable
+import re
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from plc_lightning.data.embeddings.devices import choose_device
-from plc_lightning.errors import InputError, require
-from plc_lightning.models.precision import has_fast_bf16
+from plc_lightning.data.embeddings.pretrained import Pretrained
+from plc_lightning.data.embeddings.shortcuts import merge_tokens_, quantise_
+from plc_lightning.errors import require
 
-_MODEL_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 _TEXT_MODULES = {"Transformer", "Pooling", "Normalize", "Dense", "StaticEmbedding"}
 #: DINOv2 takes any multiple of 14 pixels. Tiny images lose much accuracy below 154, and cost more above it.
 _DINOV2_SMALL, _DINOV2_FULL = 154, 224
+#: E5's authors ask for this prefix on every text that serves as features, but its files do not say so.
+_E5_NAME, _E5_PROMPT = re.compile(r"(?i)(^|[/_-])e5[_-](small|base|large)(?!.*instruct)"), "query: "
 
 
-class _Pretrained:
-    """Finds and checks the model's files at once, but loads it only when there is something to encode."""
+class ImageEncoder(Pretrained):
+    """A timm or transformers vision model, or an image-text model such as SigLIP."""
 
-    def __init__(self, name: str | Path, extra: str, packages: tuple[str, ...], device: str) -> None:
-        require(
-            all(map(find_spec, packages)),
-            f"Encoding {extra} needs an optional part. Install it with: pip install 'plc-lightning[{extra}]'",
-        )
-        self.name = str(name)
-        self.folder = _find(self.name)
-        self.device = choose_device(device)
-
-    def fingerprint(self) -> str:
-        """Of the weights and settings, wherever they lie."""
-        digest = hashlib.sha256()
-        for path in sorted(path for pattern in _MODEL_FILES for path in self.folder.rglob(pattern)):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()
-
-    def _settings(self, file_name: str) -> Any:
-        path = self.folder / file_name
-        try:
-            return json.loads(path.read_bytes()) if path.is_file() else {}
-        except ValueError as error:
-            raise InputError(f"{path} is damaged ({error}). Fetch the encoder again.") from error
-
-    def _load(self, load: Callable[[], nn.Module]) -> Any:
-        try:
-            return load().eval().requires_grad_(False).to(self.device)
-        except Exception as error:  # Each library has its own kinds for a model that it cannot build.
-            raise InputError(f"The encoder {self.name} cannot be loaded: {error}") from error
-
-    def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=has_fast_bf16(self.device.type))
-
-
-class ImageEncoder(_Pretrained):
-    """A timm or transformers vision model: its class token if it has one, else its averaged last layer."""
-
-    def __init__(self, name: str | Path, device: str = "auto") -> None:
+    def __init__(self, name: str | Path, device: str = "auto", fast: bool = False) -> None:
         super().__init__(name, "images", ("transformers", "timm"), device)
-        self._config = self._settings("config.json")
         self._is_timm = "pretrained_cfg" in self._config
+        self._is_dinov2 = self._config.get("model_type", "").startswith("dinov2")
+        self.reads_text = {"text_config", "vision_config"} <= set(self._config)
         settings = self._config.get("pretrained_cfg") or self._settings("preprocessor_config.json")
         mean, std = (settings.get(key, settings.get(f"image_{key}")) for key in ("mean", "std"))
         require(
@@ -73,12 +35,16 @@ class ImageEncoder(_Pretrained):
             "Give one such as facebook/dinov2-small or timm/resnet18.a1_in1k.",
         )
         self._mean, self._std = (torch.tensor(values).view(-1, 1, 1) for values in (mean, std))
+        if not (self._is_timm or self._is_dinov2):
+            self.variant.append("pooled")  # Version 0.1 stored other outputs of these models.
+        if fast and self._suits_shortcuts("dinov2"):
+            self.variant += ["merged", "int8"] if self._suits_int8("dinov2") else ["merged"]
 
     def input_size(self, image_side: int) -> int:
         """The size to resize to, for images whose shorter side is typically `image_side`."""
         if self._is_timm:
             return self._config["pretrained_cfg"]["input_size"][-1]
-        if self._config.get("model_type", "").startswith("dinov2"):
+        if self._is_dinov2:
             return _DINOV2_SMALL if image_side <= _DINOV2_SMALL else _DINOV2_FULL
         return self._config.get("vision_config", self._config).get("image_size", 224)
 
@@ -86,19 +52,44 @@ class ImageEncoder(_Pretrained):
         """uint8 (batch, 3, size, size) → float32 (batch, dimensions) on the CPU."""
         network = self._network
         pixels = (images.to(self.device) / 255 - self._mean.to(self.device)) / self._std.to(self.device)
-        with torch.no_grad(), self._autocast():
+        with self._inference():
             if self._is_timm:
-                return network(pixels).float().cpu()
-            hidden = network(pixel_values=pixels).last_hidden_state.float().cpu()
-        if hidden.ndim == 4:
-            return hidden.mean((2, 3))
-        # Not `pooler_output`: in a checkpoint saved for classification, the pooler's weights are random.
-        has_token = any(key.endswith(("cls_token", "class_embedding")) for key in network.state_dict())
-        return hidden[:, 0] if has_token else hidden.mean(1)
+                output = network(pixels)
+            elif self.reads_text:
+                output = network.get_image_features(pixel_values=pixels)
+            else:
+                # A masked autoencoder shuffles its patches even when it hides none.
+                with torch.random.fork_rng(devices=[]):
+                    torch.default_generator.manual_seed(0)
+                    output = network(pixel_values=pixels)
+        return _pooled(output)
+
+    def encode_captions(self, texts: list[str]) -> Tensor:
+        """→ float32 (batch, dimensions) on the CPU, in the space of the images. Needs `reads_text`."""
+        # SigLIP pools the last position, and was trained with full padding.
+        tokens = self._tokenizer(texts, padding="max_length", truncation=True, return_tensors="pt")
+        network = self._network
+        with self._inference():
+            return _pooled(network.get_text_features(**tokens.to(self.device)))
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from transformers import AutoTokenizer
+
+        with self._loading():
+            length = self._network.config.text_config.max_position_embeddings
+            return AutoTokenizer.from_pretrained(
+                self.folder, trust_remote_code=False, model_max_length=length
+            )
 
     @cached_property
     def _network(self) -> Any:
-        return self._load(self._load_timm if self._is_timm else self._load_transformers)
+        network = self._load(self._load_timm if self._is_timm else self._load_transformers)
+        if "merged" in self.variant:
+            merge_tokens_(network)
+        if "int8" in self.variant:
+            quantise_(network, scale_rows=True)
+        return network
 
     def _load_timm(self) -> nn.Module:
         import timm
@@ -112,17 +103,32 @@ class ImageEncoder(_Pretrained):
     def _load_transformers(self) -> nn.Module:
         from transformers import AutoModel
 
-        network = AutoModel.from_pretrained(self.folder, use_safetensors=True, trust_remote_code=False)
-        return getattr(network, "vision_model", network).float()
+        options = {"mask_ratio": 0.0} if self._config.get("model_type") == "vit_mae" else {}
+        network, report = AutoModel.from_pretrained(
+            self.folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True, **options
+        )
+        # A checkpoint that was saved for classification has no pooler, and would get a random one.
+        if any(key.startswith("pooler.") for key in report["missing_keys"]):
+            network.pooler = None
+        return network.float()
 
 
-class TextEncoder(_Pretrained):
+def _pooled(output: Any) -> Tensor:
+    """A transformer with no pooler gives its class token, as its library's classification head takes it."""
+    pooled = output if isinstance(output, Tensor) else getattr(output, "pooler_output", None)
+    if pooled is None:
+        hidden = output.last_hidden_state
+        pooled = hidden[:, 0] if hidden.ndim == 3 else hidden.mean((2, 3))
+    return pooled.flatten(1).float().cpu()
+
+
+class TextEncoder(Pretrained):
     """A sentence-transformers model. Text past the model's own length limit is cut off."""
 
-    def __init__(self, name: str | Path, device: str = "auto") -> None:
+    def __init__(self, name: str | Path, device: str = "auto", fast: bool = False) -> None:
         super().__init__(name, "text", ("sentence_transformers",), device)
         require(
-            not {"pretrained_cfg", "num_channels"} & set(self._settings("config.json")),
+            not {"pretrained_cfg", "num_channels", "vision_config"} & set(self._config),
             f"{name} encodes images, not text. Give one such as sentence-transformers/all-MiniLM-L6-v2.",
         )
         # From a folder, sentence-transformers imports whichever classes this file names.
@@ -131,53 +137,46 @@ class TextEncoder(_Pretrained):
                 kind.startswith("sentence_transformers.") and kind.rpartition(".")[2] in _TEXT_MODULES,
                 f"{name} needs code of its own ({kind}), which is never run. Choose another encoder.",
             )
+        self._prompt = self._choose_prompt()
+        if self._prompt:
+            self.variant.append("prompted")
+        if fast and self._suits_int8("bert"):
+            self.variant.append("int8")
 
     def __call__(self, texts: list[str]) -> Tensor:
         """→ float32 (batch, dimensions) on the CPU."""
         network = self._network
-        with self._autocast():
-            return network.encode(texts, convert_to_tensor=True, show_progress_bar=False).float().cpu()
+        with self._inference():
+            features = network.encode(
+                texts,
+                prompt=self._prompt,
+                batch_size=len(texts),
+                convert_to_tensor=True,
+                show_progress_bar=False,
+            )
+        return features.float().cpu()
+
+    def count_tokens(self, texts: list[str]) -> list[int]:
+        tokenizer, limit = self._network.tokenizer, self._network.max_seq_length
+        if not callable(tokenizer):  # Static embeddings, which pad nothing.
+            return [1] * len(texts)
+        return [*map(len, tokenizer(texts, truncation=True, max_length=limit)["input_ids"])]
+
+    def _choose_prompt(self) -> str | None:
+        """None leaves it to the library, which applies the model's default prompt if it has one."""
+        settings = self._settings("config_sentence_transformers.json")
+        if settings.get("default_prompt_name"):
+            return None
+        prompts = {name.lower(): text for name, text in (settings.get("prompts") or {}).items()}
+        is_e5 = any(map(_E5_NAME.search, (self.name, self._config.get("_name_or_path", ""))))
+        return prompts.get("classification") or (_E5_PROMPT if is_e5 else prompts.get("document")) or None
 
     @cached_property
     def _network(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
         options = {"trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
-        return self._load(lambda: SentenceTransformer(str(self.folder), device="cpu", **options))
-
-
-def _find(name: str) -> Path:
-    folder = Path(name).expanduser()
-    if not folder.is_dir():
-        folder = _fetch(name)
-    pickled = {path.parent for path in folder.rglob("pytorch_model*.bin")}
-    safe = {path.parent for path in folder.rglob("*.safetensors")}
-    require(
-        safe and pickled <= safe,
-        f"The encoder {name} lacks .safetensors weights. Other formats are pickles, which can run code, "
-        "and are never loaded. Choose another encoder, or convert this one.",
-    )
-    return folder
-
-
-def _fetch(name: str) -> Path:
-    """A copy fetched earlier comes first: it needs no network, and features do not drift with the hub."""
-    from huggingface_hub import snapshot_download
-
-    files: dict[str, Any] = {
-        "allow_patterns": list(_MODEL_FILES),
-        "ignore_patterns": ["onnx/*", "openvino/*"],
-    }
-    try:
-        folder = Path(snapshot_download(name, local_files_only=True, **files))
-        if any(folder.rglob("*.safetensors")):
-            return folder
-    except (OSError, ValueError):
-        pass
-    try:
-        return Path(snapshot_download(name, **files))
-    except Exception as error:  # The hub's errors, and those of whichever HTTP client it uses.
-        raise InputError(
-            f"The encoder {name} is not a folder, and could not be fetched from the Hugging Face hub "
-            f"({str(error).strip().splitlines()[0]}). Check the name, or give a folder that holds the model."
-        ) from error
+        network = self._load(lambda: SentenceTransformer(str(self.folder), device="cpu", **options).float())
+        if "int8" in self.variant:
+            quantise_(network, scale_rows=False)
+        return network

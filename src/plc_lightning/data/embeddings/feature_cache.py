@@ -9,24 +9,34 @@ import numpy as np
 import torch
 from filelock import FileLock
 from torch import Tensor
-from tqdm import tqdm
 
 from plc_lightning.atomic import replacing
 from plc_lightning.data.cache import cache_folder
+from plc_lightning.data.embeddings.waiting import announced
 
 FORMAT_VERSION = 1
 KEY_BYTES = 16
 BATCH_ROWS = 32
-#: Rows in one file: the most work that an interruption loses.
+#: Rows in one file: the most work that is lost if the process is killed. Ctrl-C loses one batch.
 CHUNK_ROWS = 256
 
 
+def in_batches(rows: list[int], size: int | None = None) -> list[list[int]]:
+    size = size or min(BATCH_ROWS, CHUNK_ROWS)
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
 def cached_features(
-    name: str, keys: Sequence[bytes], encode: Callable[[list[int]], dict[int, Tensor]], unit: str
+    name: str,
+    keys: Sequence[bytes],
+    encode: Callable[[list[int]], dict[int, Tensor]],
+    unit: str,
+    plan: Callable[[list[int]], list[list[int]]] = in_batches,
 ) -> Tensor:
     """One float32 row for each key, from the cache called `name` where it is there, else from `encode`.
 
     `encode` gets a batch of row numbers and may leave some out. Those are zeros, and are not stored.
+    `plan` divides the rows that must be encoded into batches.
     """
     folder = cache_folder("features") / f"v{FORMAT_VERSION}-{name}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -34,6 +44,7 @@ def cached_features(
     for row, key in enumerate(keys):
         missing.setdefault(key, []).append(row)
     features = np.zeros((len(keys), 0), np.float32)
+    encoded: dict[int, Tensor] = {}
 
     def fill(found: Sequence[bytes], values: np.ndarray) -> None:
         nonlocal features
@@ -42,29 +53,26 @@ def cached_features(
         for key, value in zip(found, values, strict=True):
             features[missing.pop(key, [])] = value
 
+    def store() -> None:
+        if encoded:
+            found, values = [keys[row] for row in encoded], torch.stack([*encoded.values()]).numpy()
+            encoded.clear()
+            _write_chunk(folder, found, values)
+            fill(found, values)
+
     # Ranks and sweep jobs start together: one encodes, and the others then read its work.
     with FileLock(folder / "lock"):
         for found, values in _read_chunks(folder, missing):
             fill(found, values)
         todo = [rows[0] for rows in missing.values()]
-        total = len(set(keys))
-        with tqdm(
-            desc="Encoding", unit=unit, total=total, initial=total - len(todo), disable=not todo
-        ) as bar:
-            for chunk in _batched(todo, CHUNK_ROWS):
-                encoded: dict[int, Tensor] = {}
-                for batch in _batched(chunk, BATCH_ROWS):
-                    encoded |= encode(batch)
-                    bar.update(len(batch))
-                if encoded:
-                    found, values = [keys[row] for row in encoded], torch.stack([*encoded.values()]).numpy()
-                    _write_chunk(folder, found, values)
-                    fill(found, values)
+        try:
+            for batch in announced(plan(todo) if todo else [], unit, len(set(keys)) - len(todo)):
+                encoded.update(encode(batch))
+                if len(encoded) >= CHUNK_ROWS:
+                    store()
+        finally:
+            store()
     return torch.from_numpy(features)
-
-
-def _batched(rows: list[int], size: int) -> Iterator[list[int]]:
-    return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def _write_chunk(folder: Path, keys: list[bytes], features: np.ndarray) -> None:

@@ -1,0 +1,40 @@
+"""The encoders that serve when the user names none. docs/encoders.md has the measurements behind them."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+log = logging.getLogger(__name__)
+
+DEFAULT_IMAGE_ENCODER = "facebook/dinov2-small"
+DEFAULT_TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+NGRAM_ENCODER = "char-ngrams"
+#: The model knows some 50 languages. Character n-grams serve for the others.
+MULTILINGUAL_TEXT_ENCODER = f"sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2+{NGRAM_ENCODER}"
+
+SAMPLE_TEXTS = 500
+#: Common in English, and rare in other languages: so not "a", "in", "to", "is", "of" or "was".
+ENGLISH_WORDS = frozenset(
+    "the and that this with you your what which who how when where why have has it its not but from "  # noqa: SIM905
+    "they she his my would can does did were are be been about there very for".split()
+)
+#: English prose has about 0.2, and headlines about 0.05.
+MIN_ENGLISH_SHARE = 0.03
+
+
+def default_text_encoder(texts: Sequence[str]) -> str:
+    """The English encoder, unless the texts are plainly not English prose."""
+    sample = [text[:300] for text in texts[:: len(texts) // SAMPLE_TEXTS + 1] if text.strip()]
+    words = re.findall(r"[^\W\d_]+", " ".join(sample).lower())
+    letters = "".join(words)
+    foreign_letters = sum(not letter.isascii() for letter in letters) > 0.01 * len(letters)
+    english = sum(word in ENGLISH_WORDS for word in words) >= MIN_ENGLISH_SHARE * len(words)
+    # Product names and keywords have none of the small words, in any language.
+    keywords = len(words) < 5 * len(sample)
+    if not foreign_letters and (english or keywords):
+        return DEFAULT_TEXT_ENCODER
+    log.info(
+        "The text does not look like English prose, so a multilingual encoder and character n-grams are "
+        "used. To choose another, give --encoder."
+    )
+    return MULTILINGUAL_TEXT_ENCODER

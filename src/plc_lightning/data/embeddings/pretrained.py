@@ -1,0 +1,138 @@
+"""Find, check and load a model, by hub name or from a folder. Safetensors only; no model's code is run."""
+
+import hashlib
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from plc_lightning.data.embeddings.devices import choose_device
+from plc_lightning.data.embeddings.shortcuts import has_fast_int8
+from plc_lightning.errors import InputError, require
+from plc_lightning.models.precision import has_fast_bf16
+
+log = logging.getLogger(__name__)
+
+_MODEL_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
+
+
+class Pretrained:
+    """Finds and checks the model's files at once, but loads it only when there is something to encode."""
+
+    def __init__(self, name: str | Path, extra: str, packages: tuple[str, ...], device: str) -> None:
+        require(
+            all(map(find_spec, packages)),
+            f"Encoding {extra} needs an optional part. Install it with: pip install 'plc-lightning[{extra}]'",
+        )
+        self.name = str(name)
+        self.device = choose_device(device)
+        self.folder = _find(self.name)
+        self._config = self._settings("config.json")
+        #: A word for each way in which the features differ from those of the plain model.
+        self.variant: list[str] = []
+
+    def fingerprint(self) -> str:
+        """Of the weights and settings, wherever they lie."""
+        digest = hashlib.sha256()
+        for path in sorted(path for pattern in _MODEL_FILES for path in self.folder.rglob(pattern)):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+
+    def cache_name(self) -> str:
+        """Features that were made in different ways never share one."""
+        return "-".join([self.fingerprint()[:32], *self.variant])
+
+    def _suits_shortcuts(self, model_type: str) -> bool:
+        """Only for the small models on which their cost was measured. A GPU has no need of them."""
+        small = self._config.get("model_type") == model_type and self._config.get("hidden_size", 768) <= 384
+        return small and self.device.type == "cpu"
+
+    def _suits_int8(self, model_type: str) -> bool:
+        return self._suits_shortcuts(model_type) and has_fast_int8() and not has_fast_bf16("cpu")
+
+    def _settings(self, file_name: str) -> Any:
+        path = self.folder / file_name
+        try:
+            return json.loads(path.read_bytes()) if path.is_file() else {}
+        except ValueError as error:
+            raise InputError(f"{path} is damaged ({error}). Fetch the encoder again.") from error
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        """Without the library's bar and its report on unused weights, and with errors that name the model."""
+        from transformers.utils import logging as library
+
+        verbosity, had_bars = library.get_verbosity(), library.is_progress_bar_enabled()
+        library.set_verbosity_error()
+        library.disable_progress_bar()
+        try:
+            with torch.random.fork_rng(devices=[]):
+                yield
+        except Exception as error:  # Each library has its own kinds for a model that it cannot build.
+            raise InputError(f"The encoder {self.name} cannot be loaded: {error}") from error
+        finally:
+            library.set_verbosity(verbosity)
+            if had_bars:
+                library.enable_progress_bar()
+
+    def _load(self, load: Callable[[], torch.nn.Module]) -> Any:
+        with self._loading():
+            return load().eval().requires_grad_(False).to(self.device)
+
+    @contextmanager
+    def _inference(self) -> Iterator[None]:
+        halved = has_fast_bf16(self.device.type)
+        with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16) if halved else nullcontext():
+            yield
+
+
+def _find(name: str) -> Path:
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        folder = _fetch(name)
+    pickled = {path.parent for path in folder.rglob("pytorch_model*.bin")}
+    safe = {path.parent for path in folder.rglob("*.safetensors")}
+    require(
+        safe and pickled <= safe,
+        f"The encoder {name} lacks .safetensors weights. Other formats are pickles, which can run code, "
+        "and are never loaded. Choose another encoder, or convert this one.",
+    )
+    return folder
+
+
+def _fetch(name: str) -> Path:
+    """A copy fetched earlier comes first: it needs no network, and features do not drift with the hub."""
+    from huggingface_hub import snapshot_download, utils
+
+    files: dict[str, Any] = {
+        "allow_patterns": list(_MODEL_FILES),
+        "ignore_patterns": ["onnx/*", "openvino/*"],
+    }
+    try:
+        folder = Path(snapshot_download(name, local_files_only=True, **files))
+        if any(folder.rglob("*.safetensors")):
+            return folder
+    except (OSError, ValueError):
+        pass
+    hide_bars = not sys.stderr.isatty() and not utils.are_progress_bars_disabled()
+    try:
+        utils.validate_repo_id(name)
+        log.info(f"Fetching the encoder {name} from the Hugging Face hub. This happens once.")
+        if hide_bars:
+            utils.disable_progress_bars()
+        return Path(snapshot_download(name, **files))
+    except Exception as error:  # The hub's errors, and those of whichever HTTP client it uses.
+        raise InputError(
+            f"The encoder {name} is not a folder, and could not be fetched from the Hugging Face hub "
+            f"({str(error).strip().splitlines()[0]}). Check the name, or give a folder that holds the model."
+        ) from error
+    finally:
+        if hide_bars:
+            utils.enable_progress_bars()
