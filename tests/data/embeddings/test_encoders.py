@@ -8,6 +8,8 @@ from tiny_encoders import write_dinov2, write_text_encoder, write_timm_resnet
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
 from plc_lightning.errors import InputError
 
+pytestmark = pytest.mark.slow  # transformers takes ten seconds to import.
+
 
 def pixels(size):
     return torch.randint(
@@ -75,3 +77,60 @@ def test_a_missing_extra_comes_with_its_install_command(monkeypatch, encoder, pa
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(InputError, match=rf"pip install 'plc-lightning\[{extra}\]'"):
         encoder("any")
+
+
+def saved(network, folder):
+    network.eval().save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0] * 3, "image_std": [1] * 3}))
+    return ImageEncoder(folder)
+
+
+TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+
+
+def test_a_masked_autoencoder_sees_every_patch(tmp_path):
+    from transformers import ViTMAEConfig, ViTMAEModel
+
+    network = ViTMAEModel(ViTMAEConfig(**TINY, image_size=64, initializer_range=0.5))
+    encoder = saved(network, tmp_path)
+    network.config.mask_ratio = 0.0
+    expected = network(pixels(64) / 255).last_hidden_state[:, 0]
+    torch.testing.assert_close(encoder(pixels(64)), expected, atol=0.1, rtol=0)
+
+
+def test_a_classifier_gets_no_random_pooler(tmp_path):
+    from transformers import ViTConfig, ViTForImageClassification
+
+    network = ViTForImageClassification(ViTConfig(**TINY, image_size=32))
+    features = saved(network, tmp_path)(pixels(32))
+    torch.testing.assert_close(network.classifier(features), network(pixels(32) / 255).logits, atol=0.01, rtol=0)
+
+
+def test_siglip_pools_with_its_own_head_and_is_kept_apart_from_released_features(tmp_path):
+    from transformers import SiglipConfig, SiglipModel
+
+    words = TINY | {"vocab_size": 8, "bos_token_id": 2, "eos_token_id": 3}
+    network = SiglipModel(SiglipConfig(text_config=words, vision_config=TINY | {"image_size": 32}))
+    encoder = saved(network, write_text_encoder(tmp_path))
+    tokens = torch.tensor([[2, 5, 3] + [0] * 61])
+    expected = network(tokens, pixels(32) / 255, attention_mask=tokens > 0)
+    images, captions = encoder(pixels(32)), encoder.encode_captions(["cat"])
+    assert torch.cosine_similarity(images, expected.image_embeds).min() > 0.999
+    assert torch.cosine_similarity(captions, expected.text_embeds).min() > 0.999
+    assert encoder.cache_name() != encoder.fingerprint()[:32]
+
+
+def test_e5_gets_its_prefix_and_its_own_cache(tmp_path):
+    plain, e5 = (TextEncoder(write_text_encoder(tmp_path / name)) for name in ("plain", "e5-small-v2"))
+    torch.testing.assert_close(e5(["cat"]), plain(["query: cat"]))
+    assert plain.cache_name() == e5.fingerprint()[:32] != e5.cache_name()
+
+
+def test_the_shortcuts_stay_close_and_have_their_own_cache(tmp_path):
+    texts = ["the cat the dog " * 9, "dog cat cat " * 6]
+    for kind, write, inputs in ((ImageEncoder, write_dinov2, pixels(154)), (TextEncoder, write_text_encoder, texts)):
+        folder = write(tmp_path / kind.__name__)
+        plain, fast = kind(folder, "cpu"), kind(folder, "cpu", fast=True)
+        assert plain.cache_name() == plain.fingerprint()[:32] != fast.cache_name()
+        assert torch.cosine_similarity(plain(inputs), fast(inputs)).min() > 0.99
+        assert not torch.equal(plain(inputs), fast(inputs))

@@ -12,6 +12,8 @@ from plc_lightning.data.embeddings.encoding import encode_images, encode_record,
 from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.errors import InputError
 
+pytestmark = pytest.mark.slow  # transformers takes ten seconds to import.
+
 
 @pytest.fixture(scope="module")
 def encoder(tmp_path_factory):

@@ -31,6 +31,8 @@ COMPARED_CHARACTERS = 2_000
 #: In a text of up to this many words, one other word makes another text.
 SHORT_TEXT_WORDS = 12
 THUMBNAIL_SIDE = 12
+#: Up to this share of repeated rows, equal rows are copies in any table.
+COARSE_SHARE = 0.1
 
 
 def feature_pairs(near: Neighbours, blocks: Sequence[np.ndarray]) -> Pairs:
@@ -41,6 +43,8 @@ def feature_pairs(near: Neighbours, blocks: Sequence[np.ndarray]) -> Pairs:
         for row in range(rows)
     )
     distances = _distinct_distances(near.indices, near.distances, first)
+    if _is_coarse(near, blocks, first, distances):
+        return np.empty((2, 0), np.int64)
     # Points of d dimensions fall within a share r of the reference distance with a chance of about r^d.
     nearest = np.sort(distances, axis=1)[:, :REFERENCE_RANK].clip(min=1e-6)
     nearest = nearest[np.isfinite(nearest).all(1)]
@@ -83,6 +87,19 @@ def image_pairs(paths: Sequence[str | Path]) -> Pairs:
     return readable[np.hstack([_equal_pairs(first), pairs])]
 
 
+def _is_coarse(near: Neighbours, blocks: Sequence[np.ndarray], first: np.ndarray, distances: np.ndarray) -> bool:
+    """Whether a table has so few possible rows that equal ones are to be expected.
+
+    Then many rows are equal, and the rest are mostly one cell from another. One category is two features.
+    """
+    distinct = np.unique(first)
+    if len(distinct) > (1 - COARSE_SHARE) * len(first):
+        return False
+    sample = distinct[:: len(distinct) // 1_000 + 1]
+    nearest = near.indices[sample, distances[sample].argmin(1)]
+    return np.median(sum((block[sample] != block[nearest]).sum(1) for block in blocks)) <= 2
+
+
 def _first_equal(keys: Iterable[Hashable]) -> np.ndarray:
     """For each row, the first row with its key."""
     seen: dict[Hashable, int] = {}
@@ -119,7 +136,7 @@ def _plain(text: str) -> str:
 
 
 def _swaps_a_word(one: str, other: str, uses: Counter[str]) -> bool:
-    """ "Iran" for "Iraq" is no slip of the keys: both words occur elsewhere too. Nor is another number."""
+    """Iran for Iraq is no slip of the keys: both words occur elsewhere too. Nor is another number."""
     words, others = set(one.split()), set(other.split())
     return len(words) <= SHORT_TEXT_WORDS and all(
         any(uses[word] > 1 or word.isdigit() for word in own) for own in (words - others, others - words)

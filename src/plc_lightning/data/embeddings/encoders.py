@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from plc_lightning.data.embeddings.pretrained import Pretrained
-from plc_lightning.data.embeddings.shortcuts import merge_tokens_, quantise_
+from plc_lightning.data.embeddings.shortcuts import IMAGE_SHARES, TEXT_SHARES, merge_tokens_, quantise_
 from plc_lightning.errors import require
 
 _TEXT_MODULES = {"Transformer", "Pooling", "Normalize", "Dense", "StaticEmbedding"}
@@ -37,8 +37,8 @@ class ImageEncoder(Pretrained):
         self._mean, self._std = (torch.tensor(values).view(-1, 1, 1) for values in (mean, std))
         if not (self._is_timm or self._is_dinov2):
             self.variant.append("pooled")  # Version 0.1 stored other outputs of these models.
-        if fast and self._suits_shortcuts("dinov2"):
-            self.variant += ["merged", "int8"] if self._suits_int8("dinov2") else ["merged"]
+        if fast:
+            self._take_shortcuts("dinov2")
 
     def input_size(self, image_side: int) -> int:
         """The size to resize to, for images whose shorter side is typically `image_side`."""
@@ -86,7 +86,7 @@ class ImageEncoder(Pretrained):
     def _network(self) -> Any:
         network = self._load(self._load_timm if self._is_timm else self._load_transformers)
         if "merged" in self.variant:
-            merge_tokens_(network)
+            merge_tokens_(network.encoder, IMAGE_SHARES, averaged=False)
         if "int8" in self.variant:
             quantise_(network, scale_rows=True)
         return network
@@ -140,8 +140,11 @@ class TextEncoder(Pretrained):
         self._prompt = self._choose_prompt()
         if self._prompt:
             self.variant.append("prompted")
-        if fast and self._suits_int8("bert"):
-            self.variant.append("int8")
+        # Merged tokens keep their mean, but not their maximum or their order.
+        pooling = self._settings("1_Pooling/config.json") or {"pooling_mode": "mean"}
+        modes = {(key, value) for key, value in pooling.items() if key.startswith("pooling_mode") and value}
+        if fast and modes <= {("pooling_mode", "mean"), ("pooling_mode_mean_tokens", True)}:
+            self._take_shortcuts("bert")
 
     def __call__(self, texts: list[str]) -> Tensor:
         """→ float32 (batch, dimensions) on the CPU."""
@@ -177,6 +180,8 @@ class TextEncoder(Pretrained):
 
         options = {"trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
         network = self._load(lambda: SentenceTransformer(str(self.folder), device="cpu", **options).float())
+        if "merged" in self.variant:
+            merge_tokens_(network[0].auto_model.encoder, TEXT_SHARES, averaged=True)
         if "int8" in self.variant:
             quantise_(network, scale_rows=False)
         return network

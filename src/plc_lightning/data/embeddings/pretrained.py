@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from plc_lightning.data.embeddings.devices import choose_device
-from plc_lightning.data.embeddings.shortcuts import has_fast_int8
+from plc_lightning.data.embeddings.shortcuts import can_merge_tokens, has_fast_int8
 from plc_lightning.errors import InputError, require
 from plc_lightning.models.precision import has_fast_bf16
 
@@ -49,13 +49,12 @@ class Pretrained:
         """Features that were made in different ways never share one."""
         return "-".join([self.fingerprint()[:32], *self.variant])
 
-    def _suits_shortcuts(self, model_type: str) -> bool:
-        """Only for the small models on which their cost was measured. A GPU has no need of them."""
+    def _take_shortcuts(self, model_type: str) -> None:
+        """Only for the kind of small model on which their cost was measured. A GPU has no need of them."""
         small = self._config.get("model_type") == model_type and self._config.get("hidden_size", 768) <= 384
-        return small and self.device.type == "cpu"
-
-    def _suits_int8(self, model_type: str) -> bool:
-        return self._suits_shortcuts(model_type) and has_fast_int8() and not has_fast_bf16("cpu")
+        if small and self.device.type == "cpu":
+            self.variant += ["merged"] if can_merge_tokens() else []
+            self.variant += ["int8"] if has_fast_int8() and not has_fast_bf16("cpu") else []
 
     def _settings(self, file_name: str) -> Any:
         path = self.folder / file_name

@@ -1,15 +1,18 @@
 """Two approximations that make a small transformer faster on a CPU. docs/encoders.md gives their cost."""
 
-import inspect
 import warnings
+from importlib.metadata import version
 from typing import Any
 
 import torch
+from packaging.version import Version
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-#: The share of its patch tokens that DINOv2 merges before each of its last layers. Early merging costs more.
-MERGED_SHARES = (0.33, 0.2, 0.2, 0.2, 0.15, 0.15, 0.1)
+#: The share of the tokens that is merged before each of the last layers. Early merging costs more accuracy.
+IMAGE_SHARES = (0.33, 0.2, 0.2, 0.2, 0.15, 0.15, 0.1)
+TEXT_SHARES = (0.25, 0.2, 0.2, 0.2)
+#: A short text has nothing to spare, and is quick anyway.
+MIN_TOKENS = 12
 
 
 def has_fast_int8() -> bool:
@@ -45,41 +48,53 @@ class _RowScaled(nn.Module):
         return self.linear(activations.div_(scale)).mul_(scale).add_(self.bias)
 
 
-def merge_tokens_(dinov2: Any) -> None:
-    """Like patches become one token in the later layers (Token Merging: Bolya et al., ICLR 2023)."""
-    layers = dinov2.encoder.layer
-    # Older versions of transformers have no way to tell a layer how many patches a token stands for.
-    if "attention_mask" in inspect.signature(layers[0].forward).parameters:
-        dinov2.encoder.layer = nn.ModuleList([_MergingLayers(layers)])
+def can_merge_tokens() -> bool:
+    """Older layers take other arguments, or cannot be told how many tokens one stands for."""
+    return Version(version("transformers")) >= Version("5.27")
+
+
+def merge_tokens_(encoder: Any, shares: tuple[float, ...], averaged: bool) -> None:
+    """Like tokens become one in the later layers (Token Merging: Bolya et al., ICLR 2023).
+
+    `encoder` is the stack of layers of a transformers model. Its class token keeps its place. With
+    `averaged`, for a model that pools by the mean, every place holds the mean of the tokens instead.
+    """
+    encoder.layer = nn.ModuleList([_MergingLayers(encoder.layer, shares, averaged)])
 
 
 class _MergingLayers(nn.Module):
-    def __init__(self, layers: nn.ModuleList) -> None:
+    def __init__(self, layers: nn.ModuleList, shares: tuple[float, ...], averaged: bool) -> None:
         super().__init__()
-        self.layers = layers
+        self.layers, self.averaged = layers, averaged
+        self.shares = [*[0.0] * len(layers), *shares][-len(layers) :]
 
-    def forward(self, tokens: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        sizes, log_sizes = tokens.new_ones(*tokens.shape[:2], 1), None
-        shares = [*[0.0] * len(self.layers), *MERGED_SHARES][-len(self.layers) :]
-        for layer, share in zip(self.layers, shares, strict=True):
-            if count := int(share * (tokens.shape[1] - 1)):
-                tokens, sizes = merge(tokens, sizes, layer.norm1(tokens), count)
-                log_sizes = sizes.log().mT[:, None]
-            # A token draws the attention that its patches would have drawn together.
-            tokens = layer(tokens, attention_mask=log_sizes)
-        return tokens
+    def forward(self, tokens: Tensor, attention_mask: Tensor | None = None, *_: Any, **__: Any) -> Tensor:
+        shape, sizes = tokens.shape, tokens.new_ones(*tokens.shape[:2], 1)
+        if attention_mask is not None:
+            seen = attention_mask[:, 0, 0, :, None]
+            # Padding weighs next to nothing, so it is the first to be merged away.
+            sizes = sizes.where(seen if seen.dtype == torch.bool else seen == 0, 1e-9)
+        for layer, share in zip(self.layers, self.shares, strict=True):
+            if (count := min(int(share * (tokens.shape[1] - 1)), tokens.shape[1] - MIN_TOKENS)) > 0:
+                keys = layer.norm1(tokens) if hasattr(layer, "norm1") else tokens
+                tokens, sizes = merge(tokens, sizes, keys, count)
+                # A token draws the attention that its parts would have drawn together.
+                attention_mask = sizes.log().mT[:, None]
+            tokens = layer(tokens, attention_mask=attention_mask)
+        return (sizes.mT @ tokens / sizes.sum(1, keepdim=True)).expand(shape) if self.averaged else tokens
 
 
 def merge(tokens: Tensor, sizes: Tensor, keys: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Average `count` odd tokens into the even ones whose `keys` are most like theirs. Token 0 stays.
 
-    `tokens` and `keys` are (batch, tokens, width), and `sizes` (batch, tokens, 1) counts each one's patches.
+    `tokens` and `keys` are (batch, tokens, width), and `sizes` (batch, tokens, 1) counts each one's parts.
     """
-    keys = F.normalize(keys - keys[:, 1:].mean(1, keepdim=True), dim=2)
-    cosines, partners = (keys[:, 1::2] @ keys[:, 2::2].mT).max(2, keepdim=True)
-    own, other = sizes[:, 1::2], sizes[:, 2::2].gather(1, partners)
+    lengths = keys.square().sum(2)
+    distances = lengths[:, 1::2, None] + lengths[:, None, 2::2] - 2 * keys[:, 1::2] @ keys[:, 2::2].mT
+    own, other = sizes[:, 1::2], sizes[:, 2::2].mT
     # Ward's criterion: what merging adds to the squared error.
-    order = ((1 - cosines) * own * other / (own + other)).argsort(dim=1)
+    costs, partners = (distances * own * other / (own + other)).min(2, keepdim=True)
+    order = costs.argsort(dim=1)
     leaving, staying = order[:, :count], order[:, count:]
     sums = torch.cat([tokens * sizes, sizes], 2)
     width = (-1, -1, sums.shape[2])

@@ -1,0 +1,63 @@
+import logging
+from itertools import count
+
+import numpy as np
+import pytest
+import torch
+
+from plc_lightning.data.embeddings import defaults, waiting
+from plc_lightning.data.embeddings.class_names import as_words, score_class_names
+from plc_lightning.data.embeddings.devices import choose_device
+from plc_lightning.data.embeddings.encoding import encode_texts
+from plc_lightning.data.embeddings.shortcuts import merge
+from plc_lightning.errors import InputError
+
+
+@pytest.mark.parametrize(
+    ("gpus", "mps", "name", "expected"),
+    [(2, True, "auto", "cuda:0"), (0, True, "gpu", "mps"), (0, False, "auto", "cpu"), (2, True, "CPU", "cpu")],
+)
+def test_the_device_follows_the_machine_and_the_request(monkeypatch, gpus, mps, name, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: gpus > 0)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert str(choose_device(name)) == expected
+    for absent in ("cuda:2", "abacus"):
+        with pytest.raises(InputError, match=absent[:4]):
+            choose_device(absent)
+
+
+@pytest.mark.parametrize(
+    ("text", "english"),
+    [
+        ("The match was called off because of the rain", True),
+        ("steel water bottle", True),
+        ("Das Spiel wurde wegen des Regens abgesagt", False),
+        ("An dakatar da wasan saboda ruwan sama", False),
+        ("比赛因雨取消", False),
+    ],
+)
+def test_the_default_text_encoder_follows_the_language(text, english):
+    assert (defaults.default_text_encoder([text, ""]) == defaults.DEFAULT_TEXT_ENCODER) == english
+
+
+def test_names_that_say_nothing_get_no_score():
+    assert [as_words(name) for name in ("3", "class_b", "Label 12", "n01440764", "猫")] == ["", "", "", "", "猫"]
+    features = encode_texts(["football tonight", "stock markets"], "char-ngrams").numpy()
+    scores = score_class_names(features, ["stock_market", "class_b", "Football"], "char-ngrams", "text")
+    assert np.isnan(scores[:, 1]).all() and np.nanargmax(scores, 1).tolist() == [2, 0]
+    assert score_class_names(features, ["0", "1"], "char-ngrams", "text") is None
+
+
+def test_a_long_wait_is_announced_in_a_few_plain_lines(monkeypatch, caplog, capsys):
+    monkeypatch.setattr(waiting, "monotonic", count(step=3).__next__)
+    with caplog.at_level(logging.INFO, waiting.log.name):
+        list(waiting.announced([[row] for row in range(101)], "image", 0))
+    assert caplog.messages[0].startswith("Encoding 101 images will take about 5 minutes.")
+    assert len(caplog.messages) == 4 and capsys.readouterr().err == ""
+
+
+def test_merging_joins_the_closest_tokens_and_keeps_the_class_token():
+    tokens = torch.tensor([9.0, 1.0, 5.0, 6.0, -3.0]).view(1, 5, 1)
+    merged, sizes = merge(tokens, torch.tensor([1.0, 1, 3, 1, 1]).view(1, 5, 1), tokens, 1)
+    assert (merged.flatten().tolist(), sizes.flatten().tolist()) == ([9, 1, 5.25, -3], [1, 1, 4, 1])
