@@ -30,7 +30,9 @@ def text_speed(rows: int = 400, turns: int = 2) -> list[dict]:
 
 def image_speed(side: int, rows: int, turns: int = 2) -> list[dict]:
     pixels = torch.zeros(1, 3, 154, 154, dtype=torch.uint8)
-    plain, fast = (_loaded(ImageEncoder(DEFAULT_IMAGE_ENCODER, "cpu", fast), pixels) for fast in (False, True))
+    plain, fast = (
+        _loaded(ImageEncoder(DEFAULT_IMAGE_ENCODER, "cpu", fast), pixels) for fast in (False, True)
+    )
     size = plain.input_size(side)
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{row}.jpg") for row in range(rows)]

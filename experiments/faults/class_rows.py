@@ -61,7 +61,9 @@ def overlap_rows() -> Iterator[dict]:
         near, count = find_neighbours(*rows.blocks), rows.classes.max() + 1
         found = others = 0
         for split in range(count):
-            labels = np.where((rows.classes == split) & (random.random(len(near[0])) < 1 / 3), count, rows.classes)
+            labels = np.where(
+                (rows.classes == split) & (random.random(len(near[0])) < 1 / 3), count, rows.classes
+            )
             reported = overlapping_classes(near, with_wrong_labels(labels, 0.1, random), count + 1)
             pairs = {pair[:2] for pair in reported}
             found, others = found + ((split, count) in pairs), others + len(pairs - {(split, count)})

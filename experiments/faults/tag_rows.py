@@ -16,7 +16,10 @@ from plc_lightning.cleaning.faults.tags import judge_tags
 from plc_lightning.data.embeddings.encoding import encode_texts
 
 ROWS = 2_000
-AGGREGATORS = ({"method": "exponential_moving_average", "alpha": 0.8}, {"method": "softmin", "temperature": 0.1})
+AGGREGATORS = (
+    {"method": "exponential_moving_average", "alpha": 0.8},
+    {"method": "softmin", "temperature": 0.1},
+)
 
 
 def mixed(name: str, rows: int = ROWS) -> tuple[Rows, np.ndarray]:

@@ -15,7 +15,12 @@ from plc_lightning.errors import InputError
 
 @pytest.mark.parametrize(
     ("gpus", "mps", "name", "expected"),
-    [(2, True, "auto", "cuda:0"), (0, True, "gpu", "mps"), (0, False, "auto", "cpu"), (2, True, "CPU", "cpu")],
+    [
+        (2, True, "auto", "cuda:0"),
+        (0, True, "gpu", "mps"),
+        (0, False, "auto", "cpu"),
+        (2, True, "CPU", "cpu"),
+    ],
 )
 def test_the_device_follows_the_machine_and_the_request(monkeypatch, gpus, mps, name, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: gpus > 0)
@@ -42,7 +47,13 @@ def test_the_default_text_encoder_follows_the_language(text, english):
 
 
 def test_names_that_say_nothing_get_no_score():
-    assert [as_words(name) for name in ("3", "class_b", "Label 12", "n01440764", "猫")] == ["", "", "", "", "猫"]
+    assert [as_words(name) for name in ("3", "class_b", "Label 12", "n01440764", "猫")] == [
+        "",
+        "",
+        "",
+        "",
+        "猫",
+    ]
     features = encode_texts(["football tonight", "stock markets"], "char-ngrams").numpy()
     scores = score_class_names(features, ["stock_market", "class_b", "Football"], "char-ngrams", "text")
     assert np.isnan(scores[:, 1]).all() and np.nanargmax(scores, 1).tolist() == [2, 0]

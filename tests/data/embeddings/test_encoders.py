@@ -81,7 +81,9 @@ def test_a_missing_extra_comes_with_its_install_command(monkeypatch, encoder, pa
 
 def saved(network, folder):
     network.eval().save_pretrained(folder)
-    (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0] * 3, "image_std": [1] * 3}))
+    (folder / "preprocessor_config.json").write_text(
+        json.dumps({"image_mean": [0] * 3, "image_std": [1] * 3})
+    )
     return ImageEncoder(folder)
 
 
@@ -103,7 +105,9 @@ def test_a_classifier_gets_no_random_pooler(tmp_path):
 
     network = ViTForImageClassification(ViTConfig(**TINY, image_size=32))
     features = saved(network, tmp_path)(pixels(32))
-    torch.testing.assert_close(network.classifier(features), network(pixels(32) / 255).logits, atol=0.01, rtol=0)
+    torch.testing.assert_close(
+        network.classifier(features), network(pixels(32) / 255).logits, atol=0.01, rtol=0
+    )
 
 
 def test_siglip_pools_with_its_own_head_and_is_kept_apart_from_released_features(tmp_path):
@@ -128,7 +132,10 @@ def test_e5_gets_its_prefix_and_its_own_cache(tmp_path):
 
 def test_the_shortcuts_stay_close_and_have_their_own_cache(tmp_path):
     texts = ["the cat the dog " * 9, "dog cat cat " * 6]
-    for kind, write, inputs in ((ImageEncoder, write_dinov2, pixels(154)), (TextEncoder, write_text_encoder, texts)):
+    for kind, write, inputs in (
+        (ImageEncoder, write_dinov2, pixels(154)),
+        (TextEncoder, write_text_encoder, texts),
+    ):
         folder = write(tmp_path / kind.__name__)
         plain, fast = kind(folder, "cpu"), kind(folder, "cpu", fast=True)
         assert plain.cache_name() == plain.fingerprint()[:32] != fast.cache_name()

@@ -87,7 +87,9 @@ def image_pairs(paths: Sequence[str | Path]) -> Pairs:
     return readable[np.hstack([_equal_pairs(first), pairs])]
 
 
-def _is_coarse(near: Neighbours, blocks: Sequence[np.ndarray], first: np.ndarray, distances: np.ndarray) -> bool:
+def _is_coarse(
+    near: Neighbours, blocks: Sequence[np.ndarray], first: np.ndarray, distances: np.ndarray
+) -> bool:
     """Whether a table has so few possible rows that equal ones are to be expected.
 
     Then many rows are equal, and the rest are mostly one cell from another. One category is two features.
