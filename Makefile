@@ -7,7 +7,7 @@ TIER ?= digits
 OUT ?= runs
 PROJECT ?= plc-lightning
 
-.PHONY: help install demo test test-all lint reproduce-table dashboard gpu-check bench bench-cleaning
+.PHONY: help install demo test test-all lint reproduce-table dashboard gpu-check bench bench-cleaning bench-faults bench-encoders
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -47,6 +47,12 @@ bench: .venv/.everything ## Time each fast path beside its baseline. ARGS names 
 
 bench-cleaning: .venv/.everything ## Score plc-clean beside cleanlab
 	$(BIN)/python experiments/cleaning/benchmark.py $(ARGS)
+
+bench-faults: .venv/.everything ## Score copies, outliers, overlaps and tags beside cleanlab. ARGS names some
+	$(BIN)/python experiments/faults/benchmark.py $(ARGS)
+
+bench-encoders: .venv/.everything ## Encoders' speed and accuracy. ARGS names some of speed, shortcuts, choice
+	PYTHONPATH=experiments/faults $(BIN)/python experiments/encoders/benchmark.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -153,7 +153,7 @@ def test_an_unreadable_image_is_named_kept_and_skipped(monkeypatch, caplog):
 
 @with_script
 def test_a_row_without_text_is_skipped(monkeypatch):
-    monkeypatch.setattr(encoding, "encode_texts", lambda texts, *_: torch.zeros(len(texts), 2))
+    monkeypatch.setattr(encoding, "encode_texts", lambda texts, *_, **__: torch.zeros(len(texts), 2))
     table = clean_labels(["so good", " ", "very bad", "quite fine"], ["a", "b", "b", "a"])
     assert table.status.tolist() == ["kept", "unreadable", "class_too_small", "kept"]
     with pytest.raises(InputError, match="fewer than two classes"):
@@ -223,7 +223,7 @@ def test_duplicates_and_a_row_that_fits_no_class_are_reported(scripted, monkeypa
 
 
 def test_text_columns_other_columns_and_descriptions_all_reach_the_estimator(scripted, monkeypatch):
-    def encode_texts(texts, *_):
+    def encode_texts(texts, *_, **__):
         return torch.tensor([[1.0 * ("purr" in text), 1.0 * ("bark" in text)] for text in texts]) + 0.01
 
     for module in (encoding, class_names):

@@ -83,7 +83,7 @@ def prepare(
             f"{source.name} has several tags a row. Leave out --votes, --annotator-column, --probs and "
             "--classes, which are for one label a row.",
         )
-        from plc_lightning.cleaning.faults.tags import parse_tags  # Late: it loads torch.
+        from plc_lightning.cleaning.faults.tag_cells import parse_tags
 
         (classes, tags), given = parse_tags(source.tags), np.full(len(table.cells), UNLABELLED)
     numbered = None

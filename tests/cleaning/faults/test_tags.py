@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from plc_lightning.cleaning.faults.neighbours import find_neighbours
-from plc_lightning.cleaning.faults.tags import judge_tags, parse_tags
+from plc_lightning.cleaning.faults.tag_cells import parse_tags
+from plc_lightning.cleaning.faults.tags import judge_tags
 from plc_lightning.errors import InputError
 
 
@@ -50,3 +51,11 @@ def test_checks_stand_unlabelled_rows_are_filled_and_rare_tags_stay():
     corrected = verdicts.corrected(given)
     assert corrected[20, 0] != true[20, 0] and (corrected[:, 4] == given[:, 4]).all()
     assert (corrected[:10, :4] == true[:10]).mean() > 0.9 and np.isnan(verdicts.label_quality[:10]).all()
+
+
+def test_a_few_errors_among_clear_features_are_taken_for_errors():
+    random = np.random.default_rng(0)
+    true = random.random((400, 3)) < 0.4
+    given = true.copy()
+    given[:10, 0] ^= True
+    assert (judge(6 * true + random.normal(size=true.shape), given).corrected(given) != true).sum() <= 1

@@ -49,8 +49,9 @@ def test_new_content_or_another_encoder_is_encoded_anew(tmp_path, paths, encoder
     encode_images(paths, encoder)
     write_image(paths[0], 11)
     encode_images(paths, encoder)
+    assert sum(batches) == 11
     encode_images(paths, write_timm_resnet(tmp_path / "resnet"))
-    assert batches == [10, 1, 10]
+    assert sum(batches) == 21
 
 
 def test_an_interrupted_pass_continues_and_a_damaged_chunk_is_redone(tmp_path, monkeypatch):

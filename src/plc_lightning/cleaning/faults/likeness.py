@@ -42,11 +42,12 @@ def feature_pairs(near: Neighbours, blocks: Sequence[np.ndarray]) -> Pairs:
         blake2b(b"".join((block[row] + 0).tobytes() for block in blocks), digest_size=16).digest()
         for row in range(rows)
     )
-    distances = _distinct_distances(near.indices, near.distances, first)
+    # Similarities in float32 cannot tell smaller distances apart.
+    distances = _distinct_distances(near.indices, near.distances.clip(min=5e-4), first)
     if _is_coarse(near, blocks, first, distances):
         return np.empty((2, 0), np.int64)
     # Points of d dimensions fall within a share r of the reference distance with a chance of about r^d.
-    nearest = np.sort(distances, axis=1)[:, :REFERENCE_RANK].clip(min=1e-6)
+    nearest = np.sort(distances, axis=1)[:, :REFERENCE_RANK]
     nearest = nearest[np.isfinite(nearest).all(1)]
     if nearest.shape[1] < REFERENCE_RANK or not len(nearest):
         return _equal_pairs(first)
@@ -95,7 +96,7 @@ def _is_coarse(
     Then many rows are equal, and the rest are mostly one cell from another. One category is two features.
     """
     distinct = np.unique(first)
-    if len(distinct) > (1 - COARSE_SHARE) * len(first):
+    if len(first) <= REFERENCE_RANK or len(distinct) > (1 - COARSE_SHARE) * len(first):
         return False
     sample = distinct[:: len(distinct) // 1_000 + 1]
     nearest = near.indices[sample, distances[sample].argmin(1)]

@@ -23,7 +23,7 @@ def tag_clues(
     copies: np.ndarray | None,
     seed: int,
 ) -> Tensor:
-    """(N, T, F), standardised: a regression on the features, the neighbours' tags, the row's other tags."""
+    """(N, T, F): a regression on the features, the neighbours' tags, the row's other tags."""
     random = np.random.default_rng(seed)
     targets, known = torch.from_numpy(tags).float(), torch.from_numpy(labelled)
     share = targets[known].mean(0)
@@ -38,8 +38,9 @@ def tag_clues(
     votes = F.embedding_bag(torch.from_numpy(near.indices), centred, mode="sum", per_sample_weights=weights)
     surprise = (centred - predicted) * known[:, None]
     clues = torch.stack([predicted, votes, _from_other_tags(surprise), _from_other_tags(centred)], 2)
-    # One scale for all clues of a tag, so that a clue that says nothing stays small.
-    return clues / (share * (1 - share)).sqrt()[:, None]
+    # On this scale the regression alone gives the log-odds of linear discriminant analysis.
+    unexplained = surprise[known].square().mean(0).maximum(0.05 * share * (1 - share))
+    return clues / unexplained[:, None]
 
 
 def _with_kernel(points: Tensor, random: np.random.Generator) -> Tensor:

@@ -5,7 +5,7 @@ true tag at one rate and add a false one at another. Both parts are fitted toget
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,13 +14,9 @@ from torch.nn import functional as F
 
 from plc_lightning.cleaning.faults.neighbours import Neighbours, joined_points
 from plc_lightning.cleaning.faults.tag_clues import tag_clues
-from plc_lightning.errors import require
 
 #: A tag on fewer rows, or missing from fewer, is left as it is.
 MIN_TAG_ROWS = 5
-MAX_TAGS = 2_000
-#: Rows × tags. Each cell takes about 60 bytes while the model is fitted.
-MAX_CELLS = 50_000_000
 #: The model's few numbers are fitted on at most about this many cells.
 FITTED_CELLS = 2_000_000
 
@@ -35,32 +31,6 @@ class TagVerdicts(NamedTuple):
         """(N, T) `tags`, changed where the change is likelier than not, and at least this likely."""
         wrong = np.where(tags, 1 - self.probability, self.probability)
         return tags ^ ((wrong > 0.5) & (wrong >= min_confidence))
-
-
-def parse_tags(cells: Sequence[Any], separator: str | None = None) -> tuple[list[str], np.ndarray]:
-    """The tags' names, sorted, and (N, T) which rows have each. A cell is a list, text, or None.
-
-    >>> parse_tags(["b; a", None, ["a"]], ";")
-    (['a', 'b'], array([[ True,  True], [False, False], [ True, False]]))
-    """
-    require(separator != "", "The separator of tags is empty. Give a character such as ';' or '|'.")
-    rows = []
-    for cell in cells:
-        if isinstance(cell, str) and separator:
-            cell = cell.split(separator)
-        parts = cell if isinstance(cell, list | tuple | set | np.ndarray) else [cell]
-        rows.append({str(part).strip() for part in parts if part is not None and part == part} - {""})
-    names = sorted(set().union(*rows))
-    require(
-        len(names) <= MAX_TAGS and len(names) * len(rows) <= MAX_CELLS,
-        f"{len(names):,} different tags on {len(rows):,} rows are past the limit of {MAX_TAGS:,} tags and "
-        f"{MAX_CELLS:,} rows × tags. Check the separator, leave out rare tags, or split the rows into parts.",
-    )
-    places = {name: place for place, name in enumerate(names)}
-    tags = np.zeros((len(rows), len(names)), bool)
-    for row, own in enumerate(rows):
-        tags[row, [places[name] for name in own]] = True
-    return names, tags
 
 
 def judge_tags(
@@ -101,7 +71,8 @@ def _posterior(clues: Tensor, tags: Tensor, labelled: Tensor, seed: int) -> Tens
     rows = rows[: FITTED_CELLS // tags.shape[1]]
     sample, given = clues[rows], tags[rows]
     # Weights that all tags share, and each tag's departure from them, which a rare tag cannot afford.
-    shared = torch.zeros(clues.shape[2], requires_grad=True)
+    expected = torch.eye(clues.shape[2])[0]
+    shared = expected.clone().requires_grad_()
     own = torch.zeros(clues.shape[1:], requires_grad=True)
     base = tags[labelled].float().mean(0).logit()
     bias = base.clone().requires_grad_()
@@ -121,7 +92,9 @@ def _posterior(clues: Tensor, tags: Tensor, labelled: Tensor, seed: int) -> Tens
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        prior = own.square().sum() + shared.square().sum() / 50 + (rates + 4).square().sum() / 4
+        prior = (
+            8 * own.square().sum() + 2 * (shared - expected).square().sum() + (rates + 4).square().sum() / 4
+        )
         value = (prior - torch.logaddexp(*log_joint(sample, given)).sum()) / len(rows)
         value.backward()
         return value

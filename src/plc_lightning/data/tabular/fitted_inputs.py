@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from plc_lightning.data.embeddings.defaults import DEFAULT_TEXT_ENCODER
 from plc_lightning.data.images import typical_side
 from plc_lightning.data.tabular.cells import as_text, find_column
 from plc_lightning.data.tabular.columns import ColumnFeatures, Fitted
@@ -35,8 +36,7 @@ def describe_inputs(inputs: RowInputs, encoder: str | None) -> Description:
             for each in inputs.images
         ],
         "texts": [
-            {"column": each.column, "encoder": text_encoder or each.default_encoder()}
-            for each in inputs.texts
+            {"column": each.column, "encoder": text_encoder or DEFAULT_TEXT_ENCODER} for each in inputs.texts
         ],
         "columns": inputs.columns.features.fitted if inputs.columns else {},
     }

@@ -37,12 +37,14 @@ class Images:
     def __str__(self) -> str:
         return f"the images named in {self.column!r}"
 
-    def encode(self, encoder: str | Path | None, device: str = "auto", side: int | None = None) -> Encoded:
+    def encode(
+        self, encoder: str | Path | None, device: str = "auto", side: int | None = None, *, fast: bool = False
+    ) -> Encoded:
         """`side` is the training images' typical shorter side, which may set the encoder's input size."""
         from plc_lightning.data.embeddings import encoding  # Late: it loads torch.
 
         encoder = encoder or self.default_encoder()
-        features, unreadable = encoding.encode_images(self.paths, encoder, device, side=side)
+        features, unreadable = encoding.encode_images(self.paths, encoder, device, side=side, fast=fast)
         return features, {
             row: fault if self.paths[row] else f"Row {row} has no path in {self.column!r}."
             for row, fault in unreadable.items()
@@ -65,14 +67,16 @@ class Texts:
     def stripped(self) -> list[str]:
         return [text.strip() for text in self.texts.to_pylist()]
 
-    def encode(self, encoder: str | Path | None, device: str = "auto") -> Encoded:
+    def encode(self, encoder: str | Path | None, device: str = "auto", *, fast: bool = False) -> Encoded:
         from plc_lightning.data.embeddings import encoding  # Late: it loads torch.
 
         texts = self.stripped()
         empty = {
             row: f"Row {row} has no text in {self.column!r}." for row, text in enumerate(texts) if not text
         }
-        return encoding.encode_texts(texts, encoder or self.default_encoder(), device), empty
+        return encoding.encode_texts(
+            texts, encoder or encoding.DEFAULT_TEXT_ENCODER, device, fast=fast
+        ), empty
 
     def default_encoder(self) -> str:
         from plc_lightning.data.embeddings import encoding
