@@ -42,7 +42,7 @@ def test_with_nothing_changed_it_opens_on_the_most_suspect_and_says_what_it_cann
 def test_search_and_filters_reach_any_row_which_shows_its_neighbours_and_columns(page):
     neighbours = (np.arange(120)[:, None] + [1, 4, 2]) % 120
     show(page, made_up(120, neighbours=neighbours))
-    expect(page.locator("#detail h3").first).to_contain_text("2 Coat, 0 Bag")
+    expect(page.locator("#detail h3").first).to_contain_text("2 of 3 have the suggested label")
     assert page.locator("#detail .samples .label").all_text_contents() == ["Coat", "Coat", "Sandal"]
     expect(page.locator("#detail > .values")).to_have_text("shopnorth")
     page.locator("#detail .samples li").nth(1).click()

@@ -29,7 +29,7 @@ def storage_keys(findings: Findings, rows: np.ndarray) -> dict[str, object]:
         ids = hash_rows(findings.cells, [about.key_column, *others[:IDENTIFYING_COLUMNS]])
     # Rows that have only a number could be any data's. The page then adds its own folder to the name.
     anonymous = not others and (about.shows == "columns" or not about.key_column)
-    size = len(ids) if anonymous and not about.key_column else None
+    size = len(ids) if anonymous and about.key_column in (None, "row") else None
     tags = b"" if findings.tags is None else findings.tags.checked.tobytes()
     dropped = b"" if findings.dropped is None else np.flatnonzero(findings.dropped).tobytes()
     return {

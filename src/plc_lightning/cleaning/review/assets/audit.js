@@ -83,7 +83,7 @@ function auditResult(done) {
     { id: "audit-result" },
     element("h3", {}, `The audit of ${counted(done, "row")} is complete`),
     rates && ratesTable(rates),
-    quiet("The figures hold for all the labelled rows, and take your answers as right. Download your decisions and run again: the model then learns from them too."),
+    quiet("The figures hold for all the labelled rows, and take your answers as right. “Corrected” is what stays wrong after the model's changes and your own. Download your decisions and run again: the model then learns from them too."),
     element(
       "div",
       "answers",

@@ -43,5 +43,5 @@ function mainContent(row, mostValues) {
 
 function rowName(row) {
   const key = data.trustedFile.keys?.[row];
-  return [`#${data.row[row]}`, key, data.split?.[row]].filter(Boolean).join(" · ");
+  return [`#${data.row[row]}`, key !== String(data.row[row]) && key, data.split?.[row]].filter(Boolean).join(" · ");
 }

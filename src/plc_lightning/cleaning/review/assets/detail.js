@@ -16,10 +16,10 @@ function neighbourPart(row) {
   const near = (data.neighbours?.[row] ?? []).filter((other) => other >= 0);
   if (!near.length) return [];
   const agrees = (other) => isDisputed(row) && labelNow(other) === suggestedOf(row);
-  const having = (label) => `${near.filter((other) => labelNow(other) === label).length} ${labelText(label)}`;
-  const tally = [isDisputed(row) && having(suggestedOf(row)), having(givenOf(row))].filter(Boolean).join(", ");
+  const [kind, label] = isDisputed(row) ? ["suggested", suggestedOf(row)] : ["given", givenOf(row)];
+  const tally = `${near.filter((other) => labelNow(other) === label).length} of ${near.length} have the ${kind} label`;
   return [
-    element("h3", {}, "Most similar rows", !hasTags && element("bdi", "quiet", tally)),
+    element("h3", {}, "Most similar rows", !hasTags && label !== null && element("span", "quiet", tally)),
     samples(near.map((other) => sample(other, agrees(other) ? "suggested" : "given"))),
   ];
 }

@@ -121,6 +121,7 @@ const VIEWS = {
     explanation: "How the labels were judged, and what was noticed in the input.",
     report: () => notesReport(),
     count: () => data.notes.length,
+    uncounted: !data.notes.length,
     always: true,
   },
 };
