@@ -3,7 +3,7 @@
     python experiments/review/speed.py [ROWS]
 
 The findings are made up. The pictures are crops of scikit-learn's two sample photographs. Times are the CPU
-time of the page's own thread (script, style, layout and paint), which other load on the machine leaves alone.
+time of the page's own thread (script, style, layout and paint).
 """
 
 import functools

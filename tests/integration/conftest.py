@@ -8,24 +8,29 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 
 @pytest.fixture(scope="module")
 def browser():
+    """One window for all the tests of a file: a new one costs more than a test does."""
     from playwright.sync_api import sync_playwright
 
     if not CHROMIUM:
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, "--disable-sync"])
+        chromium = playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, "--disable-sync"])
+        context = chromium.new_context(offline=True)
+        context.new_page()  # Keeps the window open between tests.
+        yield context
 
 
 @pytest.fixture
 def page(browser):
     """Fails a test whose page raises an error, opens an alert or asks for any other file."""
     faults = []
-    with browser.new_context(offline=True) as context:
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        context.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        context.on(
-            "request", lambda r: r.url.startswith("data:") or "review.html" in r.url or faults.append(r)
-        )
-        yield context.new_page()
+    page = browser.new_page()
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda r: r.url.startswith("data:") or "review.html" in r.url or faults.append(r))
+    yield page
+    page.evaluate("location.protocol === 'file:' && localStorage.clear()")
+    for tab in browser.pages[1:]:
+        tab.close()
     assert not faults

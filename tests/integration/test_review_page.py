@@ -47,6 +47,11 @@ def test_search_and_filters_reach_any_row_which_shows_its_neighbours_and_columns
     expect(page.locator("#detail > .values")).to_have_text("shopnorth")
     page.locator("#detail .samples li").nth(1).click()
     assert listed(page) == [4]
+    page.go_back()
+    press(page, "j j")
+    page.locator("#detail .samples li").first.click()
+    page.go_back()
+    expect(page.locator("#target")).to_have_text("Row #2")
     press(page, "/")
     page.keyboard.type("SOUTH r11")
     assert listed(page) == [11, 111, 113, 115, 117, 119]

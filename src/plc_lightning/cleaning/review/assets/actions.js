@@ -19,8 +19,8 @@ function decideOrExplain(rows, labelOf, how, lack) {
 
 // The mouse never scrolls the list, so that no other row comes to lie under the pointer.
 function decide(rows, decisionFor, { byMouse = false, stay = false } = {}) {
-  setDecisions(rows, decisionFor, state.view === "audit");
-  if (rows.length > 1) say(`${isDecided(rows[0]) ? "Decided" : "Cleared"} ${counted(rows.length, "row")}. U takes it back.`);
+  const changed = setDecisions(rows, decisionFor, state.view === "audit");
+  if (rows.length > 1) say(`${isDecided(rows[0]) ? "Decided" : "Cleared"} ${counted(changed, "row")}.${changed ? " U takes it back." : ""}`);
   if (currentView().report) return drawDecisions();
   const wasSelected = selection.size > 0 && !byMouse;
   if (wasSelected) selection.clear();

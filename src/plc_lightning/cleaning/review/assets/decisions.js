@@ -94,12 +94,14 @@ function applyStep(changes) {
   return inverse;
 }
 
+// Returns how many rows it changed.
 function setDecisions(rows, decisionFor, blind) {
   const changes = rows.map((row) => [row, decisionFor(row), blind || (isBlind(row) && isDecided(row))]);
   const real = changes.filter(([row, decision]) => blind || decision !== decisionOf(row));
-  if (!real.length) return;
+  if (!real.length) return 0;
   undoSteps.push(applyStep(real));
   redoSteps.length = 0;
+  return real.length;
 }
 
 // The input's classes, then those that decisions have added.

@@ -12,6 +12,7 @@ function readAddress() {
 }
 
 function navigate(changes, replace = false) {
+  if (!replace) history.replaceState(currentRow() === undefined ? null : idOf(currentRow()), "");
   state = { ...state, ...changes };
   const address = `#${new URLSearchParams(Object.entries(state).filter(([name, value]) => value !== DEFAULTS[name]))}`;
   if (address !== (location.hash || "#")) history[replace ? "replaceState" : "pushState"](null, "", address);
@@ -91,7 +92,10 @@ function drawControls() {
 }
 
 function switchLayout() {
-  if (data.picturePlace && !currentView().report) navigate({ layout: isGrid() ? "list" : "" });
+  if (!data.picturePlace) return;
+  const row = currentRow();
+  navigate({ layout: isGrid() ? "list" : "" });
+  returnTo(row);
 }
 
 byId("filters").onsubmit = (event) => event.preventDefault();

@@ -1,5 +1,5 @@
 // The keyboard, and the guards that keep a key or a click from deciding what it was not meant to.
-const TYPING_PAUSE = 600;
+const TYPING_PAUSE = 1000;
 let lastTyped = -Infinity;
 
 const selectGroup = () => switchSelection(list.group(currentRow()) ?? [currentRow()]);
@@ -63,8 +63,11 @@ function isStrayTyping(key, action, event) {
   return true;
 }
 
+// On a keyboard of another script, a key stands for the Latin letter in its place.
+const keyName = ({ key, code }) => (/^[^\P{L}\p{Script=Latin}]$/u.test(key) && code.startsWith("Key") ? code.slice(3) : key).toLowerCase();
+
 addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase();
+  const key = keyName(event);
   if (document.querySelector("dialog[open]") || event.isComposing) return;
   if (event.target.matches("select, input:not([type=checkbox])")) {
     if (key === "escape" || (key === "enter" && event.target.matches("input"))) {

@@ -15,6 +15,10 @@ function openList() {
   moveTo(currentView().revisits || state.search ? 0 : nextUndecided(0), { firstPage: true });
 }
 
+function returnTo(row) {
+  if (!currentView().report && list.rows.includes(row)) moveTo(list.rows.indexOf(row));
+}
+
 function nextUndecided(from) {
   let place = from;
   while (place < list.rows.length && isDecided(list.rows[place])) place++;

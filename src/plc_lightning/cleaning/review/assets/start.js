@@ -34,7 +34,10 @@ function reloadDecisions() {
 }
 
 history.scrollRestoration = "manual";
-addEventListener("popstate", readAddress);
+addEventListener("popstate", (event) => {
+  readAddress();
+  returnTo(rowsById().get(event.state));
+});
 addEventListener("storage", reloadDecisions);
 addEventListener("pageshow", (event) => event.persisted && reloadDecisions());
 
