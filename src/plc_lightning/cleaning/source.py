@@ -102,7 +102,7 @@ def read_source(
             data, features = _unpack(data, features)
         frame = data if labels is None else _with_labels(data, labels, label_column)
     table = read_table(
-        path or frame,
+        path or pd.DataFrame(frame),
         [label_column],
         encoding,
         sheet=sheet,

@@ -2,7 +2,8 @@
 
 The description is a dict that JSON can hold. Beside `format_version` and `key_column` it has one of:
 
-- `pixels`: the `column` of paths, if any, the images' `shape`, and the `transform`'s arguments;
+- `pixels`: the `column` of paths, if any, the images' `shape`, whether they are `squashed` to it rather than
+  cropped, and the `transform`'s arguments;
 - `stored_features`: how many features a row has in the user's own `.npy` file;
 - `images`, `texts` and `columns`, as in `tabular.fitted_inputs`, with `raw_texts` if the model reads text.
 
@@ -24,6 +25,7 @@ from plc_lightning.data.augment import BatchTransform
 from plc_lightning.data.image_folders import IMAGE_SUFFIXES, list_images
 from plc_lightning.data.images import ImageFiles, open_image, square_pixels, unreadable_headers
 from plc_lightning.data.record import DataRecord
+from plc_lightning.data.squashed_images import SquashedImages
 from plc_lightning.data.tabular.cells import matching
 from plc_lightning.data.tabular.fitted_inputs import encode_media, find_inputs, joined_texts, with_columns
 from plc_lightning.data.tabular.keys import best_key
@@ -60,7 +62,9 @@ def describe(record: DataRecord, image_column: str | None = None) -> Preprocessi
         key: list(value) if isinstance(value, tuple) else value
         for key, value in asdict(record.transform).items()
     }
-    return {**start, "pixels": {"column": image_column, "shape": shape, "transform": transform}}
+    squashed = isinstance(record.train.inputs, SquashedImages)
+    pixels = {"column": image_column, "shape": shape, "squashed": squashed, "transform": transform}
+    return {**start, "pixels": pixels}
 
 
 def read_new_rows(
@@ -176,12 +180,13 @@ def _pixel_rows(pixels: dict[str, Any], paths: Sequence[str], keys: pa.Table) ->
     readable = next((path for row, path in enumerate(paths) if row not in unreadable), None)
     require(readable, f"None of the {len(paths):,} images can be read. {unreadable.get(0)}")
     paths = [str(readable) if row in unreadable else path for row, path in enumerate(paths)]
-    arguments = {
+    arguments: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value for key, value in pixels["transform"].items()
     }
     channels, size = pixels["shape"][:2]
     if channels == 3:
-        return NewRows(keys, ImageFiles(paths, size), BatchTransform(**arguments), unreadable)
+        files = (SquashedImages if pixels.get("squashed") else ImageFiles)(paths, size)
+        return NewRows(keys, files, BatchTransform(**arguments), unreadable)
     grey = [square_pixels(_grey(open_image(path, at_least=size)), size)[:1] for path in paths]
     return NewRows(keys, torch.stack(grey), BatchTransform(**arguments), unreadable)
 

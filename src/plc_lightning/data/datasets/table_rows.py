@@ -61,7 +61,8 @@ def encoded_rows(files: Sequence[TableFile], inputs: RowInputs, encoder: str | N
     described = describe_inputs(inputs, encoder)
     each_file = _in_every_file(files, inputs, described)
     log.warning(f"Training on {inputs}.")
-    blocks, unreadable, start = [], {}, 0
+    unreadable: dict[int, str] = {}
+    blocks, start = [], 0
     for file, found in zip(files, each_file, strict=True):
         features, faults = encode_media(described, found, len(file.table.cells))
         blocks.append(features)

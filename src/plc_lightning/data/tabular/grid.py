@@ -78,10 +78,16 @@ def read_grid(
     schema = pa.schema([(name, pa.large_string()) for name in header.names])
     lines: list[int] = []
     batches = []
-    while batch := list(islice(items, max(1, batch_cells // width))):
-        lines += [line for line, _ in batch]
+    while True:
+        # One flat list: a list for each row would keep the garbage collector busy.
+        batch: list[str] = []
+        for line, cells in islice(items, max(1, batch_cells // width)):
+            lines.append(line)
+            batch += cells
+        if not batch:
+            break
         check_size(len(lines), width, source)
-        batches.append(pa.record_batch([*zip(*(cells for _, cells in batch), strict=True)], schema))
+        batches.append(pa.record_batch([batch[place::width] for place in range(width)], schema))
     table = pa.Table.from_batches(batches, schema)
     # Spreadsheets pad a table with columns that have neither a name nor a value.
     table = table.select(

@@ -1,6 +1,5 @@
 """JSON Lines, and JSON arrays of objects. The content says which, whatever the suffix."""
 
-import io
 import json
 import re
 from dataclasses import dataclass
@@ -66,7 +65,7 @@ def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -
             old = lines[document.lines[row] - 1]
             end = old[len(old.rstrip("\r\n")) :]
             lines[document.lines[row] - 1] = json.dumps(records[row], ensure_ascii=escaped) + end
-        for row in np.flatnonzero(edits.dropped):
+        for row in np.flatnonzero(edits.dropped).tolist():
             lines[document.lines[row] - 1] = ""
         text = "".join(lines)
     # Half of a surrogate pair can only be written as JSON's own escape.
@@ -102,7 +101,7 @@ def _load(path: Path, request: Request) -> _Document:
 
 def _lines(text: str) -> list[str]:
     # Not `splitlines`: a JSON string may hold Unicode's other line separators as they are.
-    return io.StringIO(text, newline="").readlines()
+    return re.findall(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+", text)
 
 
 def _parse(text: str, path: Path, first_line: int) -> Any:

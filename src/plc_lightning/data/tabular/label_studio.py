@@ -67,7 +67,7 @@ def read(tasks: list[Task], path: Path, request: Request) -> FileRows:
         for name in names
         if any(_is_image(cell) for cell in as_text(cells[name][:100]).to_pylist())
     }
-    return FileRows(cells, label_column=label_column, votes=votes, images=images)
+    return FileRows(cells, label_column=label_column, votes=votes, images=dict(images))
 
 
 def add_predictions(tasks: list[Task], path: Path, request: Request, edits: Edits) -> list[int]:

@@ -56,10 +56,12 @@ def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -
             set_value(sheet.cell(header.line, column), edits.column)
         else:
             column = header.cells.index(matching(header.cells, edits.column)[0]) + 1
-        labels = dict(enumerate(stored.iter_rows(min_col=column, max_col=column, values_only=True), 1))
-        for row, label in edits.typed([labels[line][0] for line in edits.lines.tolist()]).items():
-            set_value(sheet.cell(int(edits.lines[row]), column), label)
         computed = formula_values(book, values)
+        own = computed.get(sheet.title, {})
+        cells = [sheet.cell(line, column) for line in edits.lines.tolist()]
+        for row, label in edits.typed([own.get(cell.coordinate, cell.value) for cell in cells]).items():
+            set_value(cells[row], label)
+            own.pop(cells[row].coordinate, None)
         if edits.dropped.any():
             if computed:
                 # A formula that points at the rows would come to mean something else when they move.
