@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -49,7 +50,12 @@ def export_labels(outcome: Outcome, path: Path) -> None:
     findings, about, tags = outcome.findings, outcome.findings.about, outcome.corrected_tags
     labels = class_names(about, outcome.corrected).to_pylist() if tags is None else tag_names(about, tags)
     table = LabelledTable(findings.cells, about.label_column)
-    write_export(Origin(**about.origin or {}), table, path, labels, outcome.dropped, outcome.confidence)
+    # The score of the label that is written, which is not always the suggestion.
+    is_suggested = outcome.has("corrected") | outcome.has("unlabelled")
+    scores = np.select(
+        [outcome.has("trusted"), is_suggested], [1, outcome.confidence], findings.label_quality
+    )
+    write_export(Origin(**about.origin or {}), table, path, labels, outcome.dropped, scores.round(4))
 
 
 def as_frame(outcome: Outcome, own: pd.DataFrame | None = None) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Read and check all that the user gave, before any long work. One label a row needs no torch."""
+"""Read and check all that the user gave, before any long work. Nothing here loads torch."""
 
 import logging
 import re
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from plc_lightning.cleaning.faults.tag_cells import parse_tags
 from plc_lightning.cleaning.readers.descriptions import read_descriptions
 from plc_lightning.cleaning.readers.probabilities import check_against_labels, read_probabilities
 from plc_lightning.cleaning.readers.votes import Votes, number_votes, read_votes, votes_in_columns
@@ -83,8 +84,6 @@ def prepare(
             f"{source.name} has several tags a row. Leave out --votes, --annotator-column, --probs and "
             "--classes, which are for one label a row.",
         )
-        from plc_lightning.cleaning.faults.tag_cells import parse_tags
-
         (classes, tags), given = parse_tags(source.tags), np.full(len(table.cells), UNLABELLED)
     numbered = None
     if cast is not None:
