@@ -1,0 +1,105 @@
+"""What an encoder's features are worth: how well they classify, and how many labels they mend."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+import planted
+from public_sets import DATA, images, load, real_noise, with_wrong_labels
+
+from plc_lightning.cleaning.estimator.estimate import estimate_labels
+from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
+from plc_lightning.cleaning.faults.neighbours import joined_points
+from plc_lightning.data.embeddings.defaults import (
+    DEFAULT_TEXT_ENCODER,
+    MULTILINGUAL_TEXT_ENCODER,
+    NGRAM_ENCODER,
+)
+from plc_lightning.data.embeddings.encoding import encode_images, encode_texts
+
+DRAWS = 3
+TEXT_ENCODERS = (
+    DEFAULT_TEXT_ENCODER,
+    NGRAM_ENCODER,
+    MULTILINGUAL_TEXT_ENCODER.partition("+")[0],
+    MULTILINGUAL_TEXT_ENCODER,
+)
+#: Sayings, classed by their file in Debian's fortunes-es and fortunes-ru.
+SAYINGS = {
+    "Spanish": ("es", ("arte.fortunes", "ciencia.fortunes", "poder.fortunes", "sentimientos.fortunes")),
+    "Russian": ("ru", ("book", "education", "love", "polit")),
+}
+
+
+def text_shortcuts() -> dict:
+    """With the planted copies of experiments/faults, so that both benchmarks encode the same batches."""
+    plain = load("agnews").take(slice(3_000))
+    fast = encode_texts(planted.texts("agnews", 3_000)[0], fast=True).numpy()[:3_000]
+    return _beside("agnews", plain.features, fast, plain.classes)
+
+
+def image_shortcuts() -> dict:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = planted.image_files("cifar10-test", 1_000, Path(folder))[0]
+        plain, fast = encode_images(paths[:1_000])[0], encode_images(paths, fast=True)[0][:1_000]
+    return _beside("CIFAR-10", plain.numpy(), fast.numpy(), images("cifar10-test")[1][:1_000])
+
+
+def _beside(name: str, plain: np.ndarray, fast: np.ndarray, classes: np.ndarray) -> dict:
+    before, after = (_labels_right(features, classes) for features in (plain, fast))
+    return {
+        "set": name,
+        "rows": len(classes),
+        "classified, plain": _classified(plain, classes),
+        "classified, fast": _classified(fast, classes),
+        "labels right, plain": 100 * before.mean(),
+        "labels right, fast": 100 * after.mean(),
+        "standard error of the difference": 100 * (after - before).std() / len(classes) ** 0.5,
+    }
+
+
+def _labels_right(features: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """For each row, how often its label is right after cleaning, when a quarter of the labels are redrawn."""
+    right = np.zeros(len(classes))
+    for seed in range(DRAWS):
+        given = with_wrong_labels(classes, 0.25, np.random.default_rng(seed))
+        found = estimate_labels(Evidence(int(classes.max()) + 1, given, embeddings=(features,)), seed=seed)
+        right += np.where(found.confidence >= DEFAULT_MIN_CONFIDENCE, found.suggested, given) == classes
+    return right / DRAWS
+
+
+def text_choice(rows: int = 400) -> Iterator[dict]:
+    sets = {language: _sayings(*files, rows) for language, files in SAYINGS.items()}
+    for language, name in (("Hausa", "hausa"), ("English", "trec")):
+        frame = real_noise(name).sample(rows, random_state=0)
+        sets[language] = frame.text.tolist(), np.unique(frame.true_label, return_inverse=True)[1]
+    texts = [text for own, _ in sets.values() for text in own]
+    for encoder in TEXT_ENCODERS:
+        start = process_time()
+        features = np.split(encode_texts(texts, encoder, fast=True).numpy(), len(sets))
+        seconds = process_time() - start
+        scores = {name: _classified(part, sets[name][1]) for name, part in zip(sets, features, strict=True)}
+        yield {"encoder": encoder, **scores, "seconds, less what was cached": seconds}
+
+
+def _sayings(language: str, files: tuple[str, ...], rows: int) -> tuple[list[str], np.ndarray]:
+    texts = []
+    for file in files:
+        sayings = (DATA / "debian/usr/share/games/fortunes" / language / file).read_text(errors="replace")
+        # An author's name would give the topic away.
+        own = [" ".join(re.split(r"\n\s+--", text)[0].split())[:200] for text in sayings.split("\n%\n")]
+        texts += np.random.default_rng(0).choice(own, rows // len(files), replace=False).tolist()
+    return texts, np.arange(len(texts)) // (rows // len(files))
+
+
+def _classified(features: np.ndarray, classes: np.ndarray) -> float:
+    """The leave-one-out accuracy of ridge regression on the true classes, in percent."""
+    points = joined_points([features], None)
+    targets = np.eye(classes.max() + 1, dtype=np.float32)[classes]
+    targets -= targets.mean(0)
+    solved = np.linalg.solve(points.T @ points + np.eye(points.shape[1], dtype=np.float32), points.T).T
+    own = (solved * points).sum(1, keepdims=True) + 1 / len(points)
+    return 100 * float(((solved @ (points.T @ targets) - own * targets).argmax(1) == classes).mean())
