@@ -22,11 +22,15 @@ with_script = pytest.mark.usefixtures("scripted")
 
 
 @pytest.mark.slow
-def test_features_that_say_nothing_change_nothing_and_still_give_a_ranking():
+def test_features_that_say_nothing_change_nothing_and_still_give_a_ranking(caplog):
     write_blobs("trees.csv")
+    clean_labels("trees.csv")
+    assert "hardly tell" not in caplog.text
     table = clean_labels("trees.csv", features=np.random.default_rng(0).normal(size=(300, 8)), out="out")
     assert not table.changed.any()
     assert len({row["label_quality"] for row in read_csv("out/corrected.csv")}) > 290
+    (note,) = summary()["notes"]
+    assert "hardly tell 'ash', 'elm', 'oak' from" in note and note in caplog.text
 
 
 @with_script

@@ -12,6 +12,7 @@ from plc_lightning.cleaning.findings import Findings, Tags
 from plc_lightning.cleaning.job import tell_user
 from plc_lightning.cleaning.output.stored_evidence import StoredEvidence
 from plc_lightning.cleaning.trusted import Check, Checks
+from plc_lightning.data.tabular.cells import listed
 from plc_lightning.data.tabular.classes import UNLABELLED
 from plc_lightning.errors import require
 
@@ -55,6 +56,12 @@ def _estimate_classes(findings: Findings, stored: StoredEvidence) -> Findings:
     )
     earlier = stored.reusable if stored.reusable and stored.reusable_classes == classes else None
     found = estimate_labels(evidence, seed=findings.about.seed, earlier=earlier)
+    if unrecognised := [findings.about.classes[each] for each in found.unrecognised]:
+        tell_user(
+            findings.about.notes,
+            f"The features hardly tell {listed(unrecognised)} from the other classes, so those labels go "
+            "unchecked, and their confidence means little. Try other columns, another encoder, or more rows.",
+        )
     informative = rows[found.most_informative]
     return replace(
         findings,
