@@ -19,7 +19,7 @@ def test_the_interval_over_seeds_is_students(tmp_path):
     assert grid_text(table, "difference")[1][2:] == ["+2.00 (-0.48 to +4.48)"]
     caption = make_grids(table)[0].caption
     assert caption.endswith(
-        "clean test labels, mean ± std over n = 3 training seeds, all on the same noisy labels"
+        "clean test labels, mean ± std over n = 3 training seeds on one set of training labels"
     )
 
 

@@ -36,7 +36,7 @@ def draw_search(folder: Path, name: str, title: str, cell: Cell, search: Search)
         heading = f"Validation accuracy (%), {cell.runs[0].val_labels} labels. Framed: chosen"
         panel.set(title=heading, ylabel=search.keys[0], xlabel=search.keys[1])
         spread = what_varied(each.ranked_runs for each in search.candidates)
-        figure.suptitle(textwrap.fill(f"{title}: {spread}", 64))
+        figure.suptitle(textwrap.fill(f"{title}: {spread}", 56))
     return True
 
 

@@ -49,9 +49,10 @@ def what_varied(cells: Iterable[list[Run]]) -> str:
     count, seeds, draws = (max(sizes) for sizes in zip(*shapes, strict=True))
     if count == 1:
         return "n = 1 seed"
-    n = f"n = {count}" if len({shape[0] for shape in shapes}) == 1 else "n"
+    fewest = min(shapes)[0]
+    n = f"n = {count}" if fewest == count else f"n = {fewest} to {count}"
     if draws == 1:
-        return f"mean ± std over {n} training seeds, all on the same noisy labels"
+        return f"mean ± std over {n} training seeds on one set of training labels"
     if seeds == 1:
         return f"mean ± std over {n} draws of noise, all with one training seed"
     if len(shapes) > 1:
