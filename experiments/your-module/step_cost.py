@@ -1,4 +1,4 @@
-"""The CPU time of a fit with PLC, against an earlier checkout's: `python step_cost.py CHECKOUT`.
+"""The CPU time of an epoch with PLC, against an earlier checkout's: `python step_cost.py CHECKOUT`.
 
 The earlier one gets the module that it needs, with a named batch and returned logits. The network is tiny,
 so that the framework's share of a step is as large as it gets. Both run in one process, by turns.
@@ -8,15 +8,20 @@ import statistics
 import sys
 import time
 import warnings
+from itertools import pairwise
 from pathlib import Path
 
 import lightning as L
 import torch
 import torch.nn.functional as F
-from torch.utils.data import TensorDataset
+from lightning.pytorch.callbacks import LambdaCallback
+from torch.utils.data import Subset, TensorDataset
 
 ROOT = Path(__file__).parents[2]
-TURNS = 15
+TURNS = 12
+QUIET = dict.fromkeys(
+    ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False
+)
 
 
 def load(checkout: Path):
@@ -41,28 +46,35 @@ class Named(DigitReader):
         return {"loss": F.cross_entropy(logits, batch.labels), "logits": logits}
 
 
-def seconds(version, kind, dataset) -> float:
+def epoch_seconds(version, kind, dataset) -> list[float]:
+    """Of each epoch that ends in a round."""
     correction, datamodule = version
     torch.manual_seed(0)
-    data = datamodule.from_dataset(dataset, given, 10)
-    quiet = dict.fromkeys(
-        ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False
-    )
-    trainer = L.Trainer(accelerator="cpu", max_epochs=4, callbacks=[correction(1)], **quiet)
-    began = time.process_time()
-    trainer.fit(kind(), datamodule=data)
-    return time.process_time() - began
+    data, times = datamodule.from_dataset(dataset, given, 10), []
+    clock = LambdaCallback(on_train_epoch_start=lambda *_: times.append(time.process_time()))
+    trainer = L.Trainer(accelerator="cpu", max_epochs=8, callbacks=[clock, correction(2)], **QUIET)
+    trainer.fit(kind(lr=0.01), datamodule=data)
+    return [end - start for start, end in pairwise(times[2:])]
 
 
 torch.manual_seed(0)
 pixels, _, given = noisy_digits()
-pixels, given = pixels.repeat(3, 1), given.repeat(3)
 with quiet_lightning():
     warnings.simplefilter("ignore")
     for name, dataset, kind in [
-        ("tuple module, Dataset", TensorDataset(pixels, given), DigitReader),
+        ("tuple module, TensorDataset", TensorDataset(pixels, given), DigitReader),
+        (
+            "tuple module, any other Dataset",
+            Subset(TensorDataset(pixels, given), range(len(given))),
+            DigitReader,
+        ),
         ("named batch, one tensor", pixels, Named),
     ]:
-        ratios = [seconds(today, kind, dataset) / seconds(earlier, Named, dataset) for _ in range(TURNS)]
-        low, median, high = statistics.quantiles(ratios)
-        print(f"{name}: {median:.3f} of the earlier time (quartiles {low:.3f}, {high:.3f})", flush=True)
+        new, old = [], []
+        for _ in range(TURNS):
+            new += epoch_seconds(today, kind, dataset)
+            old += epoch_seconds(earlier, Named, dataset)
+        medians = [1000 * statistics.median(each) for each in (new, old)]
+        print(
+            f"{name}: {medians[0]:.1f} ms against {medians[1]:.1f}: {medians[0] / medians[1]:.3f}", flush=True
+        )

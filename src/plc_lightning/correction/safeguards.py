@@ -60,7 +60,10 @@ class Predictions:
     def ranks(self) -> NDArray[np.float64]:
         """From 0 for the surest row of each predicted class, towards 1 for its least sure."""
         # Ties go by a hash of the index: wrong labels may well lie together in a file.
-        order = np.lexsort((self.rows * 2654435761 % 2**32, self.doubt, self.classes))
+        tie_break = (self.rows * 2654435761 % 2**32) * 1e-19
+        # One key from 0 to 1 within each class sorts several times faster than three keys.
+        doubt = 1 / (2 - np.log(self.doubt.astype(np.float64) + 1e-45))
+        order = (self.classes + doubt + tie_break).argsort()
         sizes, classes = np.bincount(self.classes), self.classes[order]
         ranks = np.empty(len(order))
         ranks[order] = (np.arange(len(order)) - (sizes.cumsum() - sizes)[classes]) / sizes[classes]
@@ -97,7 +100,10 @@ class Safeguards:
             )
             return labels.current, [Hold("not_ready", 0, message)]
 
-        taken, holds = propose().numpy().copy(), []
+        taken = propose().numpy().copy()
+        holds: list[Hold] = []
+        if np.array_equal(taken, current):
+            return labels.current, holds
         least_agreement = chance + (1 - chance) * max(sure_kappa, 0) ** POWER[settled]
         doubtful = seen.rows[_past_the_last_good_row(agrees, ranks, least_agreement)]
         # A return to the given label needs no trust in the network.

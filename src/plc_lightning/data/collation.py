@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.data import default_collate
+from torch.utils.data import TensorDataset, default_collate
 
 from plc_lightning.data.batches import Batch, ObjectBatch, Served, UnlabelledItemsBatch, shaped
 from plc_lightning.data.label_position import Key, class_indices, find_label, like, parts_of, with_label
@@ -23,8 +23,11 @@ class NamedCollation:
 
     collate_fn: Collate | None = None
 
-    def collate(self, items: list[Any], labels: list[int]) -> Any:
+    def fetch(self, dataset: Any, rows: list[int], labels: list[int]) -> Any:
         """Runs in a worker."""
+        return self.collate([dataset[row] for row in rows], labels)
+
+    def collate(self, items: list[Any], labels: list[int]) -> Any:
         are_tuples = isinstance(items[0], tuple)
         if self.collate_fn is None:
             return default_collate([item[0] for item in items] if are_tuples else items)
@@ -54,9 +57,14 @@ class ShapedCollation(NamedCollation):
     batch_key: Key | None = None
     items_are_tuples: bool = False
 
+    def fetch(self, dataset: Any, rows: list[int], labels: list[int]) -> Any:
+        if type(dataset) is TensorDataset and self.collate_fn is None:
+            return list(dataset[torch.tensor(rows)])
+        return super().fetch(dataset, rows, labels)
+
     def collate(self, items: list[Any], labels: list[int]) -> Any:
         if self.collate_fn is None:
-            return _collate_parts(items)
+            return _collate_parts(items, self.batch_key)
         if self.item_key is not None:
             items = [
                 with_label(item, self.item_key, label, self.num_classes)
@@ -130,18 +138,26 @@ def _checked_key(key: Key, columns: dict[Any, list[Any]], fields: tuple[str, ...
     return key
 
 
-def _collate_parts(items: list[Any]) -> Any:
-    first = items[0]
+def _collate_parts(items: list[Any], label_key: Key | None) -> Any:
+    first: Any = items[0]
+
+    def collate(key: Key) -> Any:
+        if key == label_key:
+            # The labels will be replaced, so only their shape and type are needed.
+            one = default_collate([first[key]])
+            return one.new_empty(len(items), *one.shape[1:])
+        column = [item[key] for item in items]
+        return default_collate(column) if key == 0 else _collate_or_list(column)
+
     if isinstance(first, Mapping):
-        return {key: _collate_or_list([item[key] for item in items]) for key in first}
-    inputs, *others = zip(*items, strict=True)
-    parts = [default_collate(list(inputs)), *map(_collate_or_list, others)]
+        return {key: collate(key) for key in first}
+    parts = [collate(position) for position in range(len(first))]
     return type(first)(*parts) if hasattr(first, "_fields") else parts
 
 
 def _collate_or_list(column: Any) -> Any:
     try:
-        return default_collate(list(column))
+        return default_collate(column)
     except (TypeError, RuntimeError):
         # Such as a path or a None beside the input, which the module may never look at.
-        return list(column)
+        return column

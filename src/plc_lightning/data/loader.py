@@ -107,7 +107,7 @@ class _Collated(Dataset):
 
     def __getitems__(self, request: tuple[list[int], list[int]]) -> tuple[Any, Tensor]:
         rows, labels = request
-        return self.collation.collate([self.dataset[row] for row in rows], labels), torch.tensor(rows)
+        return self.collation.fetch(self.dataset, rows, labels), torch.tensor(rows)
 
 
 def _unchanged(collated: Any) -> Any:

@@ -204,7 +204,8 @@ class NoisyLabelDataModule(LightningDataModule):
         if isinstance(own, DataLoader):
             return own
         if own is not None:
-            return DataLoader(own, self.batch_size, **self._options | {"collate_fn": collate_fn})
+            options: dict[str, Any] = self._options | {"collate_fn": collate_fn}
+            return DataLoader(own, self.batch_size, **options)
         if split is None:
             return []
         plan = self._plan(AllRows(len(split.labels), shuffle=False))

@@ -34,9 +34,11 @@ class ReturningLabelBuffer(LabelBuffer):
         self._choose_path()
 
     def __getattribute__(self, name: str) -> Any:
-        if name in _RETURNED and "_stem" in vars(self) and (path := self._path(os.getpid())).exists():
-            self._read(path)
-            path.unlink()
+        if name in _RETURNED and (stem := vars(self).get("_stem")):
+            path = f"{stem}-{os.getpid()}.pt"
+            if os.access(path, os.F_OK):
+                self._read(Path(path))
+                Path(path).unlink()
         return super().__getattribute__(name)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -68,7 +70,7 @@ class ReturningLabelBuffer(LabelBuffer):
 
     def _parent_path(self) -> Path:
         parent = multiprocessing.parent_process()
-        return self._path(parent and parent.pid)
+        return self._path(None if parent is None else parent.pid)
 
     def _read(self, path: Path) -> None:
         vars(self).update(torch.load(path, weights_only=True))
