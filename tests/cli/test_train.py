@@ -62,7 +62,7 @@ def test_a_bare_run_corrects_labels_and_beats_standard():
 
 
 def test_the_seeded_loss_curve_has_not_moved():
-    metrics = pd.read_csv(train(*SHORT) / "metrics.csv")
+    metrics = pd.read_csv(train(*SHORT, "recipe.safe=false") / "metrics.csv")
     golden = pd.read_csv(Path(__file__).parents[1] / "fixtures/golden-curve.csv")
     assert metrics.train_loss.tolist() == pytest.approx(golden.train_loss.tolist(), rel=2e-3)
     assert metrics.labels_changed.tolist() == pytest.approx(golden.labels_changed.tolist(), abs=2)

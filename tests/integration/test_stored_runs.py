@@ -11,6 +11,7 @@ from plc_lightning.cli.table import main as plc_table
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/runs-v1"
 JOB = (*SHORT, "model=linear", "method.window=1")
+AS_RELEASED = ("method=plc_plus", "recipe.safe=false")
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +27,7 @@ def test_a_finished_run_of_format_1_is_found_again_and_tabulated(capsys):
 
 
 def test_a_checkpoint_of_format_1_resumes_with_its_labels_window_and_threshold():
-    resumed, unbroken = train(*JOB, "method=plc_plus"), train(*JOB, "method=plc_plus", "out=unbroken")
+    resumed, unbroken = train(*JOB, "method=plc_plus"), train(*JOB, *AS_RELEASED, "out=unbroken")
     assert result(resumed)["resumed_from_epoch"] == 5
     curves, expected = (pd.read_csv(folder / "metrics.csv") for folder in (resumed, unbroken))
     assert curves.delta.tolist() == expected.delta.tolist()
