@@ -18,7 +18,7 @@ from baselines import Answer
 from cases import Case, entries
 from joblib import Memory
 
-import plc_lightning.cleaning.judge  # noqa: F401  Loaded now, so that the first case is not charged for it.
+import plc_lightning.cleaning.estimator.progressive  # noqa: F401  Loaded now, so that the first case is not charged for it.
 from plc_lightning import clean_labels
 from plc_lightning.atomic import write_text
 from plc_lightning.data.cache import cache_folder

@@ -10,6 +10,7 @@ PREFIX = "plc_lightning."
 #: Released name → today's name.
 MOVED = {
     "cleaning.folder": "cleaning.output.folder",
+    "cleaning.judge": "cleaning.estimator.released",
     "cleaning.saved": "cleaning.output.saved",
     "cli.assembly": "experiment.assembly",
     "cli.build": "experiment.build",

@@ -40,7 +40,8 @@ class Estimate:
     suggested: np.ndarray
     #: The probability that `suggested` is right.
     confidence: np.ndarray
-    #: float64, the probability that the given label is right. Rounding it makes ties. NaN without a label.
+    #: float64, the probability that the given label is right. NaN with neither label nor vote.
+    #: With votes alone, that their majority is.
     label_quality: np.ndarray
     #: False for the rows of a class with fewer than MIN_CLASS_ROWS rows.
     judged: np.ndarray
@@ -53,5 +54,7 @@ class Estimate:
     neighbours: np.ndarray
     #: (A, C, C) for each annotator, the expected number of votes by true class and vote.
     annotator_counts: np.ndarray | None = None
+    #: Classes that are large enough, but that the features say nothing about. Their rows keep their labels.
+    unrecognised: list[int] = field(default_factory=list)
     #: Slow results that no check changes. Passed back as `earlier`, they spare a further round the training.
     reusable: dict[str, np.ndarray] = field(default_factory=dict)

@@ -1,22 +1,15 @@
 """Ridge regression, whose leave-one-out predictions have a closed form: no row is judged by its own label."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from plc_lightning.cleaning.method.rows import CHUNK_ROWS
+from plc_lightning.cleaning.estimator.terms import Scorer
 
-#: Maps row indices to (rows, classes) scores. Never asked for all rows at once: they may not fit in memory.
-Opinion = Callable[[Tensor], Tensor]
-
-TUNING_ROWS = 3000
+CHUNK_ROWS, TUNING_ROWS = 8192, 3000
 #: Fewer landmarks on many rows, where they cost the most and the neighbours need the least help.
 LANDMARKS, MANY_ROWS, LANDMARKS_OF_MANY = 768, 20_000, 384
 MAX_MEAN_LEVERAGE = 0.7
-#: Up to this many scores are computed once and kept.
-STORED_VALUES = 10_000_000
 
 
 class Ridge:
@@ -24,7 +17,7 @@ class Ridge:
 
     def __init__(self, features: Tensor, labelled: int) -> None:
         features -= features[:labelled].mean(0)
-        self._features, self._labelled = features, labelled
+        self._features, self.labelled = features, labelled
         gram = sum((part.T @ part).double() for part in features[:labelled].split(CHUNK_ROWS))
         variances, axes = torch.linalg.eigh(gram)
         self._axes, variances = axes.float(), variances.float().clamp(min=0)
@@ -39,7 +32,7 @@ class Ridge:
         )
         self._leverage.add_(1 / labelled).clamp_(max=0.99999)[labelled:] = 0
 
-    def fit(self, labels: Tensor, num_classes: int) -> Opinion:
+    def fit(self, labels: Tensor, num_classes: int) -> Scorer:
         """Regress one-hot labels, with the penalty that predicts left-out labels best."""
         features, prior = self._features, labels.bincount(minlength=num_classes) / len(labels)
         class_sums = torch.zeros(num_classes, features.shape[1]).index_add_(
@@ -59,9 +52,14 @@ class Ridge:
 
         best = min(range(len(self._gains)), key=error)
         weights = self._axes @ (moments * self._gains[best, :, None])
-        if len(features) * num_classes > STORED_VALUES:
-            return lambda rows: left_out(features[rows] @ weights, rows, best)
-        return left_out(features @ weights, torch.arange(len(features)), best).__getitem__
+        return lambda rows: left_out(features[rows] @ weights, rows, best)
+
+    def explained(self, labels: Tensor, num_classes: int) -> float:
+        """The share of the labels' variance that left-out scores explain."""
+        rows = torch.arange(len(self._tuning))
+        targets = F.one_hot(labels[rows], num_classes).float()
+        errors = self.fit(labels, num_classes)(rows) - targets
+        return float(1 - errors.square().sum() / (targets - targets.mean(0)).square().sum().clamp(min=1e-9))
 
 
 def kernel_features(points: Tensor, sharpness: float) -> Tensor:

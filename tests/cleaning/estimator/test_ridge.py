@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from plc_lightning.cleaning.method import ridge
+from plc_lightning.cleaning.estimator import ridge
 
 
 @pytest.mark.parametrize("stored_values", [0, 10_000])

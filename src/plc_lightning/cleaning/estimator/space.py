@@ -3,17 +3,18 @@
 import torch
 from torch import Tensor
 
-from plc_lightning.correction.neighbours import principal_axes
+from plc_lightning.correction.neighbours import neighbour_mean, principal_axes
 
-EMBEDDING_MIN_WIDTH = 128
+EMBEDDING_WIDTH = 128
 EMBEDDING_MAX_SPREAD = 20
 MAX_WIDTH = 1024
+NEAR = 10
 
 
 def looks_like_embeddings(features: Tensor) -> bool:
     """Many columns on one scale. Arrays of raw columns are narrow, or mix their units."""
     spread = features[:20_000].std(0, correction=0)
-    return len(spread) >= EMBEDDING_MIN_WIDTH and bool(spread.max() < EMBEDDING_MAX_SPREAD * spread.median())
+    return len(spread) >= EMBEDDING_WIDTH and bool(spread.max() < EMBEDDING_MAX_SPREAD * spread.median())
 
 
 def scale_embeddings_(features: Tensor) -> Tensor:
@@ -32,6 +33,14 @@ def scale_columns_(features: Tensor) -> Tensor:
     return features.sub_(features.mean(0))
 
 
-def narrowed(points: Tensor) -> Tensor:
-    """Ridge regression costs the square of the width."""
+def joined(blocks: list[Tensor], weights: Tensor) -> Tensor:
+    """The blocks side by side, each column times its weight. Ridge regression costs the width squared."""
+    points = torch.cat(blocks, dim=1).mul_(weights)
     return points if points.shape[1] <= MAX_WIDTH else points @ principal_axes(points, MAX_WIDTH // 2)
+
+
+def smoothed(points: Tensor, neighbours: Tensor) -> Tensor:
+    """Half a row's own features and half its neighbours'. That takes noise out of embeddings alone."""
+    if points.shape[1] < EMBEDDING_WIDTH:
+        return points
+    return neighbour_mean(points, neighbours[:, :NEAR]).add_(points).div_(2)

@@ -1,0 +1,72 @@
+"""Is a disputed label near a border wrong, or do the classes overlap there? Labels alone cannot say.
+
+Two other things can. Where few rows lie on the borders, the classes hardly overlap. And whoever errs deep
+in a class errs more on its borders. Given both, a label counts for less than the fit alone would say.
+"""
+
+import torch
+from torch import Tensor
+
+from plc_lightning.cleaning.estimator.terms import DEEP_QUANTILE, deep_margin, margins
+
+#: A row counts as on a border by exp(-margin / this).
+BORDER_WIDTH = 0.2
+#: The label's weight is divided by up to 1 + this · (the share of deep labels that are disputed).
+DISCOUNT = 25
+NO_GAP, CLEAR_GAP = 0.15, 0.45
+#: The share of wrong labels, as a multiple of the share that is disputed among the deepest rows.
+LEAST_RATE, MOST_RATE = 0.6, 3
+#: Past this share, weak features are as likely a cause as wrong labels.
+MAX_DEEP_DISPUTES = 0.4
+#: A class is recognised if the scores pick it for this share of its own rows, and for two at least.
+RECOGNISED_SHARE = 0.02
+
+
+class Disputes:
+    """Where `scores`, (rows, candidates), disagree with the votes."""
+
+    def __init__(self, scores: Tensor, classes: Tensor, votes: Tensor, num_classes: int) -> None:
+        self._classes, self._rows, self._labels = classes, votes[:, 0], votes[:, 2]
+        self._scores, self._num_classes = scores[self._rows], num_classes
+        self._predicted, self._margins = self._predictions(scores), margins(self._scores)
+
+    def agreement(self, scores: Tensor) -> Tensor:
+        """How many votes these other scores predict."""
+        return (self._predictions(scores) == self._labels).sum()
+
+    def label_discount(self) -> float:
+        apart = ((self.gap() - NO_GAP) / (CLEAR_GAP - NO_GAP)).clamp(0, 1)
+        return float(1 + DISCOUNT * apart * self._disputed_share(0.5))
+
+    def rate_bounds(self) -> tuple[float, float]:
+        """The least and the most wrong labels that the deepest rows bear out, as shares."""
+        disputed = float(self._disputed_share(DEEP_QUANTILE))
+        return LEAST_RATE * disputed * (
+            disputed < MAX_DEEP_DISPUTES
+        ), MOST_RATE * self.label_discount() * disputed
+
+    def gap(self) -> Tensor:
+        """1 if no row lies on a border; 0 if as many do as in one Gaussian cloud."""
+        near = self._predicted.bincount(_on_border(self._scores), self._num_classes)
+        # A class that is never predicted counts as all border.
+        shares = (near + 0.1) / (self._predicted.bincount(minlength=self._num_classes) + 0.1)
+        cloud = torch.randn(20_000, self._scores.shape[1], generator=torch.Generator().manual_seed(0))
+        return (1 - shares[self._labels].mean() / _on_border(cloud).mean()).clamp(min=0)
+
+    def recognised(self) -> Tensor:
+        """(classes,). If the features never find a class, that does not make all of its labels wrong."""
+        found = self._labels[self._labels == self._predicted].bincount(minlength=self._num_classes)
+        return found >= (RECOGNISED_SHARE * self._labels.bincount(minlength=self._num_classes)).clamp(min=2)
+
+    def _predictions(self, scores: Tensor) -> Tensor:
+        return self._classes.gather(1, scores.argmax(1, keepdim=True))[self._rows, 0]
+
+    def _disputed_share(self, quantile: float) -> Tensor:
+        """Among the rows past a quantile of the margins. Two standard errors are taken off, for chance."""
+        disputed = (self._predicted != self._labels)[self._margins >= self._margins.quantile(quantile)]
+        count = disputed.sum()
+        return (count - 2 * (count * (1 - count / len(disputed))).sqrt()).clamp(min=0) / len(disputed)
+
+
+def _on_border(scores: Tensor) -> Tensor:
+    return torch.exp(-margins(scores) / deep_margin(scores) / BORDER_WIDTH)

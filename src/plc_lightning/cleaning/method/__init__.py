@@ -1,1 +1,0 @@
-"""The parts of `judge_labels`. docs/cleaning-method.md says why each is there."""
