@@ -7,12 +7,15 @@ import pandas as pd
 import pytest
 import torch
 from blobs import Learner, blob_data, blobs, trainer
+from image_trees import write_class_folders
 from jobs import result, train
 from simulated_device import DeviceFault, simulated
+from tiny_encoders import write_dinov2, write_text_encoder
 
-from plc_lightning import LabelCorrection, clean_labels
-from plc_lightning.cli.train import CONF
+from plc_lightning import LabelCorrection, clean_labels, predict
 from plc_lightning.correction import neighbours
+from plc_lightning.experiment.config import CONF
+from plc_lightning.models.networks import vgg19_bn
 from plc_lightning.training import hardware
 
 REAL = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
@@ -20,7 +23,7 @@ ON_REAL = [pytest.mark.gpu, pytest.mark.skipif(REAL is None, reason="needs a GPU
 METHODS = sorted(path.stem for path in (CONF / "method").glob("*.yaml"))
 TINY = (
     *("noise=uniform", "model=small_cnn", "model.width=4", "trainer.max_epochs=4", "data.batch_size=128"),
-    *("trainer.limit_train_batches=3", "trainer.enable_progress_bar=false"),
+    *("trainer.limit_train_batches=3", "trainer.enable_progress_bar=false", "recipe.safe=false"),
 )
 
 
@@ -43,8 +46,9 @@ def test_every_method(device, method):
 @pytest.mark.parametrize(
     "options",
     [
-        "method.predictions=separate method.window_top_k=3 optim=adamw",
-        "method=plc_plus method.soft_weight=3 optim=muon",
+        "method.predictions=separate method.window_top_k=3 optim=adamw augment=randaugment",
+        "method=plc_plus method.soft_weight=3 optim=muon augment=weak_strong",
+        "method=lrt method.retroactive_target=label recipe.safe=true augment=crop_flip",
         "noise=pmd noise.reference.epochs=2 noise.rate=0.6 noise.seed=7",
     ],
 )
@@ -82,13 +86,36 @@ def test_neighbours(device, exact_rows, monkeypatch):
 
 
 def test_the_cleaner_on_images(device, tmp_path):
-    from image_trees import write_class_folders
-    from tiny_encoders import write_dinov2
-
     write_class_folders(tmp_path / "pets")
     write_dinov2(tmp_path / "encoder")
     clean_labels("pets", out="cleaned", encoder="encoder")
     assert pd.read_csv("cleaned/corrected.csv").confidence.between(0, 1).all()
+
+
+def test_the_cleaner_on_text(device, tmp_path):
+    write_text_encoder(tmp_path / "encoder")
+    rows = [
+        (f"the {name} was seen on day {day} of the walk", name)
+        for name in ("cat", "dog")
+        for day in range(20)
+    ]
+    cleaned = clean_labels(
+        pd.DataFrame(rows, columns=["text", "label"]), text_column="text", encoder="encoder"
+    )
+    assert cleaned.confidence.between(0, 1).all()
+
+
+def test_streamed_images_train_and_are_predicted_as_on_the_cpu(device, tmp_path):
+    write_class_folders(tmp_path / "pets")
+    run = train(*TINY, "noise=none", "data=folder", "data.path=pets", "data.size=16", "data.workers=0")
+    on_device, on_cpu = (predict(run, "pets", device=each).confidence for each in (device, "cpu"))
+    np.testing.assert_allclose(on_device, on_cpu, atol=0.02)
+
+
+def test_vgg_pools_the_animal_images(device):
+    with torch.device("meta"):
+        pool = vgg19_bn((3, 64, 64), 10).avgpool
+    assert pool(torch.ones(1, 1, 2, 2).to(device)).cpu().equal(torch.ones(1, 1, 7, 7))
 
 
 PLANTED = {
