@@ -15,6 +15,7 @@ defaults:
   - optional recipe/data: ${data}
   - optional recipe/pair: ${data}_${model}
   - experiment: null
+  - optional recipe/experiment: ${experiment}_${method}
   - override hydra/job_logging: none
 
 seed: 0

@@ -23,12 +23,8 @@ def scripted(monkeypatch):
 
     def estimate_labels(evidence, *, seed=0, earlier=None):
         calls.append((evidence, earlier))
-        given, checked, classes, votes = (
-            evidence.given,
-            evidence.checked,
-            evidence.num_classes,
-            evidence.votes,
-        )
+        given, checked, votes = evidence.given, evidence.checked, evidence.votes
+        classes, labels = evidence.num_classes, given.copy()
         features = evidence.embeddings[0] if evidence.embeddings else evidence.columns
         counts = None
         if features is None:
@@ -39,15 +35,17 @@ def scripted(monkeypatch):
             features = np.column_stack([probs.argmax(1), probs.max(1) / probs.sum(1)])
         suggested = features[:, 0].astype(int).clip(0, classes - 1)
         confidence = features[:, -1].astype(float).clip(0, 1).round(6)
-        quality = np.where(suggested == given, confidence, 1 - confidence).round(6)
         if votes is not None:
+            for row in np.intersect1d(np.flatnonzero(given < 0), votes[:, 0]):
+                labels[row] = np.bincount(votes[votes[:, 0] == row, 2]).argmax()
             counts = np.zeros((votes[:, 1].max() + 1, classes, classes))
             np.add.at(counts, (votes[:, 1], suggested[votes[:, 0]], votes[:, 2]), 1)
+        quality = np.where(suggested == labels, confidence, 1 - confidence).round(6)
         sizes = np.bincount(given[given >= 0], minlength=classes)
         return Estimate(
             suggested=suggested,
             confidence=confidence,
-            label_quality=np.where(given >= 0, quality, np.nan),
+            label_quality=np.where(labels >= 0, quality, np.nan),
             judged=(given < 0) | (sizes[given] > 1),
             most_informative=np.flatnonzero(checked < 0)[:200],
             held_out_suggested=suggested,

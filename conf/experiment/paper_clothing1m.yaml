@@ -1,8 +1,7 @@
 # @package _global_
-# The authors' code for Clothing1M. docs/method.md explains its rule, which is in conf/recipe/paper/.
+# The authors' code for Clothing1M. docs/method.md explains its rule, which is in conf/recipe/experiment/.
 defaults:
   - clothing1m_ratio
-  - optional /recipe/paper: clothing1m_${method}
 
 recipe:
   head_width: 512

@@ -1,34 +1,40 @@
-"""cleanlab on five-fold predictions: a flagged row takes the predicted class."""
+"""The peers: cleanlab and CROWDLAB on five-fold predictions, and Dawid-Skene."""
 
-import time
 import warnings
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from cleanlab.filter import find_label_issues
+from cleanlab.multiannotator import get_label_quality_multiannotator, get_majority_vote_label
+from cleanlab.rank import get_label_quality_scores
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 #: On more rows, the candidates are compared on a sample of this many.
 TUNING_ROWS = 10_000
+SCORES = ("self_confidence", "normalized_margin", "confidence_weighted_entropy")
 
 
 class Answer(NamedTuple):
     corrected: np.ndarray
     suggested: np.ndarray
     confidence: np.ndarray
-    seconds: float
     model: str = ""
+    #: Each of cleanlab's scores of the given labels.
+    qualities: tuple[np.ndarray, ...] = ()
 
 
 def cleanlab(features: np.ndarray, labels: np.ndarray, candidates: dict[str, BaseEstimator]) -> Answer:
-    """With the candidate that best predicts the given labels out of fold. The time includes the choice."""
-    start, name = time.process_time(), next(iter(candidates))
+    """With the candidate that best predicts the given labels out of fold. A flagged row takes its class."""
+    name = next(iter(candidates))
     classes, labels = np.unique(labels, return_inverse=True)
     if len(candidates) > 1:
         rows = np.random.default_rng(0).permutation(len(labels))[:TUNING_ROWS]
@@ -38,7 +44,47 @@ def cleanlab(features: np.ndarray, labels: np.ndarray, candidates: dict[str, Bas
         flagged = find_label_issues(labels, probs, n_jobs=1)
     suggested = probs.argmax(1)
     corrected = np.where(flagged, suggested, labels)
-    return Answer(classes[corrected], classes[suggested], probs.max(1), time.process_time() - start, name)
+    qualities = tuple(get_label_quality_scores(labels, probs, method=each) for each in SCORES)
+    return Answer(classes[corrected], classes[suggested], probs.max(1), name, qualities)
+
+
+def best_by_log_loss(
+    features: np.ndarray, labels: np.ndarray, candidates: dict[str, BaseEstimator]
+) -> dict[str, BaseEstimator]:
+    labels = np.unique(labels, return_inverse=True)[1]
+    name = min(
+        candidates, key=lambda name: log_loss(labels, _out_of_fold(candidates[name], features, labels))
+    )
+    return {name: candidates[name]}
+
+
+def crowdlab(features: np.ndarray, votes: pd.DataFrame, model: dict[str, BaseEstimator]) -> np.ndarray:
+    """`votes` has a column for each annotator. The classifier learns the majority, then the consensus."""
+    classes, numbers = _numbered(votes)
+    consensus = get_majority_vote_label(numbers)
+    for _ in range(2):
+        probs = _out_of_fold(*model.values(), features, consensus)
+        with warnings.catch_warnings(action="ignore"):
+            found = get_label_quality_multiannotator(numbers, probs, verbose=False)
+        consensus = found["label_quality"].consensus_label.to_numpy(int)
+    return classes[consensus]
+
+
+def dawid_skene(votes: pd.DataFrame, steps: int = 50) -> np.ndarray:
+    classes, numbers = _numbered(votes)
+    cast = (numbers[:, :, None] == np.arange(len(classes))).astype(float)
+    posterior = cast.sum(1) / cast.sum((1, 2))[:, None]
+    for _ in range(steps):
+        confusions = np.einsum("nt,nav->atv", posterior, cast, optimize=True) + 0.01
+        chances = np.log(confusions / confusions.sum(2, keepdims=True))
+        posterior = softmax(np.log(posterior.mean(0)) + np.einsum("nav,atv->nt", cast, chances), axis=1)
+    return classes[posterior.argmax(1)]
+
+
+def _numbered(votes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, and (rows, annotators) their numbers, with NaN for no vote."""
+    classes = np.unique(votes.stack().dropna().to_numpy(str))
+    return classes, votes.map({name: place for place, name in enumerate(classes)}.get).to_numpy(float)
 
 
 def default_classifier() -> dict[str, BaseEstimator]:

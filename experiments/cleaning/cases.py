@@ -11,7 +11,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 
-HUMAN_LABELS = "cifar-n/CIFAR-10_human.pt"
 #: The synthetic kinds of noise, and the share of labels that each makes wrong.
 RATES = {"clean": 0, "uniform": 0.2, "next class": 0.3, "boundary": 0.2}
 
@@ -85,13 +84,15 @@ def entries() -> Iterator[Entry]:
         make = partial(published, f"pmd-labels/cifar10-{kind}-0.35.npy")
         yield Entry("CIFAR-10", f"PMD {'I' * kind} 35%", False, make)
     for key in ("worse_label", "random_label1", "aggre_label", "clean_label"):
-        yield Entry("CIFAR-10", key.replace("_label", ""), False, partial(published, HUMAN_LABELS, key))
+        yield Entry(
+            "CIFAR-10", key.replace("_label", ""), False, partial(published, sources.HUMAN_LABELS, key)
+        )
     for kind in (1, 2, 3):
         make = partial(published, f"pmd-labels/cifar10-{kind}-0.70.npy", trusted=100)
         yield Entry("CIFAR-10", f"PMD {'I' * kind} 70%, 100 trusted", False, make)
     for name, keep in (("500 rows", lambda _: np.arange(500)), ("long tail", long_tail)):
         for key in ("worse_label", "random_label1", "clean_label"):
-            make = partial(published, HUMAN_LABELS, key, keep=keep)
+            make = partial(published, sources.HUMAN_LABELS, key, keep=keep)
             yield Entry(f"CIFAR-10, {name}", key.replace("_label", ""), False, make)
     for held_back, sets in ((False, STEERING), (True, HELD_BACK)):
         for name, source in sets.items():

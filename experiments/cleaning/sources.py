@@ -19,6 +19,7 @@ from plc_lightning.noise.file import read_label_file
 DATA = Path(os.environ.get("PLC_DATA", "data"))
 DEBIAN = DATA / "debian/usr"
 CIFAR_TRAIN_ROWS = 50_000
+HUMAN_LABELS = "cifar-n/CIFAR-10_human.pt"
 
 #: Embeddings as an array, or raw columns as a frame; and the true classes, numbered from 0.
 Labelled = tuple[np.ndarray | pd.DataFrame, np.ndarray]
@@ -27,6 +28,10 @@ Labelled = tuple[np.ndarray | pd.DataFrame, np.ndarray]
 def cifar() -> Labelled:
     features = np.load(DATA / "cifar10-dinov2s.npy", mmap_mode="r")
     return np.array(features[:CIFAR_TRAIN_ROWS]), _cifar_classes()
+
+
+def cifar_test_features() -> np.ndarray:
+    return np.array(np.load(DATA / "cifar10-dinov2s.npy", mmap_mode="r")[CIFAR_TRAIN_ROWS:])
 
 
 def cifar_labels(file: str, key: str | None = None) -> np.ndarray:

@@ -51,7 +51,7 @@ def row_by_row(logits, given):
                 labels[row] = best
             elif f[best] - f[labels[row]] > -math.log(delta):
                 labels[row], passed = best, passed + 1
-        delta += 0 if passed else 0.1
+        delta = delta if passed else min(1, delta + 0.1)
         history.append(list(labels))
     return history, delta
 

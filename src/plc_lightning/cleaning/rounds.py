@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plc_lightning.cleaning.estimator.evidence import Estimate, Evidence
+from plc_lightning.cleaning.estimator.evidence import Evidence
 from plc_lightning.cleaning.findings import Findings, Tags
 from plc_lightning.cleaning.job import tell_user
 from plc_lightning.cleaning.output.stored_evidence import StoredEvidence
@@ -67,7 +67,7 @@ def _estimate_classes(findings: Findings, stored: StoredEvidence) -> Findings:
         findings,
         suggested=spread(found.suggested, rows, count, UNLABELLED),
         confidence=spread(found.confidence, rows, count, np.nan),
-        label_quality=spread(_label_quality(found, given), rows, count, np.nan),
+        label_quality=spread(found.label_quality, rows, count, np.nan),
         judged=spread(found.judged, rows, count, False),
         held_out_suggested=spread(found.held_out_suggested, rows, count, UNLABELLED),
         held_out_confidence=spread(found.held_out_confidence, rows, count, np.nan),
@@ -90,12 +90,6 @@ def _with_classes(evidence: Evidence, classes: int) -> Evidence:
         return evidence
     probs, scores = widened(evidence.probs, 0), widened(evidence.name_scores, np.nan)
     return replace(evidence, num_classes=classes, probs=probs, name_scores=scores)
-
-
-def _label_quality(found: Estimate, given: np.ndarray) -> np.ndarray:
-    """The estimator scores no label that it was not given, such as the majority of the votes."""
-    at_most = np.where(found.suggested == given, found.confidence, 1 - found.confidence)
-    return np.where(np.isnan(found.label_quality) & (given != UNLABELLED), at_most, found.label_quality)
 
 
 def _estimate_tags(findings: Findings, given: np.ndarray, stored: StoredEvidence, checks: Checks) -> Findings:

@@ -1,12 +1,9 @@
-import pytest
 import torch
 
 from plc_lightning.cleaning.estimator import ridge
 
 
-@pytest.mark.parametrize("stored_values", [0, 10_000])
-def test_a_rows_score_does_not_depend_on_its_own_label(monkeypatch, stored_values):
-    monkeypatch.setattr(ridge, "STORED_VALUES", stored_values)
+def test_a_rows_score_does_not_depend_on_its_own_label():
     torch.manual_seed(0)
     labels = torch.arange(200) % 3
     model = ridge.Ridge(torch.randn(200, 20) + 3 * torch.eye(3, 20)[labels], labelled=200)

@@ -5,6 +5,7 @@ import pytest
 import torch
 from tiny_encoders import write_dinov2, write_text_encoder, write_timm_resnet
 
+from plc_lightning.data.embeddings import pretrained
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
 from plc_lightning.errors import InputError
 
@@ -130,7 +131,9 @@ def test_e5_gets_its_prefix_and_its_own_cache(tmp_path):
     assert plain.cache_name() == e5.fingerprint()[:32] != e5.cache_name()
 
 
-def test_the_shortcuts_stay_close_and_have_their_own_cache(tmp_path):
+@pytest.mark.skipif(not pretrained.has_fast_int8(), reason="8-bit products are for x86")
+def test_the_shortcuts_stay_close_and_have_their_own_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(pretrained, "has_fast_bf16", lambda _: False)
     texts = ["the cat the dog " * 9, "dog cat cat " * 6]
     for kind, write, inputs in (
         (ImageEncoder, write_dinov2, pixels(154)),

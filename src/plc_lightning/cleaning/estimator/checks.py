@@ -1,7 +1,7 @@
 """Learn from checked rows how the posterior errs, and mend it on the other rows.
 
 The model is of P(true class | features, label). Whoever picks rows to check sees only those two, so rows
-that were picked for being suspect are as fair to it as a random sample.
+that were picked for being suspect do not bias it. They only teach less.
 """
 
 from typing import NamedTuple
@@ -21,19 +21,25 @@ FEATURES_PRIOR, LABELS_PRIOR, TERM_PRIOR = 0.3, 0.6, 0.5
 
 
 class Hypothesis(NamedTuple):
-    """How far off the posterior may be. Each is weighed by how well it predicts checks that it did not see."""
+    """How far off the posterior may be. Each is weighed by how well it predicts checks left out of it."""
 
-    #: 1 starts from the posterior; 0 from nothing, for labels that are mostly wrong.
+    #: The weight of the posterior: under 1 for labels that are mostly wrong.
     start: float
     #: The deviation of the Gaussian process that is added to the log-probabilities.
     amplitude: float
     #: The weight of a classifier that learns the mended labels of all rows.
     spread: float
+    #: The bolder a hypothesis, the more it overfits the checks, and the more its scores are softened.
+    temperature: float
     #: Against the hypothesis that the posterior is right as it stands.
     log_prior: float
 
 
-HYPOTHESES = (Hypothesis(1, 1, 1, -3), Hypothesis(1, 2, 4, -5), Hypothesis(0, 5, 8, -9))
+HYPOTHESES = (Hypothesis(1, 0, 0, 1, -1), Hypothesis(1, 2, 4, 1.8, 0), Hypothesis(0.3, 4, 6, 2, -2))
+#: The evidence from so few rows is noisy, so it counts half.
+EVIDENCE_WEIGHT = 0.5
+#: A hypothesis pays this many nats, and these for each check, to change every row beyond the checks' reach.
+REACH_COST, REACH_COST_PER_CHECK = 100, 5
 
 
 def learn_from_checks(posterior: Posterior, terms: Terms, likeness: Likeness, checked: Tensor) -> Tensor:
@@ -46,14 +52,28 @@ def learn_from_checks(posterior: Posterior, terms: Terms, likeness: Likeness, ch
         return unchanged
     model = _Model(posterior, terms, likeness, rows, is_true[rows].byte().argmax(1))
     fold = torch.arange(len(rows)) % FOLDS
-    mended, evidence = [unchanged], [unchanged[rows, model.truth].sum()]
+    mended = [unchanged]
     for hypothesis in HYPOTHESES:
         log_probs = model.predict(hypothesis, fold >= 0, torch.arange(len(checked)))
         for each in fold.unique():
             log_probs[rows[fold == each]] = model.predict(hypothesis, fold != each, rows[fold == each])
         mended.append(log_probs)
-        evidence.append(log_probs[rows, model.truth].sum() + hypothesis.log_prior)
-    return (torch.stack(mended) + torch.stack(evidence).log_softmax(0)[:, None, None]).logsumexp(0)
+    stacked = torch.stack(mended)
+    fits = stacked[:, rows, model.truth].sum(1)
+    quality = torch.where(terms.classes == likeness.labels[:, None], unchanged, -torch.inf).amax(1)
+    costs = (REACH_COST + REACH_COST_PER_CHECK * len(rows)) * _changed_beyond_reach(stacked, quality, rows)
+    priors = torch.tensor([0, *(each.log_prior for each in HYPOTHESES)])
+    weights = (EVIDENCE_WEIGHT * (fits - costs) + priors).log_softmax(0)
+    return (stacked + weights[:, None, None]).logsumexp(0)
+
+
+def _changed_beyond_reach(mended: Tensor, quality: Tensor, rows: Tensor) -> Tensor:
+    """For each hypothesis, the share of rows that it changes although no check is of so trusted a label.
+
+    Checks of suspects alone say nothing about the rows that nobody suspects.
+    """
+    best = mended.argmax(2)
+    return ((best != best[0]) & (quality > quality[rows].max())).sum(1) / max(1, len(quality) - len(rows))
 
 
 class _Model:
@@ -99,4 +119,4 @@ class _Model:
             parts = (rows[part] for part in split_rows(len(rows), classes))
             spread = [scorer(self._likeness.original[part]).gather(1, self._classes[part]) for part in parts]
             result += hypothesis.spread * torch.cat(spread)
-        return result.log_softmax(1)
+        return (result / hypothesis.temperature).log_softmax(1)

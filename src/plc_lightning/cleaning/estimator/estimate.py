@@ -13,9 +13,6 @@ from plc_lightning.cleaning.estimator.noise import NoiseModel
 from plc_lightning.cleaning.estimator.rows import Rows
 from plc_lightning.cleaning.estimator.sources import Sources, score_sources
 
-#: A row that the model is sure of may still teach: a consistent mistake looks like the truth.
-LEAST_DOUBT = 0.1
-
 
 def estimate_labels(
     evidence: Evidence, *, seed: int = 0, earlier: dict[str, np.ndarray] | None = None
@@ -42,7 +39,6 @@ def estimate_labels(
     sizes = torch.cat([rows.votes[:, 2], checked[is_checked & (checked != labels)]]).bincount(
         minlength=num_classes
     )
-    doubt = LEAST_DOUBT + 1 - posterior.from_features.exp().amax(1)
 
     def restored(values: Tensor) -> np.ndarray:
         return values[rows.places].numpy()
@@ -52,7 +48,7 @@ def estimate_labels(
         confidence=restored(torch.where(is_checked, 1, confidence)),
         label_quality=restored(quality),
         judged=restored((labels < 0) | (sizes[labels] >= MIN_CLASS_ROWS)),
-        most_informative=rows.order[likeness.most_informative(doubt, is_checked)].numpy(),
+        most_informative=rows.order[likeness.most_informative(is_checked)].numpy(),
         held_out_suggested=restored(suggested),
         held_out_confidence=restored(confidence),
         neighbours=restored(rows.order[sources.neighbours[rows.original, : space.NEAR]]),

@@ -12,6 +12,8 @@ from plc_lightning.cleaning.estimator.rows import Rows
 
 #: A kind of features that tells nothing keeps this weight beside the one that tells most.
 MIN_BLOCK_WEIGHT = 0.01
+#: Importance that is spread over more columns, as in an embedding, mostly reflects the wrong labels.
+MAX_WEIGHTED_COLUMNS = 64
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,11 @@ class Blocks:
         ]
         if evidence.columns is not None and evidence.columns.shape[1]:
             raw.append(rows.take(evidence.columns, rows.distinct).float())
-        return cls(embeddings, space.scale_columns_(torch.cat(raw, dim=1)) if raw else None)
+        columns = space.scale_columns_(torch.cat(raw, dim=1)) if raw else None
+        # So many columns are most often an encoder's features, saved as a table.
+        if columns is not None and columns.shape[1] >= space.EMBEDDING_WIDTH:
+            space.scale_embeddings_(columns)
+        return cls(embeddings, columns)
 
     @property
     def all(self) -> list[Tensor]:
@@ -39,7 +45,7 @@ class Blocks:
     def weights(self, labels: Tensor, num_classes: int, importance: Tensor | None) -> Tensor:
         """For each column. Features that say nothing of the labels would otherwise blur every distance."""
         weights = [torch.ones(block.shape[1]) for block in self.all]
-        if importance is not None:
+        if importance is not None and (importance.sum() / importance.norm()) ** 2 < MAX_WEIGHTED_COLUMNS:
             weights[-1] = importance.sqrt()
         if len(weights) == 1:
             return weights[0]

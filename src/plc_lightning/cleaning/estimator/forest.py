@@ -10,7 +10,7 @@ TREE_ROWS = 10_000
 
 
 def grow_forest(columns: Tensor, labels: Tensor, num_classes: int, seed: int) -> tuple[Tensor, Tensor]:
-    """Out-of-bag votes, (rows, classes), and each column's importance from 0 to 1. The first rows have labels."""
+    """Out-of-bag votes, (rows, classes), and each column's importance, 0 to 1. Labelled rows are first."""
     # It takes a second to load, and embeddings do without it.
     from sklearn.ensemble import ExtraTreesClassifier
 

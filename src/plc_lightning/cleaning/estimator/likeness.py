@@ -23,7 +23,7 @@ class Likeness:
     """The covariance of a Gaussian process over the rows. `points` are those of the distinct rows."""
 
     def __init__(self, points: Tensor | None, neighbours: Tensor, terms: Terms, rows: Rows, classes: int):
-        self._points, self._neighbours, self._labels = points, neighbours, rows.labels
+        self._points, self._neighbours, self.labels = points, neighbours, rows.labels
         self.original, self.num_classes = rows.original, classes
         scores = terms.scores.get("linear", terms.scores.get("probs"))
         # With candidates, a column does not stand for one class.
@@ -37,7 +37,7 @@ class Likeness:
 
     def between(self, rows: Tensor, others: Tensor) -> Tensor:
         """(rows, others)"""
-        covariance = SHARED + BY_LABEL * (self._labels[rows, None] == self._labels[others])
+        covariance = SHARED + BY_LABEL * (self.labels[rows, None] == self.labels[others])
         if self._scores is not None:
             covariance += BY_SCORES * self._scores[rows] @ self._scores[others].T
         if self._points is not None:
@@ -51,17 +51,15 @@ class Likeness:
     def ridge(self) -> Ridge | None:
         return None if self._points is None else Ridge(self._smooth, min(len(self._smooth), RIDGE_ROWS))
 
-    def most_informative(self, doubt: Tensor, is_checked: Tensor) -> Tensor:
+    def most_informative(self, is_checked: Tensor) -> Tensor:
         """Unchecked rows, each the one whose check would take away most of the variance that is left.
 
-        That favours rows that are in `doubt` and that stand for many others.
+        These rows stand for many others, doubtful or not: a consistent mistake looks like the truth.
         """
-        known, open_rows = (
-            is_checked.nonzero()[:OFFERED_ROWS, 0],
-            (~is_checked).nonzero()[:CONSIDERED_ROWS, 0],
-        )
+        known = is_checked.nonzero()[:OFFERED_ROWS, 0]
+        open_rows = (~is_checked).nonzero()[:CONSIDERED_ROWS, 0]
         rows = torch.cat([known, open_rows])
-        covariance = self.between(rows, rows) * doubt[rows].sqrt().outer(doubt[rows].sqrt())
+        covariance = self.between(rows, rows)
         picked = torch.zeros(0, dtype=torch.long)
         for step in range(len(known) + min(OFFERED_ROWS, len(open_rows))):
             gains = covariance.norm(dim=1).square() / (covariance.diagonal() + 1)

@@ -4,15 +4,43 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from plc_lightning.cleaning.estimator.fitting import gaussian_penalty, minimise
 from plc_lightning.cleaning.estimator.space import NEAR
+from plc_lightning.cleaning.estimator.terms import Terms
 from plc_lightning.correction.neighbours import neighbour_mean
 
 CLUSTERING_STEPS = 3
+FITTED_VOTES, WEIGHT_PRIOR = 6000, 3.0
 
 
 def centred(cosines: Tensor) -> Tensor:
     """(rows, classes). Some words are near to every row. A class without a name scores 0."""
     return (cosines - cosines.nanmean(0)).nan_to_num()
+
+
+def second_opinion(terms: Terms, votes: Tensor, scores: Tensor, num_classes: int) -> Tensor:
+    """(rows, candidates) log-odds from the names alone, to be added to those of the other `scores`.
+
+    Beside classifiers of the labels the names get little weight, as those also learn the labeller's habits.
+    So they are weighed once more on their own, by how near they come to predicting the labels as well.
+    """
+    stacked = terms.stacked([name for name in terms.scores if name.startswith("names")])
+    if not stacked.shape[2]:
+        return torch.zeros_like(scores)
+    rows, labels = votes[:FITTED_VOTES, 0], votes[:FITTED_VOTES, 2]
+    place = (terms.classes[rows] == labels[:, None]).byte().argmax(1)
+    prior = (labels.bincount(minlength=num_classes) + 1).log()[terms.classes[rows]]
+
+    def loss(weights: Tensor) -> Tensor:
+        misfit = F.cross_entropy(stacked[rows] @ weights + prior, place)
+        return misfit + gaussian_penalty(weights, WEIGHT_PRIOR) / len(rows)
+
+    def skill(logits: Tensor) -> Tensor:
+        right, by_chance = ((each.argmax(1) == place).float().mean() for each in (logits, prior))
+        return (right - by_chance).clamp(min=1e-6)
+
+    opinion = stacked @ minimise(loss, weights=torch.zeros(stacked.shape[2]))["weights"].clamp(min=0)
+    return opinion * (skill(opinion[rows] + prior) / skill(scores[rows])).clamp(max=1)
 
 
 def named_clusters(name_scores: Tensor, points: Tensor, neighbours: Tensor) -> Tensor:

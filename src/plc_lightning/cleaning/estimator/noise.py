@@ -11,8 +11,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from plc_lightning.cleaning.estimator.fitting import gaussian_penalty, minimise
+from plc_lightning.cleaning.estimator.names import second_opinion
 from plc_lightning.cleaning.estimator.separation import Disputes
-from plc_lightning.cleaning.estimator.terms import CORRECTED, Terms, deep_margin
+from plc_lightning.cleaning.estimator.terms import CORRECTED, Terms, deep_margin, in_margins
 
 #: Rows are in random order, and the first of them are enough to fit on.
 FITTED_ROWS = 6000
@@ -24,6 +25,8 @@ WEIGHT_PRIOR, BIAS_PRIOR, BOUND_PRIOR = 0.7, 0.3, 0.2
 #: Before any data: the log-odds of a wrong label, the sum of the terms' weights, and rows seen to be right.
 FIRST_RATE, FIRST_SLOPE, CLEAN_ROWS = -3.0, 4.0, 5
 MIN_RATE = 1e-4
+#: The label's discount is shared: features count for more, labels for less. That keeps it calibrated.
+FEATURES_SHARE = 0.4
 #: PLC's labels count only if a classifier of them predicts this share of the labels that the others do.
 MIN_AGREEMENT = 0.98
 
@@ -64,16 +67,21 @@ class NoiseModel:
         if self._terms.scores:
             disputes = Disputes(scores, classes, votes, self._num_classes)
             discount, recognised = disputes.label_discount(), disputes.recognised()
-            scores = self._with_corrected(scores, disputes, discount)
+            # Scores that predict nothing may have been given any weight.
+            scores = (
+                self._with_corrected(scores, disputes, discount) if recognised.any() else in_margins(scores)
+            )
             noise = self._fit_noise(discount * scores[self._rows], *disputes.rate_bounds())
         chances = self._log_chances(noise, votes)
         chances += ((classes[votes[:, 0]] != votes[:, 2:]) & ~recognised[votes[:, 2:]]) * math.log(MIN_RATE)
         from_labels = torch.zeros_like(scores).index_add_(0, votes[:, 0], chances)
-        # The discount says how the two weigh against each other. Sharing it keeps their product calibrated.
-        return Posterior((scores * discount**0.5).log_softmax(1), from_labels / discount**0.5, recognised)
+        scores = scores * discount**FEATURES_SHARE + second_opinion(
+            self._terms, votes, scores, self._num_classes
+        )
+        return Posterior(scores.log_softmax(1), from_labels / discount ** (1 - FEATURES_SHARE), recognised)
 
     def _fit_together(self) -> tuple[Tensor, dict[str, Tensor]]:
-        """Each term's weight, a bias for each class, and the noise. Returns the weighted scores of all rows."""
+        """Each term's weight, a bias for each class, and the noise. Returns all rows' weighted scores."""
         stacked = self._terms.stacked([name for name in self._terms.scores if name != CORRECTED])
         sample, classes = stacked[self._rows], self._terms.classes[self._rows]
         share = FIRST_SLOPE / max(1, stacked.shape[2])

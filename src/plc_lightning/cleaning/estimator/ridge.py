@@ -30,7 +30,7 @@ class Ridge:
         self._leverage = torch.cat(
             [(part @ self._axes).square_() @ self._gains.T for part in features.split(CHUNK_ROWS)]
         )
-        self._leverage.add_(1 / labelled).clamp_(max=0.99999)[labelled:] = 0
+        self._leverage.clamp_(max=0.99999)[labelled:] = 0
 
     def fit(self, labels: Tensor, num_classes: int) -> Scorer:
         """Regress one-hot labels, with the penalty that predicts left-out labels best."""
@@ -43,6 +43,7 @@ class Ridge:
 
         def left_out(fitted: Tensor, rows: Tensor, penalty: int) -> Tensor:
             leverage = self._leverage[rows, penalty, None]
+            # The prior keeps the row. Without it, useless features would point away from each row's label.
             return (fitted + prior).scatter_add_(1, padded[rows, None], -leverage) / (1 - leverage)
 
         def error(penalty: int) -> float:

@@ -67,7 +67,7 @@ def _majority(votes: Tensor, count: int, num_classes: int) -> Tensor:
 
 
 def _copy_groups(evidence: Evidence) -> np.ndarray:
-    """(rows,) numbered from 0. Rows share a number if they are stated to be copies, or have equal features."""
+    """(rows,) numbered from 0. Rows share a number if they are stated copies, or have equal features."""
     count = len(evidence.given)
     rows = np.arange(count)
     links = [_equal_rows(evidence)]

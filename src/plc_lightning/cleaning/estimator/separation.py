@@ -36,14 +36,13 @@ class Disputes:
 
     def label_discount(self) -> float:
         apart = ((self.gap() - NO_GAP) / (CLEAR_GAP - NO_GAP)).clamp(0, 1)
-        return float(1 + DISCOUNT * apart * self._disputed_share(0.5))
+        return float(1 + DISCOUNT * apart * self._disputed_share(0.5)) if self._beats_chance() else 1.0
 
     def rate_bounds(self) -> tuple[float, float]:
         """The least and the most wrong labels that the deepest rows bear out, as shares."""
         disputed = float(self._disputed_share(DEEP_QUANTILE))
-        return LEAST_RATE * disputed * (
-            disputed < MAX_DEEP_DISPUTES
-        ), MOST_RATE * self.label_discount() * disputed
+        least = LEAST_RATE * disputed if disputed < MAX_DEEP_DISPUTES else 0
+        return least, MOST_RATE * self.label_discount() * disputed
 
     def gap(self) -> Tensor:
         """1 if no row lies on a border; 0 if as many do as in one Gaussian cloud."""
@@ -56,7 +55,19 @@ class Disputes:
     def recognised(self) -> Tensor:
         """(classes,). If the features never find a class, that does not make all of its labels wrong."""
         found = self._labels[self._labels == self._predicted].bincount(minlength=self._num_classes)
-        return found >= (RECOGNISED_SHARE * self._labels.bincount(minlength=self._num_classes)).clamp(min=2)
+        needed = (RECOGNISED_SHARE * self._labels.bincount(minlength=self._num_classes)).clamp(min=2)
+        return (found >= needed) & self._beats_chance()
+
+    def _beats_chance(self) -> bool:
+        """Whether the scores predict more labels than they would if shuffled, by three standard errors."""
+        count, classes = len(self._labels), self._num_classes
+        predicted = self._predicted.bincount(minlength=classes) / count
+        given = self._labels.bincount(minlength=classes) / count
+        chance = predicted @ given
+        # The variance of Cohen's kappa between independent raters, which holds for a rare class too.
+        variance = (chance + chance**2 - (predicted * given) @ (predicted + given)) / count
+        agreement = (self._predicted == self._labels).float().mean()
+        return bool(agreement > chance + 3 * variance.clamp(min=0).sqrt())
 
     def _predictions(self, scores: Tensor) -> Tensor:
         return self._classes.gather(1, scores.argmax(1, keepdim=True))[self._rows, 0]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from plc_lightning.data.embeddings.pretrained import Pretrained
-from plc_lightning.data.embeddings.shortcuts import IMAGE_SHARES, TEXT_SHARES, merge_tokens_, quantise_
+from plc_lightning.data.embeddings.shortcuts import merge_tokens_, quantise_
 from plc_lightning.errors import require
 
 _TEXT_MODULES = {"Transformer", "Pooling", "Normalize", "Dense", "StaticEmbedding"}
@@ -86,9 +86,9 @@ class ImageEncoder(Pretrained):
     def _network(self) -> Any:
         network = self._load(self._load_timm if self._is_timm else self._load_transformers)
         if "merged" in self.variant:
-            merge_tokens_(network.encoder, IMAGE_SHARES, averaged=False)
+            merge_tokens_(network.encoder)
         if "int8" in self.variant:
-            quantise_(network, scale_rows=True)
+            quantise_(network, scale_all=False)
         return network
 
     def _load_timm(self) -> nn.Module:
@@ -140,10 +140,7 @@ class TextEncoder(Pretrained):
         self._prompt = self._choose_prompt()
         if self._prompt:
             self.variant.append("prompted")
-        # Merged tokens keep their mean, but not their maximum or their order.
-        pooling = self._settings("1_Pooling/config.json") or {"pooling_mode": "mean"}
-        modes = {(key, value) for key, value in pooling.items() if key.startswith("pooling_mode") and value}
-        if fast and modes <= {("pooling_mode", "mean"), ("pooling_mode_mean_tokens", True)}:
+        if fast:
             self._take_shortcuts("bert")
 
     def __call__(self, texts: list[str]) -> Tensor:
@@ -180,8 +177,6 @@ class TextEncoder(Pretrained):
 
         options = {"trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
         network = self._load(lambda: SentenceTransformer(str(self.folder), device="cpu", **options).float())
-        if "merged" in self.variant:
-            merge_tokens_(network[0].auto_model.encoder, TEXT_SHARES, averaged=True)
         if "int8" in self.variant:
-            quantise_(network, scale_rows=False)
+            quantise_(network, scale_all=True)
         return network

@@ -53,7 +53,8 @@ class Pretrained:
         """Only for the kind of small model on which their cost was measured. A GPU has no need of them."""
         small = self._config.get("model_type") == model_type and self._config.get("hidden_size", 768) <= 384
         if small and self.device.type == "cpu":
-            self.variant += ["merged"] if can_merge_tokens() else []
+            # Merging the words of a text costs too much accuracy.
+            self.variant += ["merged"] if model_type == "dinov2" and can_merge_tokens() else []
             self.variant += ["int8"] if has_fast_int8() and not has_fast_bf16("cpu") else []
 
     def _settings(self, file_name: str) -> Any:

@@ -9,9 +9,7 @@ from packaging.version import Version
 from torch import Tensor, nn
 
 #: The share of the tokens that is merged before each of the last layers. Early merging costs more accuracy.
-IMAGE_SHARES = (0.33, 0.2, 0.2, 0.2, 0.15, 0.15, 0.1)
-TEXT_SHARES = (0.25, 0.2, 0.2, 0.2)
-#: A short text has nothing to spare, and is quick anyway.
+SHARES = (0.33, 0.2, 0.2, 0.2, 0.15, 0.15, 0.1)
 MIN_TOKENS = 12
 
 
@@ -19,18 +17,18 @@ def has_fast_int8() -> bool:
     return torch.backends.quantized.engine in ("x86", "fbgemm")
 
 
-def quantise_(network: nn.Module, scale_rows: bool) -> None:
+def quantise_(network: nn.Module, scale_all: bool) -> None:
     """Every linear layer multiplies 8-bit integers.
 
-    All tokens of a batch share one scale. With `scale_rows`, each token has its own in the layers that
-    follow an activation, where a few tokens' values dwarf the rest.
+    A few tokens' values dwarf the rest, so each token gets its own scale: in the layers that follow an
+    activation, or with `scale_all` in every layer. Elsewhere the tokens of a batch share one.
     """
     with warnings.catch_warnings(action="ignore"):  # Deprecated, but in every version of torch that we allow.
         from torch.ao import quantization
 
-        for parent in list(network.modules()) if scale_rows else []:
+        for parent in list(network.modules()):
             for name, child in parent.named_children():
-                if isinstance(child, nn.Linear) and child.in_features > child.out_features:
+                if isinstance(child, nn.Linear) and (scale_all or child.in_features > child.out_features):
                     setattr(parent, name, _RowScaled(child))
         settings = {nn.Linear: quantization.per_channel_dynamic_qconfig}
         quantization.quantize_dynamic(network, settings, inplace=True)
@@ -43,9 +41,8 @@ class _RowScaled(nn.Module):
         linear.register_parameter("bias", None)
 
     def forward(self, activations: Tensor) -> Tensor:
-        # GELU's negative values are above -0.17, so the maximum sets the scale.
-        scale = activations.amax(-1, keepdim=True).clamp_(min=0.17)
-        return self.linear(activations.div_(scale)).mul_(scale).add_(self.bias)
+        scale = torch.maximum(activations.amax(-1, keepdim=True), -activations.amin(-1, keepdim=True)) + 1e-6
+        return self.linear(activations / scale).mul_(scale).add_(self.bias)
 
 
 def can_merge_tokens() -> bool:
@@ -53,35 +50,28 @@ def can_merge_tokens() -> bool:
     return Version(version("transformers")) >= Version("5.27")
 
 
-def merge_tokens_(encoder: Any, shares: tuple[float, ...], averaged: bool) -> None:
-    """Like tokens become one in the later layers (Token Merging: Bolya et al., ICLR 2023).
+def merge_tokens_(encoder: Any) -> None:
+    """Like patches become one in the later layers (Token Merging: Bolya et al., ICLR 2023).
 
-    `encoder` is the stack of layers of a transformers model. Its class token keeps its place. With
-    `averaged`, for a model that pools by the mean, every place holds the mean of the tokens instead.
+    `encoder` is the stack of layers of a DINOv2 model. Its class token keeps its place.
     """
-    encoder.layer = nn.ModuleList([_MergingLayers(encoder.layer, shares, averaged)])
+    encoder.layer = nn.ModuleList([_MergingLayers(encoder.layer)])
 
 
 class _MergingLayers(nn.Module):
-    def __init__(self, layers: nn.ModuleList, shares: tuple[float, ...], averaged: bool) -> None:
+    def __init__(self, layers: nn.ModuleList) -> None:
         super().__init__()
-        self.layers, self.averaged = layers, averaged
-        self.shares = [*[0.0] * len(layers), *shares][-len(layers) :]
+        self.layers, self.shares = layers, [*[0.0] * len(layers), *SHARES][-len(layers) :]
 
-    def forward(self, tokens: Tensor, attention_mask: Tensor | None = None, *_: Any, **__: Any) -> Tensor:
-        shape, sizes = tokens.shape, tokens.new_ones(*tokens.shape[:2], 1)
-        if attention_mask is not None:
-            seen = attention_mask[:, 0, 0, :, None]
-            # Padding weighs next to nothing, so it is the first to be merged away.
-            sizes = sizes.where(seen if seen.dtype == torch.bool else seen == 0, 1e-9)
+    def forward(self, tokens: Tensor, *_: Any, **__: Any) -> Tensor:
+        sizes, attention_mask = tokens.new_ones(*tokens.shape[:2], 1), None
         for layer, share in zip(self.layers, self.shares, strict=True):
             if (count := min(int(share * (tokens.shape[1] - 1)), tokens.shape[1] - MIN_TOKENS)) > 0:
-                keys = layer.norm1(tokens) if hasattr(layer, "norm1") else tokens
-                tokens, sizes = merge(tokens, sizes, keys, count)
+                tokens, sizes = merge(tokens, sizes, layer.norm1(tokens), count)
                 # A token draws the attention that its parts would have drawn together.
                 attention_mask = sizes.log().mT[:, None]
             tokens = layer(tokens, attention_mask=attention_mask)
-        return (sizes.mT @ tokens / sizes.sum(1, keepdim=True)).expand(shape) if self.averaged else tokens
+        return tokens
 
 
 def merge(tokens: Tensor, sizes: Tensor, keys: Tensor, count: int) -> tuple[Tensor, Tensor]:
