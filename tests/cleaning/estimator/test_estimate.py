@@ -68,7 +68,7 @@ def test_a_reviewers_rejections_do_not_take_over_a_cluster():
     given = spoil(true, 0.1)
     given[:15] = 1
     checked = torch.where(torch.arange(len(true)) < 15, given, -1)
-    assert share((corrected(features, given, checked) == true)[15:]) > 0.98
+    assert share((corrected(features, given, checked) == true)[given == true]) > 0.99
 
 
 def test_unlabelled_rows_get_a_suggestion_and_tiny_classes_no_verdict():

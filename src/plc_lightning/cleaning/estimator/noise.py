@@ -62,23 +62,25 @@ class NoiseModel:
 
     def posterior(self) -> Posterior:
         classes, votes = self._terms.classes, self._votes
+        true, vote = classes[votes[:, 0]], votes[:, 2:]
         scores, noise = self._fit_together()
         discount, recognised = 1.0, torch.ones(self._num_classes, dtype=torch.bool)
+        may_change = recognised[vote]
         if self._terms.scores:
             disputes = Disputes(scores, classes, votes, self._num_classes)
             discount, recognised = disputes.label_discount(), disputes.recognised()
+            may_change = recognised[vote]
+            if self._num_classes <= MAX_PAIRED_CLASSES:
+                may_change = may_change & disputes.told_apart()[vote, true]
+            scores = self._with_corrected(scores, disputes, discount)
             # Scores that predict nothing may have been given any weight.
-            scores = (
-                self._with_corrected(scores, disputes, discount) if recognised.any() else in_margins(scores)
-            )
+            scores = scores if recognised.any() else in_margins(scores)
             noise = self._fit_noise(discount * scores[self._rows], *disputes.rate_bounds())
-        chances = self._log_chances(noise, votes)
-        chances += ((classes[votes[:, 0]] != votes[:, 2:]) & ~recognised[votes[:, 2:]]) * math.log(MIN_RATE)
+        chances = self._log_chances(noise, votes) + ((true != vote) & ~may_change) * math.log(MIN_RATE)
         from_labels = torch.zeros_like(scores).index_add_(0, votes[:, 0], chances)
-        scores = scores * discount**FEATURES_SHARE + second_opinion(
-            self._terms, votes, scores, self._num_classes
-        )
-        return Posterior(scores.log_softmax(1), from_labels / discount ** (1 - FEATURES_SHARE), recognised)
+        from_names = second_opinion(self._terms, votes, scores, self._num_classes)
+        from_features = (scores * discount**FEATURES_SHARE + from_names).log_softmax(1)
+        return Posterior(from_features, from_labels / discount ** (1 - FEATURES_SHARE), recognised)
 
     def _fit_together(self) -> tuple[Tensor, dict[str, Tensor]]:
         """Each term's weight, a bias for each class, and the noise. Returns all rows' weighted scores."""

@@ -16,7 +16,7 @@ DISCOUNT = 25
 NO_GAP, CLEAR_GAP = 0.15, 0.45
 #: The share of wrong labels, as a multiple of the share that is disputed among the deepest rows.
 LEAST_RATE, MOST_RATE = 0.6, 3
-#: Past this share, weak features are as likely a cause as wrong labels.
+#: Past this share, or half of it without a gap, weak features are as likely a cause as wrong labels.
 MAX_DEEP_DISPUTES = 0.4
 #: A class is recognised if the scores pick it for this share of its own rows, and for two at least.
 RECOGNISED_SHARE = 0.02
@@ -41,8 +41,11 @@ class Disputes:
     def rate_bounds(self) -> tuple[float, float]:
         """The least and the most wrong labels that the deepest rows bear out, as shares."""
         disputed = float(self._disputed_share(DEEP_QUANTILE))
-        least = LEAST_RATE * disputed if disputed < MAX_DEEP_DISPUTES else 0
-        return least, MOST_RATE * self.label_discount() * disputed
+        # Without a gap between the classes, their overlap may explain every dispute.
+        apart = min(1, float(self.gap()) / NO_GAP)
+        least = LEAST_RATE * disputed * apart * (disputed < MAX_DEEP_DISPUTES)
+        most = MOST_RATE * self.label_discount() * disputed
+        return least, most if disputed < MAX_DEEP_DISPUTES / 2 else most * apart
 
     def gap(self) -> Tensor:
         """1 if no row lies on a border; 0 if as many do as in one Gaussian cloud."""
@@ -57,6 +60,15 @@ class Disputes:
         found = self._labels[self._labels == self._predicted].bincount(minlength=self._num_classes)
         needed = (RECOGNISED_SHARE * self._labels.bincount(minlength=self._num_classes)).clamp(min=2)
         return (found >= needed) & self._beats_chance()
+
+    def told_apart(self) -> Tensor:
+        """(classes, classes): whether the scores tell two classes apart, by two standard errors."""
+        size = self._num_classes
+        counts = (self._labels * size + self._predicted).bincount(minlength=size**2).view(size, size).double()
+        right = counts.diagonal()
+        labelled, predicted = right[:, None] + counts, right[:, None] + counts.T
+        spread = labelled * labelled.T * predicted * predicted.T / (labelled + labelled.T).clamp(min=1)
+        return right.outer(right) - counts * counts.T > 2 * spread.sqrt()
 
     def _beats_chance(self) -> bool:
         """Whether the scores predict more labels than they would if shuffled, by three standard errors."""
