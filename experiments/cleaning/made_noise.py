@@ -61,6 +61,7 @@ def score(case: Case, answer: Answer) -> dict[str, float | str]:
 def made_noise(stored_peers: pd.DataFrame | None = None) -> Iterator[dict]:
     """`stored_peers` are earlier results, whose rows for cleanlab are then kept."""
     for entry in entries():
+        print(f"{entry.data}, {entry.noise}", flush=True)
         case = entry.make()
         names = {key: getattr(entry, key) for key in ("data", "noise", "held_back")}
         yield {**names, "method": "plc-clean", **score(case, plc_clean(case))}

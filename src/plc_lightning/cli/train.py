@@ -24,12 +24,14 @@ from plc_lightning.runs.pipes import say
 
 def train(config: DictConfig) -> float | None:
     """Returns what a sweeper such as Optuna optimises."""
-    _show_warnings_plainly()
+    _log_plainly()
     try:
         resolved = with_command(resolve(config))
         with loading_libraries():
             from plc_lightning.experiment.job import run_job
 
+        # Not earlier: loading Lightning puts its own format in place.
+        warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
         run_job(resolved)
         return objective(resolved)
     except Exception as error:
@@ -43,9 +45,8 @@ def train(config: DictConfig) -> float | None:
         raise
 
 
-def _show_warnings_plainly() -> None:
+def _log_plainly() -> None:
     """Hydra would print every library's chatter among the results, as its own."""
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     logging.getLogger("hydra").setLevel(logging.INFO)
     logging.getLogger().setLevel(logging.WARNING)
     ours = logging.getLogger("plc_lightning")
