@@ -201,7 +201,7 @@ def _is_flat(data: Any) -> bool:
 
 
 def _bare_rows(labels: Any, votes: Path | pd.DataFrame | None) -> pd.DataFrame:
-    rows = votes if labels is None else labels
+    rows: Any = votes if labels is None else labels
     require(
         hasattr(rows, "__len__"), "Without `data`, give `labels` as a list, or `votes` with a line a row."
     )

@@ -73,7 +73,7 @@ def _match_rows(earlier: Findings, table: LabelledTable) -> np.ndarray:
     old, new, key = earlier.cells, table.cells, earlier.about.key_column
     labels = {earlier.about.label_column, table.label_column}
     shared = [name for name in old.column_names if name in set(new.column_names) - labels]
-    by = [key] if key in shared else shared
+    by = [key] if key is not None and key in shared else shared
     places = pd.Index(hash_rows(new, by)).get_indexer(pd.Index(hash_rows(old, by)))
     rows = np.flatnonzero(places >= 0)
     rows = rows[:: len(rows) // COMPARED_ROWS + 1]

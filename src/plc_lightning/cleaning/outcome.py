@@ -69,18 +69,19 @@ class Outcome:
         )
         self.held_out = np.where(accepted, suggested, given)
         self.corrected = np.where(trusted, findings.checked, self.held_out)
-        self.changed = self.corrected != given
+        self.changed: np.ndarray = self.corrected != given
 
     def _decide_tags(self, tags: "Tags") -> None:
-        trusted = (tags.checked >= 0).any(1)
+        trusted = np.max(tags.checked, axis=1) >= 0
         doubt = _as_written(np.where(tags.given, 1 - tags.probability, tags.probability))
         # A tag is there or not, so a change must at least be likelier than none.
         flips = (doubt > 0.5) & (doubt >= self.min_confidence)
         self.labelled = np.ones_like(trusted)
-        accepted = self._set_status(trusted, np.isnan(doubt).all(1), (doubt > 0.5).any(1), flips.any(1))
+        worst = np.max(doubt, axis=1)
+        accepted = self._set_status(trusted, np.isnan(worst), worst > 0.5, np.max(flips, axis=1))
         self.held_out_tags = tags.given ^ (flips & accepted[:, None])
         self.corrected_tags = np.where(trusted[:, None], tags.checked == 1, self.held_out_tags)
-        self.changed = (self.corrected_tags != tags.given).any(1)
+        self.changed = np.max(self.corrected_tags != tags.given, axis=1)
 
     def _set_status(
         self, trusted: np.ndarray, unreadable: np.ndarray, disputed: np.ndarray, confident: np.ndarray
@@ -114,7 +115,7 @@ class Outcome:
     def audit(self) -> Audit | None:
         findings = self.findings
         if findings.tags is not None:
-            wrong_after = (self.held_out_tags != self.corrected_tags).any(1)
+            wrong_after = np.max(self.held_out_tags != self.corrected_tags, axis=1)
         elif findings.held_out_suggested is not None:
             wrong_after = self.held_out != self.corrected
         else:

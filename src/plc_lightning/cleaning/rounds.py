@@ -49,7 +49,7 @@ def _estimate_classes(findings: Findings, stored: StoredEvidence) -> Findings:
     rows, count, classes = stored.rows, len(findings.given), len(findings.about.classes)
     given, checked = findings.given[rows], findings.checked[rows]
     evidence = replace(_with_classes(stored.evidence, classes), checked=checked)
-    voted = [] if evidence.votes is None else evidence.votes[:, 2]
+    voted = given if evidence.votes is None else evidence.votes[:, 2]
     require(
         len(np.setdiff1d(np.concatenate([given, checked, voted]), [UNLABELLED])) > 1,
         "The readable rows have fewer than two classes, so nothing can be judged. Add rows of another class.",

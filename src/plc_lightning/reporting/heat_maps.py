@@ -69,7 +69,7 @@ def _heat_map(panel: Axes, scores: Scores, framed: tuple[Any, ...] | None = None
     for pair, (row, column) in places.items():
         std, value = scores[pair][1], values[row, column]
         text = f"{value:.1f}" + ("" if std is None else f"\n± {100 * std:.1f}")
-        colour = "black" if image.norm(value) > 0.55 else "white"
+        colour = "black" if np.asarray(image.norm(value)) > 0.55 else "white"
         panel.text(column, row, text, ha="center", va="center", color=colour, fontsize=7)
         if pair == framed:
             corner = (column - 0.48, row - 0.48)

@@ -100,7 +100,7 @@ def _is_coarse(
         return False
     sample = distinct[:: len(distinct) // 1_000 + 1]
     nearest = near.indices[sample, distances[sample].argmin(1)]
-    return np.median(sum((block[sample] != block[nearest]).sum(1) for block in blocks)) <= 2
+    return bool(np.median(sum((block[sample] != block[nearest]).sum(1) for block in blocks)) <= 2)
 
 
 def _first_equal(keys: Iterable[Hashable]) -> np.ndarray:

@@ -31,7 +31,8 @@ class StoredEvidence:
     def checksum(self) -> str:
         """Of the evidence, which is the same in every round."""
         arrays = [self.rows, *_arrays(self.evidence).values()]
-        return f"{zlib.crc32(np.array([zlib.crc32(np.ascontiguousarray(each)) for each in arrays])):08x}"
+        sums = np.array([zlib.crc32(np.ascontiguousarray(each).data) for each in arrays])
+        return f"{zlib.crc32(sums.data):08x}"
 
 
 def save_evidence(stored: StoredEvidence, evidence_id: str | None, path: Path) -> None:

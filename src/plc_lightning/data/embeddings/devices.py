@@ -30,4 +30,4 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
     count = torch.cuda.device_count()
     require(int(index or 0) < count, f"There is no {name}: PyTorch finds {count}, numbered from 0.")
     # Each rank of a distributed run has its own GPU.
-    return torch.device("cuda", int(index or os.environ.get("LOCAL_RANK", 0)) % count)
+    return torch.device("cuda", int(index or os.environ.get("LOCAL_RANK", "0")) % count)

@@ -67,7 +67,7 @@ class _MergingLayers(nn.Module):
         sizes, attention_mask = tokens.new_ones(*tokens.shape[:2], 1), None
         for layer, share in zip(self.layers, self.shares, strict=True):
             if (count := min(int(share * (tokens.shape[1] - 1)), tokens.shape[1] - MIN_TOKENS)) > 0:
-                tokens, sizes = merge(tokens, sizes, layer.norm1(tokens), count)
+                tokens, sizes = merge(tokens, sizes, layer.get_submodule("norm1")(tokens), count)
                 # A token draws the attention that its parts would have drawn together.
                 attention_mask = sizes.log().mT[:, None]
             tokens = layer(tokens, attention_mask=attention_mask)
