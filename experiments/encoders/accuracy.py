@@ -8,7 +8,8 @@ from time import process_time
 
 import numpy as np
 import planted
-from public_sets import DATA, images, load, real_noise, with_wrong_labels
+from public_sets import DATA, images, real_noise, with_wrong_labels
+from sklearn.preprocessing import normalize
 
 from plc_lightning.cleaning.estimator.estimate import estimate_labels
 from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
@@ -35,10 +36,9 @@ SAYINGS = {
 
 
 def text_shortcuts() -> dict:
-    """With the planted copies of experiments/faults, so that both benchmarks encode the same batches."""
-    plain = load("agnews").take(slice(3_000))
-    fast = encode_texts(planted.texts("agnews", 3_000)[0], fast=True).numpy()[:3_000]
-    return _beside("agnews", plain.features, fast, plain.classes)
+    frame = real_noise("agnews")[:2_000]
+    plain, fast = (encode_texts(frame.text.tolist(), fast=each).numpy() for each in (False, True))
+    return _beside("agnews", plain, fast, np.unique(frame.true_label, return_inverse=True)[1])
 
 
 def image_shortcuts() -> dict:
@@ -53,6 +53,7 @@ def _beside(name: str, plain: np.ndarray, fast: np.ndarray, classes: np.ndarray)
     return {
         "set": name,
         "rows": len(classes),
+        "cosine": float((normalize(plain) * normalize(fast)).sum(1).mean()),
         "classified, plain": _classified(plain, classes),
         "classified, fast": _classified(fast, classes),
         "labels right, plain": 100 * before.mean(),

@@ -17,6 +17,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"Some of {', '.join(PARTS)}. All, if none is given.")
     for name in parser.parse_args().parts or PARTS:
-        table = pd.DataFrame(PARTS[name]()).round(2)
+        table = pd.DataFrame(PARTS[name]()).round(3)
         table.to_csv(Path(__file__).with_name(f"{name}.csv"), index=False)
         print(f"\n{name}\n{table.to_string(index=False)}", flush=True)

@@ -12,11 +12,9 @@ import rdata
 from sklearn import datasets
 from torchvision.datasets import CIFAR10, FashionMNIST
 
-from plc_lightning.data.embeddings.encoding import encode_texts
+from plc_lightning.data.embeddings.encoding import default_text_encoder, encode_texts
 
 DATA = Path(os.environ.get("PLC_DATA", "data"))
-#: A folder of NAME.npy, the default text encoder's features of each real-noise set. Saves encoding them.
-TEXT_FEATURES = Path(os.environ.get("PLC_TEXT_FEATURES", DATA / "text-features"))
 TABLES = {
     "letters": ("mlbench", "LetterRecognition", "lettr"),
     "satellite": ("mlbench", "Satellite", "classes"),
@@ -66,10 +64,9 @@ def load(name: str, limit: int = 10_000) -> Rows:
     frame = real_noise(name)
     if name == "labelme":
         features = frame.drop(columns=["id", "label", "true_label"]).to_numpy(np.float32)
-    elif (TEXT_FEATURES / f"{name}.npy").is_file():
-        features = np.load(TEXT_FEATURES / f"{name}.npy")
     else:
-        features = encode_texts(frame.text.tolist()).numpy()
+        texts = frame.text.tolist()
+        features = encode_texts(texts, default_text_encoder(texts), fast=True).numpy()
     return Rows(features, _numbered(frame.true_label)).take(slice(limit))
 
 

@@ -16,7 +16,9 @@ DISCOUNT = 25
 NO_GAP, CLEAR_GAP = 0.15, 0.45
 #: The share of wrong labels, as a multiple of the share that is disputed among the deepest rows.
 LEAST_RATE, MOST_RATE = 0.6, 3
-#: Past this share, or half of it without a gap, weak features are as likely a cause as wrong labels.
+#: Of the most, this much is allowed even where overlap could explain everything.
+LEAST_NOISE = 0.15
+#: Past this share, weak features are as likely a cause as wrong labels.
 MAX_DEEP_DISPUTES = 0.4
 #: A class is recognised if the scores pick it for this share of its own rows, and for two at least.
 RECOGNISED_SHARE = 0.02
@@ -41,11 +43,23 @@ class Disputes:
     def rate_bounds(self) -> tuple[float, float]:
         """The least and the most wrong labels that the deepest rows bear out, as shares."""
         disputed = float(self._disputed_share(DEEP_QUANTILE))
-        # Without a gap between the classes, their overlap may explain every dispute.
-        apart = min(1, float(self.gap()) / NO_GAP)
-        least = LEAST_RATE * disputed * apart * (disputed < MAX_DEEP_DISPUTES)
-        most = MOST_RATE * self.label_discount() * disputed
-        return least, most if disputed < MAX_DEEP_DISPUTES / 2 else most * apart
+        # Without a gap between the classes, their overlap may explain every dispute that runs both ways.
+        noise = min(1, max(float(self.gap()) / NO_GAP, 2 * self._one_sidedness()))
+        least = LEAST_RATE * disputed * noise * (disputed < MAX_DEEP_DISPUTES)
+        return least, MOST_RATE * self.label_discount() * disputed * max(noise, LEAST_NOISE)
+
+    def _one_sidedness(self) -> float:
+        """1 if the deeper disputes between any two classes all run one way; 0 if they balance.
+
+        It is Bowker's statistic of symmetry, less what chance gives it, for each dispute.
+        """
+        deep = (self._predicted != self._labels) & (self._margins >= self._margins.median())
+        label, predicted = self._labels[deep], self._predicted[deep]
+        pair = (label.minimum(predicted) * self._num_classes + label.maximum(predicted)).unique(
+            return_inverse=True
+        )[1]
+        lead = pair.bincount((label - predicted).sign().float())
+        return float((lead.square() / pair.bincount() - 1).sum() / max(1, len(pair)))
 
     def gap(self) -> Tensor:
         """1 if no row lies on a border; 0 if as many do as in one Gaussian cloud."""
