@@ -13,7 +13,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from plc_lightning import clean_labels
 from plc_lightning.cleaning.audit import audit_labels, audit_order
 
-CHECKS, AUDIT_DRAWS, RERUN_DRAWS = 100, 200, 20
+CHECKS, AUDIT_DRAWS, RERUN_DRAWS = 100, 200, 10
 
 
 @cache
