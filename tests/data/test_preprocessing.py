@@ -43,6 +43,19 @@ def test_new_rows_need_no_labels_and_may_have_another_format_and_order_of_column
         new_rows(record, "new.csv")
 
 
+def test_gaps_and_categories_that_training_never_saw_are_told(caplog):
+    frame = noisy_frame()[0]
+    frame.to_csv("t.csv", index=False)
+    record = read_table_data("t.csv")
+    caplog.clear()
+    new_rows(record, "t.csv")
+    assert not caplog.text
+    frame.head(3).assign(x=["1", "oops", ""], colour=["#ff0000", "#00ff00", "blue"]).to_csv("new.csv")
+    assert not new_rows(record, "new.csv").unreadable
+    assert "'x' has no number in 2 of 3 rows, first in row 1" in caplog.text
+    assert "'colour' has a value that no training row has in 1 of 3 rows, first in row 2" in caplog.text
+
+
 def test_stored_features_are_standardised_as_in_training():
     noisy_frame()[0].to_csv("t.csv", index=False)
     np.save("x.npy", np.random.default_rng(0).normal(5, 3, (90, 4)))

@@ -10,11 +10,13 @@ The description is a dict that JSON can hold. Beside `format_version` and `key_c
 `mean` and `scale` standardise the first so many features.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import torch
 from PIL import Image
@@ -27,6 +29,7 @@ from plc_lightning.data.images import ImageFiles, open_image, square_pixels, unr
 from plc_lightning.data.record import DataRecord
 from plc_lightning.data.squashed_images import SquashedImages
 from plc_lightning.data.tabular.cells import matching
+from plc_lightning.data.tabular.columns import ColumnFeatures
 from plc_lightning.data.tabular.fitted_inputs import encode_media, find_inputs, joined_texts, with_columns
 from plc_lightning.data.tabular.keys import best_key
 from plc_lightning.data.tabular.media import image_columns
@@ -114,6 +117,8 @@ def read_new_rows(
         texts = joined_texts(inputs.texts)
         empty = {row: f"Row {row} has no text." for row, text in enumerate(texts) if not text}
         return NewRows(keys, torch.empty(len(texts), 0), unreadable=empty, texts=texts)
+    if inputs.columns:
+        _warn_of_unknown_values(inputs.columns.features)
     encoded, unreadable = encode_media(described, inputs, len(keys), device)
     encoded = with_columns(encoded, [inputs.columns.features] if inputs.columns else [])
     return NewRows(keys, standardise(encoded, preprocessing), unreadable=unreadable)
@@ -124,6 +129,20 @@ def standardise(features: Tensor, preprocessing: Preprocessing) -> Tensor:
     mean, scale = (torch.tensor(preprocessing.get(name, [])) for name in ("mean", "scale"))
     features[:, : len(mean)].sub_(mean).div_(scale)
     return features
+
+
+def _warn_of_unknown_values(features: ColumnFeatures) -> None:
+    """Of gaps and categories that training never saw. Such rows still get a prediction."""
+    for name, fitted in features.fitted.items():
+        if name in features.numbers:
+            unknown = np.isnan(features.numbers[name]) & (not fitted["has_gaps"])
+            fault, remedy = "no number", "The training rows' mean stands in"
+        else:
+            unknown = (features.categories[name] == len(fitted["values"])) & (not fitted["has_others"])
+            fault, remedy = "a value that no training row has", "It counts as none of the known values"
+        if unknown.any():
+            where = f"{unknown.sum():,} of {len(unknown):,} rows, first in row {unknown.argmax()} (from 0)"
+            logging.getLogger(__name__).warning("Column %r has %s in %s. %s.", name, fault, where, remedy)
 
 
 def _read(preprocessing: Preprocessing, path: Path, encoding: str, sheet: str | None) -> LabelledTable:
