@@ -147,6 +147,23 @@ def test_the_reference_network_is_trained_once(capsys):
     assert capsys.readouterr().out.count("Training the reference") == 1
 
 
+def test_without_a_progress_bar_the_reference_network_has_none(capsys):
+    quiet = "trainer.enable_progress_bar=false"
+    train("noise.seed=78", "noise.reference.epochs=3", "trainer.max_epochs=2", quiet)
+    printed = capsys.readouterr()
+    assert "Training the reference" in printed.out and "%|" not in printed.out + printed.err
+
+
+def test_a_warning_does_not_run_on_from_the_progress_bar():
+    assert finish(start("noise=uniform", "model=linear", "trainer.max_epochs=2", "optim.lr=1e-6")) == 0
+    (line,) = (
+        line
+        for line in Path("errors.txt").read_text().splitlines()
+        if "is not ready" in line and "waits" in line
+    )
+    assert line.startswith("Warning: ")
+
+
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
@@ -165,6 +182,7 @@ def test_the_reference_network_is_trained_once(capsys):
         ("optim=muon optim.filter_lr=0", "^optim: filter_lr must be above 0"),
         ("trainer.max_epochs=0", "max_epochs must be 1 or more"),
         ("+trainer.max_epoch=3", "max_epoch"),
+        ("+trainer.overfit_batches=2", "trainer.overfit_batches cannot be given"),
         ("data.batch_size=0", "data.batch_size is 0"),
         ("~method.name", "method.name is missing"),
         ("seed=-1", "seed is -1"),

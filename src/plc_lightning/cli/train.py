@@ -31,7 +31,7 @@ def train(config: DictConfig) -> float | None:
             from plc_lightning.experiment.job import run_job
 
         # Not earlier: loading Lightning puts its own format in place.
-        warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+        warnings.showwarning = _show_warning
         run_job(resolved)
         return objective(resolved)
     except Exception as error:
@@ -43,6 +43,13 @@ def train(config: DictConfig) -> float | None:
                 flush=True,
             )
         raise
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """On a line of its own, above any progress bar."""
+    from tqdm import tqdm  # Late, so that --help does not wait for it.
+
+    tqdm.write(f"Warning: {message}", sys.stderr)
 
 
 def _log_plainly() -> None:

@@ -101,6 +101,7 @@ def make_labels(config: Node, data: Data, accelerator: str) -> tuple[Tensor, Ten
         )
         available = {"record": record, "data_sha256": data.sha256, "accelerator": accelerator, "seed": seed}
         available["loader_options"] = loader_options(config["data"], accelerator)
+        available["show_progress"] = config["trainer"]["enable_progress_bar"]
         offered["posterior"] = bind(
             node["reference"], "noise.reference", available, target=reference_posterior
         )

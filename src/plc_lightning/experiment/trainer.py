@@ -29,6 +29,11 @@ def make_trainer(
     options = {**config["trainer"], "accelerator": accelerator}
     for key in _RESERVED:
         require(key not in options, f"trainer.{key} cannot be given: plc-train sets it. Leave it out.")
+    require(
+        not options.get("overfit_batches"),
+        "trainer.overfit_batches cannot be given: Lightning cannot rebuild our loader for it. "
+        "For a short trial, use +trainer.limit_train_batches.",
+    )
     checked(options["max_epochs"], PositiveInt, "trainer.max_epochs")
     if options["precision"] == "auto":
         options["precision"] = fastest_precision(accelerator, gains_from_mixed_precision(module, accelerator))

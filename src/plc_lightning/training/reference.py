@@ -40,6 +40,7 @@ def reference_posterior(
     lr: float,
     schedule: Literal["cosine", "constant"],
     training_pass: bool | None = None,
+    show_progress: bool = True,
 ) -> Tensor:
     """(rows, classes). Trained on the record's own labels once for each data set and setting, then cached.
 
@@ -66,7 +67,9 @@ def reference_posterior(
             convolutional = network not in ("linear", "mlp")
             batch_size = 128 if convolutional else auto_batch_size(len(record.train.labels))
             data = NoisyLabelDataModule(record, batch_size, seed=seed, loader_options=loader_options)
-            eta = _fit_and_predict(module, data, accelerator, epochs, convolutional, bool(training_pass))
+            eta = _fit_and_predict(
+                module, data, accelerator, epochs, convolutional, bool(training_pass), show_progress
+            )
             with replacing(path) as scratch:
                 np.save(scratch, eta.numpy())
     return torch.from_numpy(np.array(read_array(path)))
@@ -88,15 +91,18 @@ def _fit_and_predict(
     epochs: int,
     convolutional: bool,
     training_pass: bool,
+    show_progress: bool,
 ) -> Tensor:
     seen = _LastEpochLogits(len(data.labels), data.labels.num_classes)
+    shown = [RunProgressBar()] if show_progress else []
     trainer = Trainer(
         accelerator=accelerator,
         devices=1,
         precision=fastest_precision(accelerator, convolutional),
         max_epochs=epochs,
         limit_val_batches=0,
-        callbacks=[RunProgressBar(), FastConvolutions(compile=False), *[seen] * training_pass],
+        callbacks=[*shown, FastConvolutions(compile=False), *[seen] * training_pass],
+        enable_progress_bar=show_progress,
         plugins=[LightningEnvironment()],
         logger=False,
         enable_checkpointing=False,
