@@ -270,3 +270,20 @@ def test_tags_are_corrected_checked_and_exported(monkeypatch):
     assert table.corrected_label.tolist() == ["b|new", "", "a|c", "b|a", ""]
     assert [row["label"] for row in read_csv("clean.csv")] == table.corrected_label.tolist()
     assert clean_labels("t.csv", **options).corrected_label.tolist() == table.corrected_label.tolist()
+
+
+@with_script
+def test_no_note_names_a_column_that_the_user_never_gave():
+    clean_labels(labels=[0, 1, 0, 1], pred_probs=np.eye(2)[[0, 1, 1, 1]], out="out")
+    assert summary()["notes"] == []
+
+
+@pytest.mark.slow
+def test_a_class_that_only_the_checks_name_is_not_said_to_go_unchecked(caplog):
+    blobs = np.arange(90) % 3
+    features = 8 * np.eye(3)[blobs] + np.random.default_rng(0).normal(size=(90, 3))
+    table = clean_labels(
+        features, blobs.clip(max=1), trusted=pd.DataFrame({"row": range(30), "label": blobs[:30]})
+    )
+    assert (table.corrected_label[blobs == 2] == "2").mean() > 0.9
+    assert "hardly tell" not in caplog.text

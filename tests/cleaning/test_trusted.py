@@ -79,3 +79,9 @@ def test_the_page_names_rows_by_an_image_or_an_id_that_is_unique():
 def test_the_input_s_own_action_column_drops_no_row():
     assert read("id,action,pet\n7,drop,dog\n", action=["run", "drop", "run"])[0] == [None, "dog", None]
     assert read("id,action,pet\n7,drop,dog\n")[0] == [None] * 3
+
+
+def test_an_unknown_action_is_told_unless_the_column_is_the_input_s_own():
+    text = "id,pet,action\n7,dog,Delete\n007,cat,\n"
+    assert "Unknown actions were ignored: 'delete'." in read(text)[1]
+    assert read(text, action=["run", "Delete", "run"])[1] == ""

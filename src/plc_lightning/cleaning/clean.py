@@ -137,7 +137,7 @@ def clean_labels(
         data, labels = None, data
     if data is None:
         require(labels is not None or cast is not None, "Give the data to clean, or labels and `pred_probs`.")
-        data = _bare_rows(labels, cast)
+        data, ignored = _bare_rows(labels, cast), [*ignored, "row"]
     source = read_source(
         data,
         labels,

@@ -56,7 +56,9 @@ def _estimate_classes(findings: Findings, stored: StoredEvidence) -> Findings:
     )
     earlier = stored.reusable if stored.reusable and stored.reusable_classes == classes else None
     found = estimate_labels(evidence, seed=findings.about.seed, earlier=earlier)
-    if unrecognised := [findings.about.classes[each] for each in found.unrecognised]:
+    # A class that only the checks name has no given labels to go unchecked.
+    in_input = np.intersect1d(np.array(found.unrecognised, int), np.concatenate([given, voted]))
+    if unrecognised := [findings.about.classes[each] for each in in_input]:
         tell_user(
             findings.about.notes,
             f"The features hardly tell {listed(unrecognised)} from the other classes, so those labels go "

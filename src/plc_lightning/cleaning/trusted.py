@@ -19,7 +19,7 @@ from plc_lightning.cleaning.readers.matching import (
     require_key,
     source_name,
 )
-from plc_lightning.data.tabular.cells import as_text, matching, name_key, visible
+from plc_lightning.data.tabular.cells import as_text, listed, matching, name_key, visible
 from plc_lightning.data.tabular.classes import UNLABELLED
 from plc_lightning.data.tabular.formulas import escape, unescape
 from plc_lightning.data.tabular.keys import best_key
@@ -99,7 +99,7 @@ def read_checks(
         for place, label in enumerate(labels)
         if visible(label)
     }
-    found |= _actions(file, [column for column in others if column != key], table, set(found))
+    found |= _actions(file, [column for column in others if column != key], table, set(found), tell)
     if not found:
         tell(f"{name} holds no labels, so no row is trusted.")
     elif len(found) < len(labels):
@@ -136,15 +136,22 @@ def _tags(cell: str, separator: str | None) -> tuple[str, ...]:
 
 
 def _actions(
-    file: LabelledTable, columns: list[str], table: LabelledTable, labelled: set[int]
+    file: LabelledTable,
+    columns: list[str],
+    table: LabelledTable,
+    labelled: set[int],
+    tell: Callable[[str], None],
 ) -> dict[int, Action]:
     words, actions = {action.value: action for action in Action}, {}
     for column in (column for column in columns if name_key(column) in ACTION_COLUMNS):
         # A copy of the input's own column of that name says nothing about a row that has a label.
-        ignored = labelled if matching(table.cells.column_names, column) else set()
-        for place, cell in enumerate(as_text(file.cells[column]).to_pylist()):
-            if (action := words.get(cell.strip().casefold())) and place not in ignored:
-                actions[place] = action
+        is_copy = bool(matching(table.cells.column_names, column))
+        cells = [cell.strip().casefold() for cell in as_text(file.cells[column]).to_pylist()]
+        for place, cell in enumerate(cells):
+            if cell in words and not (is_copy and place in labelled):
+                actions[place] = words[cell]
+        if not is_copy and (unknown := sorted(set(cells) - {"", *words})):
+            tell(f"Unknown actions were ignored: {listed(unknown)}. Write 'drop' or 'clear', or nothing.")
     return actions
 
 
