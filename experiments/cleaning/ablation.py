@@ -16,7 +16,7 @@ from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.cleaning.estimator.noise import NoiseModel
 from plc_lightning.cleaning.estimator.separation import Disputes
 
-SETS = (*REAL, "cifar10n worse", "cifar10 pmd", "satellite")
+SETS = (*REAL, "cifar10n worse", "cifar10 pmd", "satellite", "fashion clean", "pima clean")
 #: What is left out, and how the names of its terms begin.
 TERMS = {
     "nothing": (),
@@ -66,7 +66,8 @@ def _score(data: LabelledSet, scores: dict[str, np.ndarray], checks: int) -> dic
     labels = np.where(
         found.judged & (found.confidence >= DEFAULT_MIN_CONFIDENCE), found.suggested, evidence.given
     )
+    wrong = evidence.given != true
     return {
         "right": data.right(data.names(labels), rows),
-        "ap": 100 * average_precision_score(evidence.given != true, -found.label_quality),
+        "ap": 100 * average_precision_score(wrong, -found.label_quality) if wrong.any() else np.nan,
     }

@@ -26,6 +26,11 @@ CIFAR_LABELS = {
     "cifar10n worse": (sources.HUMAN_LABELS, "worse_label"),
     "cifar10 pmd": ("pmd-labels/cifar10-1-0.35.npy",),
 }
+MADE = {
+    "satellite": ("Satellite", "uniform"),
+    "fashion clean": ("Fashion-MNIST pixels", "clean"),
+    "pima clean": ("Pima diabetes", "clean"),
+}
 CIFAR_ROWS = 10_000
 #: The defaults were chosen with other seeds.
 SEEDS = (2601, 2602, 2603)
@@ -89,8 +94,10 @@ def load(name: str) -> LabelledSet:
     if name in CIFAR_LABELS:
         features, true = (each[:CIFAR_ROWS] for each in sources.cifar())
         return _numbered(features, true, sources.cifar_labels(*CIFAR_LABELS[name])[:CIFAR_ROWS])
-    if name == "satellite":
-        case = cases.synthetic(cases.STEERING["Satellite"], "uniform")
+    if name in MADE:
+        case = cases.synthetic(cases.STEERING[MADE[name][0]], MADE[name][1])
+        if isinstance(case.features, np.ndarray):
+            return _numbered(case.features, case.true, case.given)
         table = _numbered(None, case.true, case.given).table.join(case.features)
         return LabelledSet(table, case.true.astype(str))
     if name == "fashion 900":

@@ -74,7 +74,8 @@ def quiet_rows() -> Iterator[dict]:
     for name in QUIET_SETS:
         rows = load(name).take(slice(ROWS))
         near, is_text = find_neighbours(*rows.blocks), name in ("agnews", "sms", "trec", "polarity")
-        copies = find_copies(near, *rows.blocks, texts=[real_noise(name).text[:ROWS].tolist()] * is_text)
+        texts = [real_noise(name).text[:ROWS].tolist()] if is_text else []
+        copies = find_copies(near, *rows.blocks, texts=texts)
         yield {
             "set": name,
             "rows": len(copies),

@@ -89,8 +89,8 @@ def test_true_labels_and_test_data_do_not_steer_training(monkeypatch):
         "noise=hybrid noise.extra.kind=asymmetric",
         "noise.type=3 noise.scaling=paper noise.redraw=true",
         "method.rule=margin method.delta=0.7 method.predictions=separate",
-        "model=small_cnn trainer.max_epochs=4",
-        "model=small_cnn trainer.max_epochs=4 optim=muon",
+        "model=small_cnn recipe.safe=false trainer.max_epochs=4",
+        "model=small_cnn recipe.safe=false trainer.max_epochs=4 optim=muon",
         "model=linear optim=adamw optim.lr=0.01",
     ],
 )

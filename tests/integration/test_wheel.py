@@ -4,7 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import torch
+from cleaning_cases import write_blobs
 from jobs import SHORT, folder_of, result
 
 CHECKOUT = Path(__file__).parents[2]
@@ -37,4 +39,9 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     state = torch.load(folder / "checkpoints/last.ckpt")["state_dict"]
     assert state["loss.targets._extra_state"].sum(1).allclose(torch.ones(1250), atol=1e-4)
 
-    assert (site / "plc_lightning/cleaning/review/assets/review.html").exists()
+    write_blobs("blobs.csv")
+    run(site / "bin/plc-clean", "blobs.csv", "--out", "cleaned", PYTHONPATH=site)
+    assert "Most suspect" in Path("cleaned/review.html").read_text()
+    np.save("new.npy", np.zeros((2, 1, 8, 8), np.uint8))
+    run(site / "bin/plc-predict", "runs", "new.npy", "--out", "new.csv", PYTHONPATH=site)
+    assert len(Path("new.csv").read_text().splitlines()) == 3

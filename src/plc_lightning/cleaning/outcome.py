@@ -46,6 +46,9 @@ class Outcome:
         nothing = np.zeros(len(findings.given), dtype=bool)
         self.dropped = nothing if findings.dropped is None else findings.dropped
         self._outlier = nothing if findings.outlier is None else findings.outlier
+        if findings.tags is None:
+            # A check may have named the class that these rows were lacking.
+            self._outlier = self._outlier & np.isin(findings.suggested, findings.given)
         self._frozen = nothing if findings.split is None or change_test_rows else findings.split == "test"
         self.confidence = _as_written(findings.confidence)
         self.corrected = self.held_out = findings.given

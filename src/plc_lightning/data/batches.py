@@ -17,7 +17,11 @@ _UNPACK = dis.opmap["UNPACK_SEQUENCE"]
 
 
 class Batch(NamedTuple):
-    """`labels` (batch,) are the rows' current labels, and `indices` (batch,) their places in the data set."""
+    """`labels` (batch,) are the rows' current labels, and `indices` (batch,) their places in the data set.
+
+    Example:
+        loss = F.cross_entropy(network(batch.inputs), batch.labels)
+    """
 
     inputs: Any
     labels: Tensor

@@ -28,6 +28,12 @@ class Split:
 
 @dataclass(frozen=True)
 class DataRecord:
+    """A data set: its class names, and its splits, whose labels are places in `classes`.
+
+    Example:
+        DataRecord(("cat", "dog"), Split(torch.randn(100, 8), torch.randint(2, (100,))))
+    """
+
     classes: tuple[str, ...]
     train: Split
     val: Split | None = None

@@ -144,3 +144,31 @@ def test_a_checked_row_s_held_out_suggestion_does_not_know_its_check():
     claimed[0] = 2
     found = estimate_labels(checking(Evidence(3, true, columns=features), claimed, range(40)))
     assert (found.suggested[0], found.held_out_suggested[0]) == (2, 0)
+
+
+@pytest.mark.parametrize(("rows", "classes", "copies"), [(24, 3, 1), (39, 3, 1), (40, 4, 1), (3, 3, 20)])
+def test_a_tiny_clean_table_keeps_its_labels(rows, classes, copies):
+    features, true, _ = blobs(rows, classes, distance=8)
+    features, true = features.repeat(copies, 0), true.repeat(copies)
+    assert (corrected(Evidence(classes, true, columns=features)) == true).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_table_s_plain_errors_are_corrected(seed):
+    features, true, given = blobs(100, distance=8, wrong=0, seed=seed)
+    given[::10] = (true[::10] + 1) % 3
+    assert (corrected(Evidence(3, given, columns=features)) == true).mean() >= 0.98
+
+
+def test_rows_that_share_a_placeholder_keep_their_labels():
+    features, _, given = blobs(200)
+    features[:30] = 0
+    assert (corrected(Evidence(3, given, columns=features)) == given)[:30].all()
+
+
+def test_checks_of_one_label_leave_the_other_labels_alone():
+    features, true, _ = blobs(classes=5)
+    given = np.where(true == 4, 1, true)
+    found = corrected(checking(Evidence(5, given, columns=features), true, np.flatnonzero(true == 4)[:10]))
+    assert (found == true)[given != 1].mean() > 0.99
+    assert (found == 4)[true == 4].mean() > 0.9

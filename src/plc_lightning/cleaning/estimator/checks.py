@@ -58,7 +58,9 @@ def learn_from_checks(posterior: Posterior, terms: Terms, likeness: Likeness, ch
         for each in fold.unique():
             log_probs[rows[fold == each]] = model.predict(hypothesis, fold != each, rows[fold == each])
         mended.append(log_probs)
-    stacked = torch.stack(mended)
+    # The checks say nothing of how a label is misused that none of them has.
+    untouched = (likeness.labels >= 0) & ~torch.isin(likeness.labels, likeness.labels[rows])
+    stacked = torch.where(untouched[:, None], unchanged, torch.stack(mended))
     fits = stacked[:, rows, model.truth].sum(1)
     quality = torch.where(terms.classes == likeness.labels[:, None], unchanged, -torch.inf).amax(1)
     costs = (REACH_COST + REACH_COST_PER_CHECK * len(rows)) * _changed_beyond_reach(stacked, quality, rows)

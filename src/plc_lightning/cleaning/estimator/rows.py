@@ -6,11 +6,12 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from plc_lightning.cleaning.estimator.evidence import Evidence
+from plc_lightning.cleaning.estimator.evidence import MIN_CLASS_ROWS, Evidence
 from plc_lightning.cleaning.estimator.space import EMBEDDING_WIDTH
 
 #: Equal rows are copies if chance would give a row fewer equals than this.
 MAX_CHANCE = 0.1
+MIN_COPIES_AGREEMENT = 0.7
 
 
 class Rows:
@@ -41,6 +42,8 @@ class Rows:
         self.votes = placed[placed[:, 0].argsort(stable=True)]
         #: (rows,) the commonest vote, the lowest class of a tie, or -1.
         self.labels = _majority(self.votes, count, evidence.num_classes)
+        #: (rows,) one of many copies with scattered labels, such as a placeholder. Its features say nothing.
+        self.blank = _scattered(self.original, self.labels, evidence.num_classes)
 
     def take(self, values: np.ndarray, count: int | None = None) -> Tensor:
         """A copy of the `values` at the first `count` places."""
@@ -64,6 +67,14 @@ def _majority(votes: Tensor, count: int, num_classes: int) -> Tensor:
     merit = sizes * num_classes + num_classes - 1 - pairs % num_classes
     best = torch.zeros(count, dtype=torch.long).scatter_reduce_(0, pairs // num_classes, merit, "amax")
     return torch.where(best > 0, num_classes - 1 - best % num_classes, -1)
+
+
+def _scattered(groups: Tensor, labels: Tensor, num_classes: int) -> Tensor:
+    known = labels >= 0
+    pairs, alike = (groups * num_classes + labels)[known].unique(return_counts=True)
+    commonest = torch.zeros_like(groups).scatter_reduce_(0, pairs // num_classes, alike, "amax")
+    sizes = groups[known].bincount(minlength=len(groups))
+    return ((sizes >= MIN_CLASS_ROWS) & (commonest < MIN_COPIES_AGREEMENT * sizes))[groups]
 
 
 def _copy_groups(evidence: Evidence) -> np.ndarray:

@@ -16,10 +16,11 @@ DISCOUNT = 25
 NO_GAP, CLEAR_GAP = 0.15, 0.45
 #: The share of wrong labels, as a multiple of the share that is disputed among the deepest rows.
 LEAST_RATE, MOST_RATE = 0.6, 3
-#: Of the most, this much is allowed even where overlap could explain everything.
+#: Of the most, this much is allowed even where overlap could explain all, unless disputes are very many.
 LEAST_NOISE = 0.15
 #: Past this share, weak features are as likely a cause as wrong labels.
 MAX_DEEP_DISPUTES = 0.4
+ENOUGH_ROWS = 100
 #: A class is recognised if the scores pick it for this share of its own rows, and for two at least.
 RECOGNISED_SHARE = 0.02
 
@@ -42,11 +43,14 @@ class Disputes:
 
     def rate_bounds(self) -> tuple[float, float]:
         """The least and the most wrong labels that the deepest rows bear out, as shares."""
-        disputed = float(self._disputed_share(DEEP_QUANTILE))
+        # A small table has too few deep rows to show its errors. Where its classes are clear, more will do.
+        enough = max(0.3, 1 - ENOUGH_ROWS / len(self._labels)) if self.gap() >= CLEAR_GAP else 1
+        disputed = float(self._disputed_share(min(DEEP_QUANTILE, enough)))
         # Without a gap between the classes, their overlap may explain every dispute that runs both ways.
-        noise = min(1, max(float(self.gap()) / NO_GAP, 2 * self._one_sidedness()))
+        noise = min(1, max(float(self.gap()) / NO_GAP, 3 * self._one_sidedness() - 0.5))
         least = LEAST_RATE * disputed * noise * (disputed < MAX_DEEP_DISPUTES)
-        return least, MOST_RATE * self.label_discount() * disputed * max(noise, LEAST_NOISE)
+        allowed = max(noise, LEAST_NOISE if disputed < MAX_DEEP_DISPUTES / 2 else 0)
+        return least, MOST_RATE * self.label_discount() * disputed * allowed
 
     def _one_sidedness(self) -> float:
         """1 if the deeper disputes between any two classes all run one way; 0 if they balance.

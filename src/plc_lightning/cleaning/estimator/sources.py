@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -64,7 +65,7 @@ def score_sources(evidence: Evidence, rows: Rows, blocks: Blocks, seed: int) -> 
                 "names": cosines.__getitem__,
                 "names' clusters": lambda part: smooth[part] @ centres.T,
             }
-    scorers = {name: _for_copies(scorer, rows.original) for name, scorer in scorers.items()}
+    scorers = {name: _for_copies(scorer, rows) for name, scorer in scorers.items()}
     if evidence.probs is not None:
         scorers["probs"] = rows.take(evidence.probs).float().clamp_(min=MIN_PROBABILITY).log_().__getitem__
     return Sources(gather_terms(scorers, rows.votes, len(rows.order), classes), weights, neighbours)
@@ -83,8 +84,10 @@ def _classifiers(
     ridges = {"linear": Ridge(points, len(labels))}
     ridges |= {f"kernel {each:g}": Ridge(kernel_features(smooth, each), len(labels)) for each in sharpnesses}
     scorers = {name: ridge.fit(labels, classes) for name, ridge in ridges.items()}
-    scorers["neighbours near"] = lambda part: neighbour_votes(labels, neighbours[part, : space.NEAR], classes)
-    scorers["neighbours far"] = lambda part: neighbour_votes(labels, neighbours[part], classes)
+    for name, count in (("neighbours near", space.NEAR), ("neighbours far", FAR)):
+        # Among nearly all the other rows, a row's own class is merely the one that is a vote short.
+        if len(labels) > 2 * count:
+            scorers[name] = partial(_votes, labels, neighbours[:, :count], classes)
     if len(labels) >= MIN_PLC_ROWS:
         from plc_lightning.cleaning.estimator.progressive import correct_progressively
 
@@ -94,5 +97,9 @@ def _classifiers(
     return scorers
 
 
-def _for_copies(scorer: Scorer, original: Tensor) -> Scorer:
-    return lambda part: scorer(original[part])
+def _votes(labels: Tensor, neighbours: Tensor, classes: int, part: Tensor) -> Tensor:
+    return neighbour_votes(labels, neighbours[part], classes)
+
+
+def _for_copies(scorer: Scorer, rows: Rows) -> Scorer:
+    return lambda part: scorer(rows.original[part]) * ~rows.blank[part, None]
