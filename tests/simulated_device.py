@@ -6,6 +6,7 @@ Fake and meta tensors will not do: training reads values. This shows where tenso
 
 import platform
 from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import torch
@@ -145,6 +146,7 @@ ANSWERS = {
         (torch.cuda, "get_device_capability", (8, 0)),
         (torch.cuda, "is_bf16_supported", True),
         (torch.cuda, "is_current_stream_capturing", False),
+        (torch.accelerator, "current_stream", SimpleNamespace(is_capturing=lambda: False)),
         (torch.cuda, "mem_get_info", (2**34, 2**34)),
         (torch.cuda, "get_rng_state_all", []),
     ],

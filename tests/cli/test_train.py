@@ -250,4 +250,4 @@ def test_the_quick_help_is_what_hydra_prints():
         subprocess.check_output([sys.executable, "-m", "plc_lightning.cli.train", "--help", *more], text=True)
         for more in ([], ["seed=0"])
     )
-    assert quick == hydras and "model: linear, mlp" in quick
+    assert quick == hydras and "model: hf_text, linear, mlp" in quick

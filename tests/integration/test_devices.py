@@ -28,8 +28,9 @@ TINY = (
 
 
 @pytest.fixture(params=["simulated-mps", "simulated-cuda", pytest.param("real", marks=ON_REAL)])
-def device(request):
+def device(request, tmp_path, monkeypatch):
     """The device's name. A test that passed without using a simulated device fails."""
+    monkeypatch.setenv("PLC_CACHE", str(tmp_path / "cache"))  # Stored features would spare the device.
     kind = REAL if request.param == "real" else request.param.removeprefix("simulated-")
     with nullcontext() if request.param == "real" else simulated(kind) as simulation:
         yield kind
