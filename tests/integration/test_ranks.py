@@ -19,6 +19,14 @@ def set_environment(**values):
     os.environ.update({name: str(value) for name, value in values.items()})
 
 
+def hide_compiler(cache):
+    # $CXX is read when torch loads, which is before the fork.
+    from torch._inductor import config
+
+    config.cpp.cxx = ("no-such-compiler",)
+    set_environment(TORCHINDUCTOR_CACHE_DIR=cache)
+
+
 def test_a_lone_process_with_a_rank_trains(monkeypatch):
     monkeypatch.setenv("RANK", "0")
     assert result(train(*BRIEF))["test_acc_last"] > 0.5
@@ -65,7 +73,7 @@ def test_batch_norm_learns_the_same_weights_on_two_ranks(accelerator):
 
 
 def test_demanding_compilation_without_a_compiler_names_the_remedy(tmp_path):
-    no_compiler = partial(set_environment, CXX="no-such-compiler", TORCHINDUCTOR_CACHE_DIR=tmp_path)
+    no_compiler = partial(hide_compiler, tmp_path)
     assert finish(start(*BRIEF, "model=small_cnn", "speed.compile=true", prepare=no_compiler)) == 1
     errors = Path("errors.txt").read_text()
     assert "speed.compile=false" in errors and "Traceback" not in errors
