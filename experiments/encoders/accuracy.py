@@ -1,14 +1,11 @@
 """What an encoder's features are worth: how well they classify, and how many labels they mend."""
 
 import re
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from time import process_time
 
 import numpy as np
-import planted
-from public_sets import DATA, images, real_noise, with_wrong_labels
+from public_sets import DATA, real_noise, with_wrong_labels
 from sklearn.preprocessing import normalize
 
 from plc_lightning.cleaning.estimator.estimate import estimate_labels
@@ -19,7 +16,7 @@ from plc_lightning.data.embeddings.defaults import (
     MULTILINGUAL_TEXT_ENCODER,
     NGRAM_ENCODER,
 )
-from plc_lightning.data.embeddings.encoding import encode_images, encode_texts
+from plc_lightning.data.embeddings.encoding import encode_texts
 
 DRAWS = 3
 TEXT_ENCODERS = (
@@ -39,13 +36,6 @@ def text_shortcuts() -> dict:
     frame = real_noise("agnews")[:2_000]
     plain, fast = (encode_texts(frame.text.tolist(), fast=each).numpy() for each in (False, True))
     return _beside("agnews", plain, fast, np.unique(frame.true_label, return_inverse=True)[1])
-
-
-def image_shortcuts() -> dict:
-    with tempfile.TemporaryDirectory() as folder:
-        paths = planted.image_files("cifar10-test", 1_000, Path(folder))[0]
-        plain, fast = encode_images(paths[:1_000])[0], encode_images(paths, fast=True)[0][:1_000]
-    return _beside("CIFAR-10", plain.numpy(), fast.numpy(), images("cifar10-test")[1][:1_000])
 
 
 def _beside(name: str, plain: np.ndarray, fast: np.ndarray, classes: np.ndarray) -> dict:

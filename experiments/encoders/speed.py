@@ -30,9 +30,7 @@ def text_speed(rows: int = 400, turns: int = 2) -> list[dict]:
 
 def image_speed(side: int, rows: int, turns: int = 2) -> list[dict]:
     pixels = torch.zeros(1, 3, 154, 154, dtype=torch.uint8)
-    plain, fast = (
-        _loaded(ImageEncoder(DEFAULT_IMAGE_ENCODER, "cpu", fast), pixels) for fast in (False, True)
-    )
+    plain = _loaded(ImageEncoder(DEFAULT_IMAGE_ENCODER, "cpu"), pixels)
     size = plain.input_size(side)
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{row}.jpg") for row in range(rows)]
@@ -43,7 +41,7 @@ def image_speed(side: int, rows: int, turns: int = 2) -> list[dict]:
             for batch in in_batches(paths, 32):
                 plain(torch.stack([square_pixels(open_image(path, size), size) for path in batch]))
 
-        ways = {"0.1": as_released, "today": lambda: encode_files(paths, fast, size)}
+        ways = {"0.1": as_released, "today": lambda: encode_files(paths, plain, size)}
         return _in_turns(f"JPEGs of {side} px", rows, ways, turns)
 
 

@@ -23,7 +23,7 @@ def copy_rows() -> Iterator[dict]:
     yield from _compare("agnews", encode_texts(texts, fast=True).numpy(), originals, texts=[texts])
     with tempfile.TemporaryDirectory() as folder:
         paths, originals = planted.image_files("cifar10-test", 1_000, Path(folder, "cifar"))
-        yield from _compare("CIFAR-10", encode_images(paths, fast=True)[0].numpy(), originals, images=[paths])
+        yield from _compare("CIFAR-10", encode_images(paths)[0].numpy(), originals, images=[paths])
         paths, originals = planted.image_files("fashion-test", 5_000, Path(folder, "fashion"))
         pixels = np.stack([np.float32(Image.open(path).resize((28, 28))).ravel() for path in paths])
         yield from _compare("Fashion-MNIST, pixels", pixels, originals, images=[paths])

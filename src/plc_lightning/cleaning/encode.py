@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,8 @@ def encode_rows(job: Job, encoder: str | Path | None, device: str, tell: Callabl
     for medium in inputs.media:
         # One name cannot serve both kinds: beside images, text has the default encoder.
         name = (None if inputs.images and isinstance(medium, Texts) else encoder) or medium.default_encoder()
-        tensor, faults[medium.column] = medium.encode(name, device, fast=True)
+        encode = partial(medium.encode, fast=True) if isinstance(medium, Texts) else medium.encode
+        tensor, faults[medium.column] = encode(name, device)
         features, missing = tensor.numpy(force=True), list(faults[medium.column])
         if missing:
             features[missing] = np.delete(features, missing, axis=0).mean(0)

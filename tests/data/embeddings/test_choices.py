@@ -9,7 +9,6 @@ from plc_lightning.data.embeddings import defaults, waiting
 from plc_lightning.data.embeddings.class_names import as_words, score_class_names
 from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.data.embeddings.encoding import encode_texts
-from plc_lightning.data.embeddings.shortcuts import merge
 from plc_lightning.errors import InputError
 
 
@@ -66,9 +65,3 @@ def test_a_long_wait_is_announced_in_a_few_plain_lines(monkeypatch, caplog, caps
         list(waiting.announced([[row] for row in range(101)], "image", 0))
     assert caplog.messages[0].startswith("Encoding 101 images will take about 5 minutes.")
     assert len(caplog.messages) == 4 and capsys.readouterr().err == ""
-
-
-def test_merging_joins_the_closest_tokens_and_keeps_the_class_token():
-    tokens = torch.tensor([9.0, 1.0, 5.0, 6.0, -3.0]).view(1, 5, 1)
-    merged, sizes = merge(tokens, torch.tensor([1.0, 1, 3, 1, 1]).view(1, 5, 1), tokens, 1)
-    assert (merged.flatten().tolist(), sizes.flatten().tolist()) == ([9, 1, 5.25, -3], [1, 1, 4, 1])

@@ -5,7 +5,7 @@ import pytest
 import torch
 from tiny_encoders import write_dinov2, write_text_encoder, write_timm_resnet
 
-from plc_lightning.data.embeddings import pretrained
+from plc_lightning.data.embeddings import encoders
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
 from plc_lightning.errors import InputError
 
@@ -131,16 +131,11 @@ def test_e5_gets_its_prefix_and_its_own_cache(tmp_path):
     assert plain.cache_name() == e5.fingerprint()[:32] != e5.cache_name()
 
 
-@pytest.mark.skipif(not pretrained.has_fast_int8(), reason="8-bit products are for x86")
-def test_the_shortcuts_stay_close_and_have_their_own_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(pretrained, "has_fast_bf16", lambda _: False)
-    texts = ["the cat the dog " * 9, "dog cat cat " * 6]
-    for kind, write, inputs in (
-        (ImageEncoder, write_dinov2, pixels(154)),
-        (TextEncoder, write_text_encoder, texts),
-    ):
-        folder = write(tmp_path / kind.__name__)
-        plain, fast = kind(folder, "cpu"), kind(folder, "cpu", fast=True)
-        assert plain.cache_name() == plain.fingerprint()[:32] != fast.cache_name()
-        assert torch.cosine_similarity(plain(inputs), fast(inputs)).min() > 0.99
-        assert not torch.equal(plain(inputs), fast(inputs))
+@pytest.mark.skipif(not encoders.has_fast_int8(), reason="8-bit products are for x86")
+def test_8_bit_features_stay_close_and_have_their_own_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(encoders, "has_fast_bf16", lambda _: False)
+    texts, folder = ["the cat the dog " * 9, "dog cat cat " * 6], write_text_encoder(tmp_path / "encoder")
+    plain, fast = TextEncoder(folder, "cpu"), TextEncoder(folder, "cpu", fast=True)
+    assert plain.cache_name() == plain.fingerprint()[:32] != fast.cache_name()
+    assert torch.cosine_similarity(plain(texts), fast(texts)).min() > 0.99
+    assert not torch.equal(plain(texts), fast(texts))

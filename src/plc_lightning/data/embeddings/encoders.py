@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from plc_lightning.data.embeddings.pretrained import Pretrained
-from plc_lightning.data.embeddings.shortcuts import merge_tokens_, quantise_
+from plc_lightning.data.embeddings.shortcuts import has_fast_int8, quantise_
 from plc_lightning.errors import require
+from plc_lightning.models.precision import has_fast_bf16
 
 _TEXT_MODULES = {"Transformer", "Pooling", "Normalize", "Dense", "StaticEmbedding"}
 #: DINOv2 takes any multiple of 14 pixels. Tiny images lose much accuracy below 154, and cost more above it.
@@ -22,7 +23,7 @@ _E5_NAME, _E5_PROMPT = re.compile(r"(?i)(^|[/_-])e5[_-](small|base|large)(?!.*in
 class ImageEncoder(Pretrained):
     """A timm or transformers vision model, or an image-text model such as SigLIP."""
 
-    def __init__(self, name: str | Path, device: str = "auto", fast: bool = False) -> None:
+    def __init__(self, name: str | Path, device: str = "auto") -> None:
         super().__init__(name, "images", ("transformers", "timm"), device)
         self._is_timm = "pretrained_cfg" in self._config
         self._is_dinov2 = self._config.get("model_type", "").startswith("dinov2")
@@ -37,8 +38,6 @@ class ImageEncoder(Pretrained):
         self._mean, self._std = (torch.tensor(values).view(-1, 1, 1) for values in (mean, std))
         if not (self._is_timm or self._is_dinov2):
             self.variant.append("pooled")  # Version 0.1 stored other outputs of these models.
-        if fast:
-            self._take_shortcuts("dinov2")
 
     def input_size(self, image_side: int) -> int:
         """The size to resize to, for images whose shorter side is typically `image_side`."""
@@ -84,12 +83,7 @@ class ImageEncoder(Pretrained):
 
     @cached_property
     def _network(self) -> Any:
-        network = self._load(self._load_timm if self._is_timm else self._load_transformers)
-        if "merged" in self.variant:
-            merge_tokens_(network.encoder)
-        if "int8" in self.variant:
-            quantise_(network, scale_all=False)
-        return network
+        return self._load(self._load_timm if self._is_timm else self._load_transformers)
 
     def _load_timm(self) -> nn.Module:
         import timm
@@ -140,8 +134,10 @@ class TextEncoder(Pretrained):
         self._prompt = self._choose_prompt()
         if self._prompt:
             self.variant.append("prompted")
-        if fast:
-            self._take_shortcuts("bert")
+        # Only for the kind of small model on which the cost was measured. A GPU has no need of it.
+        small = self._config.get("model_type") == "bert" and self._config.get("hidden_size", 768) <= 384
+        if fast and small and self.device.type == "cpu" and has_fast_int8() and not has_fast_bf16("cpu"):
+            self.variant.append("int8")
 
     def __call__(self, texts: list[str]) -> Tensor:
         """→ float32 (batch, dimensions) on the CPU."""
@@ -178,5 +174,5 @@ class TextEncoder(Pretrained):
         options = {"trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
         network = self._load(lambda: SentenceTransformer(str(self.folder), device="cpu", **options).float())
         if "int8" in self.variant:
-            quantise_(network, scale_all=True)
+            quantise_(network)
         return network

@@ -1,6 +1,6 @@
 """Turn images and text into features with a frozen encoder, once.
 
-`device` is as for `choose_device`. With `fast`, a small encoder on a CPU takes the shortcuts of shortcuts.py.
+`device` is as for `choose_device`. With `fast`, a small text encoder on a CPU uses 8-bit products.
 """
 
 from collections.abc import Sequence
@@ -28,15 +28,13 @@ def encode_images(
     encoder: str | Path = DEFAULT_IMAGE_ENCODER,
     device: str = "auto",
     side: int | None = None,
-    *,
-    fast: bool = False,
 ) -> tuple[Tensor, dict[int, str]]:
     """Features (rows, dimensions), and by row number why an image could not be read. Those rows are zeros.
 
     The images' typical shorter side sets the size that they are encoded at. `side` stands in for it.
     """
     require(len(paths), "There are no images to encode.")
-    model = ImageEncoder(encoder, device, fast)
+    model = ImageEncoder(encoder, device)
     size = model.input_size(side or typical_side(paths))
     features, unreadable = encode_files(paths, model, size)
     require(len(unreadable) < len(paths), f"None of the {len(paths)} images can be read. {unreadable.get(0)}")

@@ -13,7 +13,6 @@ from typing import Any
 import torch
 
 from plc_lightning.data.embeddings.devices import choose_device
-from plc_lightning.data.embeddings.shortcuts import can_merge_tokens, has_fast_int8
 from plc_lightning.errors import InputError, require
 from plc_lightning.models.precision import has_fast_bf16
 
@@ -48,14 +47,6 @@ class Pretrained:
     def cache_name(self) -> str:
         """Features that were made in different ways never share one."""
         return "-".join([self.fingerprint()[:32], *self.variant])
-
-    def _take_shortcuts(self, model_type: str) -> None:
-        """Only for the kind of small model on which their cost was measured. A GPU has no need of them."""
-        small = self._config.get("model_type") == model_type and self._config.get("hidden_size", 768) <= 384
-        if small and self.device.type == "cpu":
-            # Merging the words of a text costs too much accuracy.
-            self.variant += ["merged"] if model_type == "dinov2" and can_merge_tokens() else []
-            self.variant += ["int8"] if has_fast_int8() and not has_fast_bf16("cpu") else []
 
     def _settings(self, file_name: str) -> Any:
         path = self.folder / file_name

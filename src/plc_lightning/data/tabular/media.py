@@ -37,14 +37,12 @@ class Images:
     def __str__(self) -> str:
         return f"the images named in {self.column!r}"
 
-    def encode(
-        self, encoder: str | Path | None, device: str = "auto", side: int | None = None, *, fast: bool = False
-    ) -> Encoded:
+    def encode(self, encoder: str | Path | None, device: str = "auto", side: int | None = None) -> Encoded:
         """`side` is the training images' typical shorter side, which may set the encoder's input size."""
         from plc_lightning.data.embeddings import encoding  # Late: it loads torch.
 
         encoder = encoder or self.default_encoder()
-        features, unreadable = encoding.encode_images(self.paths, encoder, device, side=side, fast=fast)
+        features, unreadable = encoding.encode_images(self.paths, encoder, device, side=side)
         return features, {
             row: fault if self.paths[row] else f"Row {row} has no path in {self.column!r}."
             for row, fault in unreadable.items()
