@@ -54,12 +54,10 @@ def search(points: np.ndarray, count: int, device: str = "cpu") -> Neighbours:
     tensor = torch.from_numpy(points)
     indices = nearest_rows(tensor.to(device), count).cpu()
     step = max(1, _CHUNK_VALUES // (indices.shape[1] * points.shape[1]))
-    distances = torch.cat(
-        [
-            torch.nn.functional.embedding(found, tensor).sub_(rows[:, None]).norm(dim=2)
-            for rows, found in zip(tensor.split(step), indices.split(step), strict=True)
-        ]
-    )
+    # Filled in place: small results kept between large temporaries would fragment gigabytes of memory.
+    distances = torch.empty(indices.shape)
+    for rows, found, out in zip(*(each.split(step) for each in (tensor, indices, distances)), strict=True):
+        out.copy_(torch.nn.functional.embedding(found, tensor).sub_(rows[:, None]).norm(dim=2))
     distances, order = distances.sort(dim=1, stable=True)
     return Neighbours(indices.gather(1, order).numpy(), (1 - distances**2 / 2).numpy())
 
