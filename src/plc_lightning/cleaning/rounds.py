@@ -49,15 +49,15 @@ def _estimate_classes(findings: Findings, stored: StoredEvidence) -> Findings:
     rows, count, classes = stored.rows, len(findings.given), len(findings.about.classes)
     given, checked = findings.given[rows], findings.checked[rows]
     evidence = replace(_with_classes(stored.evidence, classes), checked=checked)
-    voted = given if evidence.votes is None else evidence.votes[:, 2]
+    labels = given if evidence.votes is None else np.concatenate([given, evidence.votes[:, 2]])
     require(
-        len(np.setdiff1d(np.concatenate([given, checked, voted]), [UNLABELLED])) > 1,
+        len(np.setdiff1d(np.concatenate([labels, checked]), [UNLABELLED])) > 1,
         "The readable rows have fewer than two classes, so nothing can be judged. Add rows of another class.",
     )
     earlier = stored.reusable if stored.reusable and stored.reusable_classes == classes else None
     found = estimate_labels(evidence, seed=findings.about.seed, earlier=earlier)
     # A class that only the checks name has no given labels to go unchecked.
-    in_input = np.intersect1d(np.array(found.unrecognised, int), np.concatenate([given, voted]))
+    in_input = np.intersect1d(np.array(found.unrecognised, int), labels)
     if unrecognised := [findings.about.classes[each] for each in in_input]:
         tell_user(
             findings.about.notes,

@@ -30,7 +30,6 @@ def train(config: DictConfig) -> float | None:
         with loading_libraries():
             from plc_lightning.experiment.job import run_job
 
-        # Not earlier: loading Lightning puts its own format in place.
         warnings.showwarning = _show_warning
         run_job(resolved)
         return objective(resolved)

@@ -4,6 +4,8 @@ Two other things can. Where few rows lie on the borders, the classes hardly over
 in a class errs more on its borders. Given both, a label counts for less than the fit alone would say.
 """
 
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
@@ -38,16 +40,16 @@ class Disputes:
         return (self._predictions(scores) == self._labels).sum()
 
     def label_discount(self) -> float:
-        apart = ((self.gap() - NO_GAP) / (CLEAR_GAP - NO_GAP)).clamp(0, 1)
-        return float(1 + DISCOUNT * apart * self._disputed_share(0.5)) if self._beats_chance() else 1.0
+        apart = ((self.gap - NO_GAP) / (CLEAR_GAP - NO_GAP)).clamp(0, 1)
+        return float(1 + DISCOUNT * apart * self._disputed_share(0.5)) if self._beats_chance else 1.0
 
     def rate_bounds(self) -> tuple[float, float]:
         """The least and the most wrong labels that the deepest rows bear out, as shares."""
         # A small table has too few deep rows to show its errors. Where its classes are clear, more will do.
-        enough = max(0.3, 1 - ENOUGH_ROWS / len(self._labels)) if self.gap() >= CLEAR_GAP else 1
+        enough = max(0.3, 1 - ENOUGH_ROWS / len(self._labels)) if self.gap >= CLEAR_GAP else 1
         disputed = float(self._disputed_share(min(DEEP_QUANTILE, enough)))
         # Without a gap between the classes, their overlap may explain every dispute that runs both ways.
-        noise = min(1, max(float(self.gap()) / NO_GAP, 3 * self._one_sidedness() - 0.5))
+        noise = min(1, max(float(self.gap) / NO_GAP, 3 * self._one_sidedness() - 0.5))
         least = LEAST_RATE * disputed * noise * (disputed < MAX_DEEP_DISPUTES)
         allowed = max(noise, LEAST_NOISE if disputed < MAX_DEEP_DISPUTES / 2 else 0)
         return least, MOST_RATE * self.label_discount() * disputed * allowed
@@ -65,6 +67,7 @@ class Disputes:
         lead = pair.bincount((label - predicted).sign().float())
         return float((lead.square() / pair.bincount() - 1).sum() / max(1, len(pair)))
 
+    @cached_property
     def gap(self) -> Tensor:
         """1 if no row lies on a border; 0 if as many do as in one Gaussian cloud."""
         near = self._predicted.bincount(_on_border(self._scores), self._num_classes)
@@ -77,7 +80,7 @@ class Disputes:
         """(classes,). If the features never find a class, that does not make all of its labels wrong."""
         found = self._labels[self._labels == self._predicted].bincount(minlength=self._num_classes)
         needed = (RECOGNISED_SHARE * self._labels.bincount(minlength=self._num_classes)).clamp(min=2)
-        return (found >= needed) & self._beats_chance()
+        return (found >= needed) & self._beats_chance
 
     def told_apart(self) -> Tensor:
         """(classes, classes): whether the scores tell two classes apart, by two standard errors."""
@@ -88,6 +91,7 @@ class Disputes:
         spread = labelled * labelled.T * predicted * predicted.T / (labelled + labelled.T).clamp(min=1)
         return right.outer(right) - counts * counts.T > 2 * spread.sqrt()
 
+    @cached_property
     def _beats_chance(self) -> bool:
         """Whether the scores predict more labels than they would if shuffled, by three standard errors."""
         count, classes = len(self._labels), self._num_classes
