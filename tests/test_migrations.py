@@ -1,0 +1,138 @@
+"""Folders that earlier releases stored. Never write a fixture again: users have folders like it."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from cleaning_cases import read_csv, summary
+from jobs import result, train
+
+from plc_lightning import clean_labels, predict
+from plc_lightning.cli.table import main as plc_table
+from plc_lightning.errors import InputError
+from plc_lightning.experiment.config import compose_config
+from plc_lightning.runs.naming import run_folder_path
+
+FIXTURES = Path(__file__).parent / "fixtures"
+STORED = FIXTURES / "folders-7093b79"
+TABLE = ("data=table", "data.path=pets.csv", "model=linear", "trainer.max_epochs=8", "method.window=1")
+TEXT = (*TABLE, "trainer.accelerator=cpu", "data.encoder=char-ngrams")
+FIRST = (*TABLE, "trainer.accelerator=cpu", "data.ignore_columns=[text]", "out=first")
+
+
+@pytest.fixture(autouse=True)
+def stored(own_folders):
+    for fixture in (STORED, FIXTURES / "tables-c6ac6de"):
+        shutil.copytree(fixture, ".", dirs_exist_ok=True)
+
+
+def test_every_option_names_the_run_that_it_named():
+    """A failure means that a class was renamed or a config key added: see docs/architecture.md."""
+    names = json.loads((FIXTURES / "names-7093b79.json").read_text())
+    today = {each: run_folder_path(compose_config("data.root=data", *each.split())).name for each in names}
+    assert today == names
+
+
+@pytest.mark.parametrize(
+    ("run", "data", "options"),
+    [
+        ("runs/*-0472c0a448", "pets.csv", {}),
+        ("runs/*-plc_plus-*", "pets.csv", {}),
+        ("runs/*-1135bddf3f", "pets.csv", {"features": "pets.npy"}),
+        ("runs/folder-*", "photos", {}),
+        ("first/*-seed0-*", "pets.csv", {}),
+        ("first/*-seed1-*", "pets.csv", {}),
+    ],
+)
+def test_a_run_predicts_what_it_predicted_and_is_not_altered(run, data, options):
+    (folder,) = Path().glob(run)
+    before = {path: path.read_bytes() for path in folder.rglob("*.*")}
+    predict(folder, data, "new.csv", **options)
+    expected = pd.read_csv(f"expected/{folder.name}.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("new.csv"), expected, atol=1e-5)
+    assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before
+
+
+@pytest.mark.parametrize("job", [TEXT, (*TABLE, "data.features=pets.npy"), FIRST])
+def test_a_finished_run_is_found_again_and_tabulated(job, capsys):
+    folder = train(*job)
+    assert "Finished already" in capsys.readouterr().out
+    assert plc_table([str(folder), "--brief"]) == 0
+    assert pd.read_csv(folder / "runs.csv").test_acc_last.item() == result(folder)["test_acc_last"]
+
+
+def test_an_unfinished_run_ends_as_it_would_have():
+    folder = train(*TEXT, "method=plc_plus")
+    assert result(folder)["resumed_from_epoch"] == 5
+    expected = pd.read_csv("expected/unbroken-metrics.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(folder / "metrics.csv"), expected, rtol=1e-3, check_like=True)
+
+
+def test_a_table_run_of_the_first_format_resumes_and_is_then_found_again(capsys):
+    folder = train(*FIRST, "seed=1")
+    assert result(folder)["resumed_from_epoch"] == 5
+    assert train(*FIRST, "seed=1") == folder and "Finished already" in capsys.readouterr().out
+    assert len(predict(folder, "pets.csv")) == 150
+
+
+@pytest.mark.parametrize("job", [TEXT, FIRST])
+@pytest.mark.parametrize("change", [{"kilos": np.arange(150) % 7}, {"legs": np.arange(150) % 5}])
+def test_a_stored_run_notices_a_changed_or_added_column(job, change):
+    pd.read_csv("pets.csv").assign(**change).to_csv("pets.csv", index=False)
+    with pytest.raises(InputError, match="changed since the run"):
+        train(*job)
+
+
+def page_data(folder):
+    page = Path(folder, "review.html").read_text(encoding="utf-8")
+    return json.loads(re.search(r'<script[^>]*type="application/json"[^>]*>(.*?)</script>', page, re.S)[1])
+
+
+@pytest.mark.parametrize("folder", ["cleaned", "tagged"])
+def test_a_cleaning_folder_opens_whole_and_its_page_finds_the_browser_s_decisions(folder):
+    # The second time, it is read as the first has written it.
+    for _ in range(2):
+        clean_labels(folder)
+        for table in (STORED / folder).glob("*.csv"):
+            assert read_csv(Path(folder, table.name)) == read_csv(table)
+        digest = {"corrected_sha256": None}
+        assert summary(folder) | digest == summary(STORED / folder) | digest
+        assert page_data(folder) == page_data(STORED / folder)
+    assert not list(Path(folder).glob("*edited*"))
+
+
+def move_input(folder):
+    """The folder has its input's absolute path."""
+    table = pq.read_table(path := Path(folder, "findings.parquet"))
+    about = table.schema.metadata[b"plc_lightning"].replace(b"/home/shop", Path.cwd().as_posix().encode())
+    pq.write_table(table.replace_schema_metadata({b"plc_lightning": about}), path)
+
+
+def test_a_cleaning_folder_takes_a_further_round_with_its_checks_and_votes():
+    move_input("cleaned")
+    before = pd.read_csv("cleaned/corrected.csv")
+    row = before.status.eq("kept").idxmax()
+    check = pd.DataFrame({"id": [before.id[row]], "label": [before.label[row]]})
+    after = clean_labels("cleaned", trusted=check, export="clean.csv")
+    kept = before.status.isin(["trusted", "dropped"])
+    assert after.status[kept].tolist() == before.status[kept].tolist() and after.status[row] == "trusted"
+    assert (after.corrected_label == before.corrected_label).mean() > 0.97
+    assert [each["votes"] for each in summary("cleaned")["annotators"]] == [
+        each["votes"] for each in summary(STORED / "cleaned")["annotators"]
+    ]
+    assert (
+        pd.read_csv("clean.csv").label.tolist() == after.corrected_label[after.status != "dropped"].tolist()
+    )
+
+
+def test_a_folder_of_tags_takes_a_further_round():
+    move_input("tagged")
+    check = pd.DataFrame({"id": ["s20"], "label": ["news|sport"]})
+    after = clean_labels("tagged", trusted=check, export="clean.csv").set_index("id")
+    assert after.corrected_label[["s10", "s20"]].tolist() == ["art|poem", "news|sport"]
+    assert [row["id"] for row in read_csv("clean.csv.dropped.csv")] == ["s11"]
