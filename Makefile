@@ -6,13 +6,16 @@ TABLE ?= pmd
 TIER ?= digits
 OUT ?= runs
 PROJECT ?= plc-lightning
+# With CPU=1, torch comes from here, without 4 GB of CUDA libraries.
+CPU_WHEELS ?= https://download.pytorch.org/whl/cpu
+TORCH_FOR_CPU = $(if $(filter 1,$(CPU)),$(BIN)/python -m pip install 'torch<2.15' torchvision --index-url $(CPU_WHEELS))
 
 .PHONY: help install demo test test-all lint reproduce-table dashboard gpu-check bench bench-cleaning bench-faults bench-encoders
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
 
-install: .venv/.everything ## Make .venv with every extra, the test tools and the benchmarks' peers
+install: .venv/.everything ## Make .venv with every extra, the test tools and the benchmarks' peers. CPU=1 leaves CUDA out
 
 demo: .venv/.core ## Compare Standard and PLC on the embedded digits data
 	@echo "Training Standard and PLC on digits with 35% wrong labels, on three draws of the noise ..."
@@ -58,9 +61,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.core: pyproject.toml | $(BIN)/python
+	$(TORCH_FOR_CPU)
 	$(BIN)/python -m pip install -e '.[joblib,dashboard]'
 	touch $@
 
 .venv/.everything: pyproject.toml | $(BIN)/python
+	$(TORCH_FOR_CPU)
 	$(BIN)/python -m pip install -e '.[dev]'
 	touch $@ .venv/.core

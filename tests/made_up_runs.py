@@ -11,7 +11,6 @@ from plc_lightning.experiment.config import compose_config
 from plc_lightning.reporting.cells import make_tables
 from plc_lightning.reporting.grids import make_grids
 from plc_lightning.reporting.runs import find_runs
-from plc_lightning.runs.naming import PLACEMENT_KEYS
 
 
 @cache
@@ -42,7 +41,7 @@ def write_run(root, overrides="", changes=None, *, seed=0, acc=0.9, data_sha256=
 
 
 def tables_in(root, **options):
-    return make_tables(find_runs(root, PLACEMENT_KEYS)[0], **options)
+    return make_tables(find_runs(root)[0], **options)
 
 
 def grid_text(table, measure="test_acc_last"):

@@ -7,19 +7,21 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from plc_lightning.cleaning.findings import About, Findings, Outcome
 from plc_lightning.cleaning.review import write_review
+from plc_lightning.cleaning.rows.classes import Classes
+from plc_lightning.cleaning.rows.findings import Account, Display, Findings, Table
+from plc_lightning.cleaning.rows.outcome import Outcome
 
 CLASSES = ["Bag", "Coat", "Sandal"]
 
 
-def made_up(rows=12, wrong=4, classes=CLASSES, about=None, **parts):
+def made_up(rows=12, wrong=4, classes=CLASSES, **fields):
     """Row r has the id `r{r}` and the class r % C, and is more suspect than row r + 1.
 
-    For the first `wrong` rows the next class is suggested.
+    For the first `wrong` rows the next class is suggested. `fields` are as for `edited`.
     """
     numbers = np.arange(rows)
-    given = parts.pop("given", numbers % len(classes))
+    given = fields.pop("given", numbers % len(classes))
     suggested = (numbers + (numbers < wrong)) % len(classes)
     confidence = 0.99 - 0.3 * numbers / rows
     cells = {
@@ -28,27 +30,32 @@ def made_up(rows=12, wrong=4, classes=CLASSES, about=None, **parts):
         "shop": ["north", "south"] * (rows // 2),
         "label": [[*classes, ""][label] for label in given],
     }
-    described = About("shop.csv", classes, "label", "id", "text", ["text"], "the text", [], [])
-    findings = Findings(
-        replace(described, **(about or {})),
-        pa.table(cells),
-        given,
-        checked=np.full(rows, -1),
+    labels = replace(
+        Classes.of(classes, given),
         suggested=suggested,
         confidence=confidence,
-        label_quality=np.where(given < 0, np.nan, (numbers + 1) / (rows + 1)),
+        quality=np.where(given < 0, np.nan, (numbers + 1) / (rows + 1)),
         judged=np.ones(rows, dtype=bool),
-        thumbnails={},
         held_out_suggested=suggested,
         held_out_confidence=confidence,
     )
-    return replace(findings, **parts)
+    table = Table("shop.csv", pa.table(cells), "label", "id")
+    return edited(Findings(table, labels, Display("text", ["text"]), Account("the text")), **fields)
+
+
+def edited(findings, **fields):
+    """With each of the `fields` set in whichever part has it."""
+    for name in ("table", "labels", "display", "account"):
+        part = getattr(findings, name)
+        own = {key: fields.pop(key) for key in fields.keys() & vars(part).keys()}
+        findings = replace(findings, **{name: replace(part, **own)})
+    return replace(findings, **fields)
 
 
 def with_checks(findings, checks, dropped=()):
     """As after a run with a trusted file. `checks` has a class by row."""
-    checked = np.array([checks.get(row, -1) for row in range(len(findings.given))])
-    return replace(findings, checked=checked, dropped=np.isin(np.arange(len(checked)), dropped))
+    checked = np.array([checks.get(row, -1) for row in range(len(findings.labels.given))])
+    return edited(findings, checked=checked, dropped=np.isin(np.arange(len(checked)), dropped))
 
 
 def show(page, findings, folder="out"):

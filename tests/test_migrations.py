@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +11,21 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from cleaning_cases import read_csv, summary
+from hydra.utils import get_object
 from jobs import result, train
 
-from plc_lightning import clean_labels, predict
+from plc_lightning import clean_labels, migrations, predict
+from plc_lightning.cleaning.folder import evidence_file, findings_file
 from plc_lightning.cli.table import main as plc_table
+from plc_lightning.data.features import pipeline
 from plc_lightning.errors import InputError
 from plc_lightning.experiment.config import compose_config
+from plc_lightning.experiment.inputs import _load_data
+from plc_lightning.experiment.job import run_job
+from plc_lightning.reporting.runs import flatten
+from plc_lightning.runs import run_folder
 from plc_lightning.runs.naming import run_folder_path
+from plc_lightning.runs.run_folder import RunFolder
 
 FIXTURES = Path(__file__).parent / "fixtures"
 STORED = FIXTURES / "folders-7093b79"
@@ -136,3 +145,60 @@ def test_a_folder_of_tags_takes_a_further_round():
     after = clean_labels("tagged", trusted=check, export="clean.csv").set_index("id")
     assert after.corrected_label[["s10", "s20"]].tolist() == ["art|poem", "news|sport"]
     assert [row["id"] for row in read_csv("clean.csv.dropped.csv")] == ["s11"]
+
+
+def test_a_whole_stored_config_runs_under_its_own_name():
+    (stored,) = FIXTURES.glob("runs-c6ac6de/*-lrt-*")
+    config = RunFolder(stored).config()
+    run_job(config)
+    assert run_folder_path(config).name == stored.name
+    assert result(run_folder_path(config))["test_acc_last"] == pytest.approx(
+        result(stored)["test_acc_last"], abs=0.02
+    )
+
+
+def test_every_stored_target_can_be_imported():
+    for stored in json.loads((FIXTURES / "names-c6ac6de.json").read_text()).values():
+        for key, value in flatten(migrations.run_config(stored["config"])):
+            if key.endswith("_target_") and value.startswith("plc_lightning."):
+                assert get_object(value).__name__ == value.rpartition(".")[2]
+
+
+def test_a_run_keeps_its_encoder_when_the_default_has_changed(monkeypatch, capsys):
+    monkeypatch.setattr(pipeline, "default_text_encoder", lambda *_: "char-ngrams")
+    folder = train(*TABLE, "out=default")
+    monkeypatch.setattr(pipeline, "default_text_encoder", lambda *_: "no/such-encoder")
+    _load_data.cache_clear()
+    assert train(*TABLE, "out=default") == folder and "Finished already" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["model.json", "evidence.npz"])
+def test_a_later_format_is_refused(name, monkeypatch):
+    if name == "model.json":
+        monkeypatch.setitem(run_folder.VERSIONS, name, 0)
+    else:
+        monkeypatch.setattr(evidence_file, "FORMAT_VERSION", 0)
+    with pytest.raises(InputError, match=f"{name} is from a later"):
+        predict(*Path().glob("runs/folder-*"), "photos")
+        clean_labels("cleaned", trusted=pd.DataFrame({"id": ["p0"], "label": ["cat"]}))
+
+
+def test_the_stored_names_of_the_findings_parts_are_those_of_their_format():
+    """A new field needs a default. A renamed one needs a new FORMAT_VERSION and a migration."""
+    stored = {
+        name: " ".join(each.name for each in fields(part)) for name, part in findings_file.PARTS.items()
+    }
+    shared = "names given checked dropped confidence quality judged most_informative"
+    assert (findings_file.FORMAT_VERSION, stored) == (
+        3,
+        {
+            "table": "name cells label_column key_column split",
+            "classes": f"{shared} suggested held_out_suggested held_out_confidence",
+            "tags": f"{shared} probability separator",
+            "display": "shows shown_columns image_columns text_columns neighbours thumbnails",
+            "account": "judged_by notes unreadable seed evidence_id",
+            "origin": "format path sha256 label_column has_labels encoding sheet tag_separator",
+            "faults": "duplicate_group outlier_score outlier overlaps",
+            "crowd": "annotators votes counts",
+        },
+    )

@@ -11,7 +11,7 @@ text_column: null  # likewise
 ignore_columns: []
 encoding: utf-8
 sheet: null  # of a workbook
-split_column: null  # holds train, val or test
+split_column: null  # holds train, val or test; null guesses, and false says that there is none
 val_path: null  # or give a split as a file of its own
 test_path: null
 val_fraction: 0.1  # of the training rows, where you give no such split

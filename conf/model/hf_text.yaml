@@ -1,4 +1,4 @@
-# Fine-tunes a Hugging Face model on a table's text. Needs plc-lightning[text].
+# Fine-tunes a Hugging Face model on a table's text. Needs the extra `text`.
 defaults:
   - override /optim@_global_.optim: fine_tune
 

@@ -1,4 +1,4 @@
-# Fine-tunes an image model of timm. Needs plc-lightning[images].
+# Fine-tunes an image model of timm. Needs the extra `images`.
 defaults:
   - override /optim@_global_.optim: fine_tune
 

@@ -59,7 +59,7 @@ def ablation() -> Iterator[dict]:
 
 
 def _score(data: LabelledSet, scores: dict[str, np.ndarray], checks: int) -> dict[str, float]:
-    evidence, true = data.stored.evidence, pd.Index(data.findings.about.classes).get_indexer(data.true)
+    evidence, true = data.stored.evidence, pd.Index(data.findings.labels.names).get_indexer(data.true)
     rows, checked = np.random.default_rng(SEEDS[0]).permutation(len(true))[:checks], np.full(len(true), -1)
     checked[rows] = true[rows]
     found = estimate_labels(replace(evidence, checked=checked), earlier=scores)

@@ -11,7 +11,7 @@ from real_sets import REAL, SEEDS, THINNED, load
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from plc_lightning import clean_labels
-from plc_lightning.cleaning.audit import audit_labels, audit_order
+from plc_lightning.cleaning.rows.audit import audit_errors, audit_order
 
 CHECKS, AUDIT_DRAWS, RERUN_DRAWS = 100, 200, 10
 
@@ -56,7 +56,7 @@ def checks() -> Iterator[dict]:
     for name in REAL:
         data = load(name)
         picks = [("random", np.random.default_rng(seed).permutation(len(data.true))) for seed in SEEDS]
-        for picked, order in [*picks, ("asked for", data.findings.most_informative)]:
+        for picked, order in [*picks, ("asked for", data.findings.labels.most_informative)]:
             yield _after(name, picked, order[:CHECKS])
 
 
@@ -108,16 +108,16 @@ def audit() -> Iterator[dict]:
     for name in REAL:
         data, before, after, widths = load(name), [], [], []
         given, true = (
-            pd.Index(data.findings.about.classes).get_indexer(each) for each in (data.given, data.true)
+            pd.Index(data.findings.labels.names).get_indexer(each) for each in (data.given, data.true)
         )
         for draw in range(AUDIT_DRAWS):
             order = audit_order(np.arange(len(given)), given >= 0, SEEDS[0] + draw)
-            checked = np.where(np.isin(np.arange(len(given)), order[:CHECKS]), true, -1)
+            is_checked = np.isin(np.arange(len(given)), order[:CHECKS])
             held_out = given
             if draw < RERUN_DRAWS:
                 outcome = data.round(order[:CHECKS])
                 held_out = outcome.held_out
-            found = audit_labels(order, given, checked, held_out)
+            found = audit_errors(order, is_checked, given != true, held_out != true)
             before.append(found.before.low <= (given != true).mean() <= found.before.high)
             widths.append(found.before.high - found.before.low)
             if draw < RERUN_DRAWS:

@@ -13,11 +13,12 @@ from sklearn.preprocessing import scale
 
 from plc_lightning import clean_labels
 from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE
-from plc_lightning.cleaning.findings import Findings, Outcome
-from plc_lightning.cleaning.output.folder import EVIDENCE, FINDINGS
-from plc_lightning.cleaning.output.saved import load_findings
-from plc_lightning.cleaning.output.stored_evidence import StoredEvidence, load_evidence
+from plc_lightning.cleaning.folder.evidence_file import StoredEvidence, load_evidence
+from plc_lightning.cleaning.folder.files import EVIDENCE, FINDINGS
+from plc_lightning.cleaning.folder.findings_file import load_findings
 from plc_lightning.cleaning.rounds import run_round
+from plc_lightning.cleaning.rows.findings import Findings
+from plc_lightning.cleaning.rows.outcome import Outcome
 
 REAL = ("agnews", "polarity", "trec", "hausa", "sms", "labelme", "cifar10h")
 #: CIFAR-10N with most of its errors put right, and the share that stays.
@@ -65,22 +66,20 @@ class LabelledSet:
 
     @cached_property
     def stored(self) -> StoredEvidence:
-        return load_evidence(self.folder / EVIDENCE, self.findings.about.evidence_id)
+        return load_evidence(self.folder / EVIDENCE, self.findings.account.evidence_id)
 
     @cached_property
     def matrix(self) -> np.ndarray:
         """The features that `plc-clean` used, standardised for scikit-learn."""
-        evidence = self.stored.evidence
-        blocks = [*evidence.embeddings, *([] if evidence.columns is None else [evidence.columns])]
-        return scale(np.hstack(blocks).astype(float)).astype(np.float32)
+        return scale(np.hstack(self.stored.evidence.blocks).astype(float)).astype(np.float32)
 
     def round(self, rows: np.ndarray) -> Outcome:
         """A further round from the stored folder, with the true labels of `rows` as checks."""
         checks = {int(row): (str(self.true[row]),) for row in rows}
-        return Outcome(run_round(self.findings, self.stored, checks), DEFAULT_MIN_CONFIDENCE)
+        return Outcome(run_round(self.findings, self.stored, checks)[0], DEFAULT_MIN_CONFIDENCE)
 
     def names(self, numbers: np.ndarray) -> np.ndarray:
-        return np.array(self.findings.about.classes)[numbers]
+        return np.array(self.findings.labels.names)[numbers]
 
     def right(self, labels, without: np.ndarray | tuple = ()) -> float:
         """In per cent, of all rows but those left out."""

@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from plc_lightning.cleaning.estimator.estimate import estimate_labels
 from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
-from plc_lightning.cleaning.faults.neighbours import joined_points
+from plc_lightning.correction.space import Blocks
 from plc_lightning.data.embeddings.defaults import (
     DEFAULT_TEXT_ENCODER,
     MULTILINGUAL_TEXT_ENCODER,
@@ -88,7 +88,7 @@ def _sayings(language: str, files: tuple[str, ...], rows: int) -> tuple[list[str
 
 def _classified(features: np.ndarray, classes: np.ndarray) -> float:
     """The leave-one-out accuracy of ridge regression on the true classes, in percent."""
-    points = joined_points([features], None)
+    points = Blocks.of([features], None).evenly().numpy()
     targets = np.eye(classes.max() + 1, dtype=np.float32)[classes]
     targets -= targets.mean(0)
     solved = np.linalg.solve(points.T @ points + np.eye(points.shape[1], dtype=np.float32), points.T).T

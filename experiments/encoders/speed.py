@@ -1,4 +1,4 @@
-"""Rows a second of CPU time: the first release's way of encoding beside today's, in turns, once loaded."""
+"""Rows a second of CPU time: ours beside the usual way with the same model, in turns, once loaded."""
 
 import os
 import tempfile
@@ -20,10 +20,9 @@ from plc_lightning.data.images import open_image, square_pixels
 def text_speed(rows: int = 400, turns: int = 2) -> list[dict]:
     texts = real_noise("agnews").text.tolist()[:rows]
     plain, fast = (_loaded(TextEncoder(DEFAULT_TEXT_ENCODER, "cpu", fast), ["a"]) for fast in (False, True))
-    by_characters = sorted(texts, key=len)
     ways = {
-        "0.1": lambda: [plain(batch) for batch in in_batches(by_characters, 32)],
-        "today": lambda: encode_strings(texts, fast),
+        "usual": lambda: plain.network.encode(texts, show_progress_bar=False),
+        "ours": lambda: encode_strings(texts, fast),
     }
     return _in_turns("agnews", rows, ways, turns)
 
@@ -37,11 +36,13 @@ def image_speed(side: int, rows: int, turns: int = 2) -> list[dict]:
         for path, picture in zip(paths, images("cifar10-test")[0], strict=False):
             Image.fromarray(picture).resize((side, side)).save(path, quality=90)
 
-        def as_released() -> None:
+        def usual() -> None:
             for batch in in_batches(paths, 32):
-                plain(torch.stack([square_pixels(open_image(path, size), size) for path in batch]))
+                pixels = torch.stack([square_pixels(open_image(path), size) for path in batch])
+                with torch.no_grad():
+                    plain.network(pixel_values=pixels / 255)
 
-        ways = {"0.1": as_released, "today": lambda: encode_files(paths, plain, size)}
+        ways = {"usual": usual, "ours": lambda: encode_files(paths, plain, size)}
         return _in_turns(f"JPEGs of {side} px", rows, ways, turns)
 
 

@@ -10,9 +10,9 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import average_precision_score
 
 from plc_lightning.cleaning.faults.copies import find_copies
-from plc_lightning.cleaning.faults.neighbours import find_neighbours
 from plc_lightning.cleaning.faults.outliers import find_outliers
 from plc_lightning.cleaning.faults.overlap import overlapping_classes
+from plc_lightning.correction.graph import graph_of_features
 
 #: The outlier score was chosen on other sets: see README.md.
 SETS = ("cifar10-test", "agnews", "satellite", "vowel", "dna")
@@ -34,7 +34,7 @@ def _left_out(name: str, seed: int) -> dict:
     gone = np.random.default_rng(0).permutation(whole.classes.max() + 1)[seed]
     kept, strays = (random.permutation(np.flatnonzero((whole.classes == gone) == each)) for each in (0, 1))
     rows = whole.take(np.r_[kept[:ROWS], strays[: round(len(kept[:ROWS]) * 3 / 97)]])
-    stray, near = rows.classes == gone, find_neighbours(*rows.blocks)
+    stray, near = rows.classes == gone, graph_of_features(*rows.blocks)
     labels = with_wrong_labels(rows.classes[~stray], 0.1, random)
     likeliest = RidgeClassifier().fit(rows.features[~stray], labels).predict(rows.features[stray])
     ways = {
@@ -58,11 +58,11 @@ def overlap_rows() -> Iterator[dict]:
     """In turn, a third of each class gets a new name, and a tenth of all labels are redrawn."""
     for name in SETS:
         rows, random = load(name).take(slice(ROWS)), np.random.default_rng(0)
-        near, count = find_neighbours(*rows.blocks), rows.classes.max() + 1
+        near, count = graph_of_features(*rows.blocks), rows.classes.max() + 1
         found = others = 0
         for split in range(count):
             labels = np.where(
-                (rows.classes == split) & (random.random(len(near[0])) < 1 / 3), count, rows.classes
+                (rows.classes == split) & (random.random(len(near.indices)) < 1 / 3), count, rows.classes
             )
             reported = overlapping_classes(near, with_wrong_labels(labels, 0.1, random), count + 1)
             pairs = {pair[:2] for pair in reported}
@@ -73,7 +73,7 @@ def overlap_rows() -> Iterator[dict]:
 def quiet_rows() -> Iterator[dict]:
     for name in QUIET_SETS:
         rows = load(name).take(slice(ROWS))
-        near, is_text = find_neighbours(*rows.blocks), name in ("agnews", "sms", "trec", "polarity")
+        near, is_text = graph_of_features(*rows.blocks), name in ("agnews", "sms", "trec", "polarity")
         texts = [real_noise(name).text[:ROWS].tolist()] if is_text else []
         copies = find_copies(near, *rows.blocks, texts=texts)
         yield {

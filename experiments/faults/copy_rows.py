@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from plc_lightning.cleaning.faults.copies import find_copies
-from plc_lightning.cleaning.faults.neighbours import find_neighbours
+from plc_lightning.correction.graph import graph_of_features
 from plc_lightning.data.embeddings.encoding import encode_images, encode_texts
 
 THRESHOLDS = (0.05, 0.13, 0.2, 0.3, 0.45, 0.6, 0.8)
@@ -30,7 +30,7 @@ def copy_rows() -> Iterator[dict]:
 
 
 def _compare(name: str, features: np.ndarray, originals: np.ndarray, **content) -> Iterator[dict]:
-    near = find_neighbours([features])
+    near = graph_of_features([features])
     tried = {
         (metric, threshold): score(_datalab_groups(graph, threshold), originals)
         for metric in ("cosine", "euclidean")

@@ -12,7 +12,8 @@ import rdata
 from sklearn import datasets
 from torchvision.datasets import CIFAR10, FashionMNIST
 
-from plc_lightning.data.embeddings.encoding import default_text_encoder, encode_texts
+from plc_lightning.data.embeddings.defaults import default_text_encoder
+from plc_lightning.data.embeddings.encoding import encode_texts
 
 DATA = Path(os.environ.get("PLC_DATA", "data"))
 TABLES = {

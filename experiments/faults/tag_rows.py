@@ -11,8 +11,9 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsRegressor
 
-from plc_lightning.cleaning.faults.neighbours import find_neighbours, joined_points
-from plc_lightning.cleaning.faults.tags import judge_tags
+from plc_lightning.cleaning.estimator.evidence import Evidence
+from plc_lightning.cleaning.estimator.tags import estimate_tags
+from plc_lightning.correction.graph import graph_of_features
 from plc_lightning.data.embeddings.encoding import encode_texts
 
 ROWS = 2_000
@@ -64,21 +65,23 @@ def compare(rows: Rows, true: np.ndarray, seed: int = 0) -> dict:
     for row in random.choice(len(true), len(true) // 10, replace=False):
         options = np.flatnonzero(true[row] == (random.random() < 0.5))
         given[row, random.choice(options if len(options) else true.shape[1])] ^= True
-    wrong, near = (given != true).any(1), find_neighbours(*rows.blocks)
-    verdicts = judge_tags(given, *rows.blocks, near)
+    wrong, near = (given != true).any(1), graph_of_features(*rows.blocks)
+    (embeddings, columns), none = rows.blocks, np.full(len(true), -1)
+    evidence = Evidence(true.shape[1], none, None, tuple(embeddings), columns, neighbours=near.indices)
+    probability = estimate_tags(evidence, given)
     lists = [np.flatnonzero(row).tolist() for row in given]
     theirs = [
         average_precision_score(wrong, -get_label_quality_scores(lists, probs, aggregator_kwargs=dict(way)))
-        for probs in _probabilities(joined_points(*rows.blocks), given)
+        for probs in _probabilities(near.points, given)
         for way in AGGREGATORS
     ]
     return {
         "rows": len(true),
-        "ours": average_precision_score(wrong, -verdicts.label_quality),
+        "ours": average_precision_score(wrong, -np.where(given, probability, 1 - probability).prod(1)),
         "cleanlab, tuned": max(theirs),
         "rows right, given": 1 - wrong.mean(),
-        "rows right, corrected": (verdicts.corrected(given) == true).all(1).mean(),
-        "clean rows changed": (judge_tags(true, *rows.blocks, near).corrected(true) != true).any(1).mean(),
+        "rows right, corrected": ((probability > 0.5) == true).all(1).mean(),
+        "clean rows changed": ((estimate_tags(evidence, true) > 0.5) != true).any(1).mean(),
     }
 
 

@@ -6,12 +6,11 @@ from pathlib import Path
 from plc_lightning.reporting.cells import make_tables
 from plc_lightning.reporting.figures import draw_figures
 from plc_lightning.reporting.runs import find_runs
-from plc_lightning.runs.naming import PLACEMENT_KEYS
 
 HERE = Path(__file__).parent
 
 if __name__ == "__main__":
-    runs, left_out = find_runs(HERE / "best", PLACEMENT_KEYS)
+    runs, left_out = find_runs(HERE / "best")
     if left_out:
         raise SystemExit("\n".join(left_out))
     (table,) = make_tables(runs)

@@ -20,7 +20,6 @@ from plc_lightning import load_network
 from plc_lightning.experiment.inputs import load_data
 from plc_lightning.reporting.cells import Table, make_tables
 from plc_lightning.reporting.runs import Run, find_runs
-from plc_lightning.runs.naming import PLACEMENT_KEYS
 from plc_lightning.runs.run_folder import RunFolder
 
 SETS = ("agnews", "polarity", "trec")
@@ -43,7 +42,7 @@ def train(name: str, search: str, out: Path, features: Path | None) -> None:
 
 
 def table_in(folder: Path) -> Table:
-    (table,) = make_tables(find_runs(folder, PLACEMENT_KEYS)[0])
+    (table,) = make_tables(find_runs(folder)[0])
     return table
 
 

@@ -22,9 +22,11 @@ from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 from sklearn.datasets import load_sample_images
 
-from plc_lightning.cleaning.findings import About, Findings, Outcome
 from plc_lightning.cleaning.review import rows_by_need, write_review
 from plc_lightning.cleaning.review.thumbnails import thumbnail, thumbnail_sides
+from plc_lightning.cleaning.rows.classes import Classes
+from plc_lightning.cleaning.rows.findings import Account, Display, Findings, Table
+from plc_lightning.cleaning.rows.outcome import Outcome
 
 CROPS, CROP_SIDE, WORDS_PER_TEXT = 100, 320, 40
 NEXT_FRAME = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
@@ -40,18 +42,15 @@ def text_findings(rows: int) -> Findings:
         "text": [" ".join(text) for text in random.choice(words, (rows, WORDS_PER_TEXT))],
         "label": np.array(classes)[given],
     }
-    return Findings(
-        About("made-up", classes, "label", "id", "text", ["text"], "the text", [], []),
-        pa.table(cells),
-        given,
-        checked=np.full(rows, -1),
+    labels = replace(
+        Classes.of(classes, given),
         suggested=np.where(quality < 0.2, random.integers(10, size=rows), given),
         confidence=np.maximum(quality, 1 - quality),
-        label_quality=quality,
+        quality=quality,
         judged=np.ones(rows, dtype=bool),
-        thumbnails={},
-        neighbours=random.integers(rows, size=(rows, 6)),
     )
+    display = Display("text", ["text"], neighbours=random.integers(rows, size=(rows, 6)))
+    return Findings(Table("made-up", pa.table(cells), "label", "id"), labels, display, Account("the text"))
 
 
 def image_findings(rows: int, folder: Path) -> Findings:
@@ -61,12 +60,10 @@ def image_findings(rows: int, folder: Path) -> Findings:
         Image.fromarray(pixels).save(folder / f"{crop}.jpg", quality=92)
     picture = functools.cache(thumbnail)
     sides = zip(rows_by_need(findings).tolist(), thumbnail_sides(rows), strict=True)
-    return replace(
-        findings,
-        about=replace(findings.about, shows="image", shown_columns=["path"]),
-        cells=findings.cells.set_column(1, "path", pa.array([f"photos/{row}.jpg" for row in range(rows)])),
-        thumbnails={row: picture(str(folder / f"{row % CROPS}.jpg"), side) for row, side in sides},
-    )
+    cells = findings.table.cells.set_column(1, "path", pa.array([f"photos/{row}.jpg" for row in range(rows)]))
+    thumbnails = {row: picture(str(folder / f"{row % CROPS}.jpg"), side) for row, side in sides}
+    display = replace(findings.display, shows="image", shown_columns=["path"], thumbnails=thumbnails)
+    return replace(findings, table=replace(findings.table, cells=cells), display=display)
 
 
 def measure(page: Page, path: Path) -> dict[str, float]:

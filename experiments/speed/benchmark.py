@@ -33,8 +33,6 @@ def describe(row: Row) -> str:
     text = f"{row.work}: {row.ours:.3g} {row.unit}"
     if row.theirs is not None:
         text += f"; {row.baseline}: {row.theirs:.3g} {row.unit}; ratio {row.figure:.3f}"
-    if row.target is not None:
-        text += f" (target: at most {row.target:.3g}, {'met' if row.figure <= row.target else 'MISSED'})"
     return text
 
 

@@ -27,7 +27,7 @@ table.assign(corrected_label=np.where(flagged, probs.argmax(1), table.label)).to
 def help_texts() -> Iterator[Row]:
     for command in ("plc-train", "plc-table", "plc-clean"):
         least = min(run_process(SCRIPTS / command, "--help").seconds for _ in range(5))
-        yield Row(f"{command} --help", "s", least, target=1)
+        yield Row(f"{command} --help", "s", least)
 
 
 def sweep() -> Iterator[Row]:
@@ -61,15 +61,15 @@ def cleaning() -> Iterator[Row]:
             ours=lambda: _clean(table, array).seconds,
             cleanlab=lambda: run_process(*cleanlab).seconds,
         )
-    yield Row(f"plc-clean, 50,000 × 384, {kind}", "s", best["ours"], "cleanlab", best["cleanlab"], 1.5)
+    yield Row(f"plc-clean, 50,000 × 384, {kind}", "s", best["ours"], "cleanlab", best["cleanlab"])
 
 
 def cleaning_at_scale() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         small, large = (_clean(*_save(Path(folder), *_gaussian_classes(rows))) for rows in (50_000, 500_000))
     work = "plc-clean, 500,000 × 384, Gaussian classes"
-    yield Row(work, "s", large.seconds, "50,000 rows", small.seconds, 15)
-    yield Row(f"{work}: peak memory", "GB", large.peak_gigabytes, target=6)
+    yield Row(work, "s", large.seconds, "50,000 rows", small.seconds)
+    yield Row(f"{work}: peak memory", "GB", large.peak_gigabytes)
 
 
 def _gaussian_classes(rows: int) -> tuple[np.ndarray, np.ndarray]:

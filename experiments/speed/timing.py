@@ -15,8 +15,6 @@ class Row(NamedTuple):
     ours: float
     baseline: str = ""
     theirs: float | None = None
-    #: The most that ours / theirs may be; with no baseline, the most that ours may be.
-    target: float | None = None
 
     @property
     def figure(self) -> float:

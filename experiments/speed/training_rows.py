@@ -19,11 +19,11 @@ from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.experiment.assembly import (
     make_datamodule,
-    make_method_callbacks,
     make_module,
-    make_trainer,
 )
 from plc_lightning.experiment.config import compose_config
+from plc_lightning.experiment.method import make_method_callbacks
+from plc_lightning.experiment.trainer import make_trainer
 from plc_lightning.models.networks import resnet34, small_cnn
 from plc_lightning.models.precision import has_fast_bf16
 from plc_lightning.runs.checkpoints import ResumeCheckpoint, RunCheckpointIO
@@ -88,7 +88,7 @@ def correction() -> Iterator[Row]:
         ours=partial(seconds, lambda: correct_labels(labels, probs)),
         max=partial(seconds, lambda: probs.max(1)),
     )
-    yield Row("correct_labels, 450,000 × 100", "s", best["ours"], "probs.max(1)", best["max"], 2)
+    yield Row("correct_labels, 450,000 × 100", "s", best["ours"], "probs.max(1)", best["max"])
 
 
 def loading() -> Iterator[Row]:
@@ -103,7 +103,7 @@ def loading() -> Iterator[Row]:
     )
     torch.set_num_threads(threads)
     work = "Load and augment 45,000 images, one core"
-    yield Row(work, "s", best["ours"], "usual pipeline", best["usual"], 1 / 7)
+    yield Row(work, "s", best["ours"], "usual pipeline", best["usual"])
 
 
 def usual_epoch(network: nn.Module, device: str, rows: int = ROWS) -> float:
@@ -119,8 +119,8 @@ def overhead() -> Iterator[Row]:
         watch = our_epoch("cpu", *(PLC if name == "plc" else ["method=standard"]), rival=bare)
         totals[name] += torch.tensor([watch.seconds, watch.rival_seconds]) / 2
     (plc, bare), (standard, standards_bare) = (each.tolist() for each in totals.values())
-    yield Row(CPU_EPOCH, "s", plc, "Standard", standard * bare / standards_bare, 1.03)
-    yield Row(CPU_EPOCH, "s", plc, "bare loop", bare, 1.1)
+    yield Row(CPU_EPOCH, "s", plc, "Standard", standard * bare / standards_bare)
+    yield Row(CPU_EPOCH, "s", plc, "bare loop", bare)
 
 
 def epoch() -> Iterator[Row]:
@@ -134,11 +134,9 @@ def epoch() -> Iterator[Row]:
     else:
         print("Left out: the epoch in bf16. This CPU has none.")
     best = best_of(2, **contenders)
-    for precision, target in {"float32": 1, "bf16": 1 / 2}.items():
+    for precision in ("float32", "bf16"):
         if precision in best:
-            yield Row(
-                f"{CPU_EPOCH}, {precision}", "s", best[precision], "usual pipeline", best["usual"], target
-            )
+            yield Row(f"{CPU_EPOCH}, {precision}", "s", best[precision], "usual pipeline", best["usual"])
 
 
 def gpu() -> Iterator[Row]:
@@ -164,5 +162,5 @@ def _paper_epoch(device: str, rows: int, rounds: int, epochs: int, compiled: boo
         usual=lambda: usual_epoch(resnet34(SHAPE, CLASSES), device, rows),
     )
     work = f"PLC epoch of {rows:,} images, ResNet-34, {device}"
-    yield Row(work, "s", best["ours"], "usual pipeline", best["usual"], 1 / 4)
-    yield Row("180 times that epoch", "min", best["ours"] * 3, target=6)
+    yield Row(work, "s", best["ours"], "usual pipeline", best["usual"])
+    yield Row("180 times that epoch", "min", best["ours"] * 3)

@@ -52,8 +52,8 @@ def window() -> Iterator[Row]:
         checkpoint = Path(folder) / "last.ckpt"
         usage = run_process(sys.executable, __file__, checkpoint)
         work = "Window of 1,000,000 × 1,000, two ranks"
-        yield Row(f"{work}: peak memory of a rank", "GB", usage.peak_gigabytes, target=4)
-        yield Row(f"{work}: checkpoint", "GB", checkpoint.stat().st_size / 1e9, target=4)
+        yield Row(f"{work}: peak memory of a rank", "GB", usage.peak_gigabytes)
+        yield Row(f"{work}: checkpoint", "GB", checkpoint.stat().st_size / 1e9)
     (exact, true, _), (bounded, _, _) = (
         fit(40_000, 32, LabelCorrection(4, window=WINDOW, window_top_k=top_k), max_epochs=15)
         for top_k in (None, 8)

@@ -1,21 +1,18 @@
 """Train through wrong labels, and correct them. The names in `__all__` are the public API."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from plc_lightning.moved import MovedModules
 
 if TYPE_CHECKING:
     from plc_lightning.cleaning.clean import clean_labels
     from plc_lightning.correction.rules import correct_labels
-    from plc_lightning.data.batches import Batch
+    from plc_lightning.data.loading.batches import Batch
     from plc_lightning.data.record import DataRecord, Split
     from plc_lightning.data.views import Augmentation
-    from plc_lightning.experiment.prediction import predict
-    from plc_lightning.experiment.trained import load_network
     from plc_lightning.methods.plus import PlusCorrection
     from plc_lightning.models.losses import Loss
+    from plc_lightning.predicting.predictions import predict
+    from plc_lightning.predicting.trained import load_network
     from plc_lightning.training.classifier import Classifier
     from plc_lightning.training.correction import LabelCorrection
     from plc_lightning.training.datamodule import NoisyLabelDataModule
@@ -53,7 +50,7 @@ _MODULES = {
     "MixesInputs": "training.protocols",
     "PredictsLogits": "training.protocols",
     "CorrectionWarning": "training.notices",
-    "Batch": "data.batches",
+    "Batch": "data.loading.batches",
     "DataRecord": "data.record",
     "Split": "data.record",
     "PlusCorrection": "methods.plus",
@@ -67,11 +64,9 @@ _MODULES = {
     "NoisyLabelDataModule": "training.datamodule",
     "clean_labels": "cleaning.clean",
     "correct_labels": "correction.rules",
-    "load_network": "experiment.trained",
-    "predict": "experiment.prediction",
+    "load_network": "predicting.trained",
+    "predict": "predicting.predictions",
 }
-
-sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

@@ -10,11 +10,9 @@ from scipy.sparse import csr_matrix
 
 from plc_lightning import clean_labels
 from plc_lightning.cleaning.faults.outliers import Outliers
-from plc_lightning.cleaning.faults.tags import TagVerdicts
-from plc_lightning.cleaning.findings import RESULT_COLUMNS
-from plc_lightning.cleaning.output.saved import load_findings
-from plc_lightning.cleaning.results import FAULT_COLUMNS
-from plc_lightning.data.embeddings import class_names, encoding
+from plc_lightning.cleaning.folder.findings_file import load_findings
+from plc_lightning.cleaning.rows.corrected_table import FAULT_COLUMNS, RESULT_COLUMNS
+from plc_lightning.data.embeddings import encoding
 from plc_lightning.data.images import open_image
 from plc_lightning.errors import InputError
 
@@ -132,7 +130,7 @@ def test_cleaning_a_corrected_file_again_keeps_the_old_results_but_does_not_lear
     second = clean_labels("one/corrected.csv", out="two", label_column=label_column)
     assert second.status_2.tolist() == first.status.tolist()
     assert second.given_label.tolist() == first[label_column].tolist()
-    assert load_findings(Path("two/findings.parquet")).about.shown_columns == ["height", "girth", "age"]
+    assert load_findings(Path("two/findings.parquet")).display.shown_columns == ["height", "girth", "age"]
 
 
 @with_script
@@ -143,7 +141,7 @@ def test_an_unreadable_image_is_named_kept_and_skipped(monkeypatch, caplog):
         return torch.tensor([[value / 255, 0.9] for value in red]), faults
 
     monkeypatch.setattr(encoding, "encode_images", encode_images)
-    monkeypatch.setattr(class_names, "score_class_names", lambda *_: None)
+    monkeypatch.setattr(encoding, "encode_captions", lambda *_: None)
     for name, colour in {"blue/1": "blue", "blue/2": "red", "red/3": "red", "red/4": "red"}.items():
         Path("photos", name).parent.mkdir(parents=True, exist_ok=True)
         Image.new("RGB", (300, 150), colour).save(f"photos/{name}.png")
@@ -152,7 +150,7 @@ def test_an_unreadable_image_is_named_kept_and_skipped(monkeypatch, caplog):
     assert table.status.tolist() == ["kept", "corrected", "unreadable", "kept", "kept"]
     assert table.loc["red/0broken.png", ["corrected_label", "suggested_label"]].tolist() == ["red", ""]
     assert "red/0broken.png is broken" in caplog.text
-    assert list(load_findings(Path("out/findings.parquet")).thumbnails) == [0, 1, 3, 4]
+    assert list(load_findings(Path("out/findings.parquet")).display.thumbnails) == [0, 1, 3, 4]
 
 
 @with_script
@@ -230,8 +228,7 @@ def test_text_columns_other_columns_and_descriptions_all_reach_the_estimator(scr
     def encode_texts(texts, *_, **__):
         return torch.tensor([[1.0 * ("purr" in text), 1.0 * ("bark" in text)] for text in texts]) + 0.01
 
-    for module in (encoding, class_names):
-        monkeypatch.setattr(module, "encode_texts", encode_texts)
+    monkeypatch.setattr(encoding, "encode_texts", encode_texts)
     frame = pd.DataFrame(
         {"title": ["it purrs", "it barks", "", "a bark"], "body": ["purr", "bark", "a", "b"]}
     )
@@ -251,11 +248,10 @@ def test_descriptions_that_no_encoder_reads_are_not_dropped_in_silence(caplog):
 
 @with_script
 def test_tags_are_corrected_checked_and_exported(monkeypatch):
-    def judge_tags(tags, embeddings, *_, **__):
-        probability = np.pad(embeddings[0], [(0, 0), (0, tags.shape[1] - 3)]).astype(float)
-        return TagVerdicts(probability, np.where(tags, probability, 1 - probability).prod(1))
+    def estimate_tags(evidence, tags, seed):
+        return np.pad(evidence.embeddings[0], [(0, 0), (0, tags.shape[1] - 3)]).astype(float)
 
-    monkeypatch.setattr("plc_lightning.cleaning.faults.tags.judge_tags", judge_tags)
+    monkeypatch.setattr("plc_lightning.cleaning.estimator.tags.estimate_tags", estimate_tags)
     Path("t.csv").write_text("id,label\n0,a|b\n1,c\n2,\n3,b|a\n4,a\n")
     features = [[0.9, 0.1, 0.8], [0.6, 0, 1], [0, 0, 0.1], [1, 1, 0], [0.1, 0, 0]]
     options = {"features": features, "tag_separator": "|", "out": "out", "min_confidence": 0.7}

@@ -61,7 +61,11 @@ def test_runs_csv_has_settings_result_and_hardware_but_no_machine_path(tmp_path)
         ("result.json", '{"test_acc', "result.json is missing or damaged"),
         ("result.json", "[]", "result.json is damaged"),
         ("result.json", '{"format_version": 2}', "result.json is from a later plc-lightning"),
-        ("result.json", '{"selection": "", "given_labels_sha256": ""}', "result.json has no accuracy"),
+        (
+            "result.json",
+            '{"format_version": 1, "selection": "", "given_labels_sha256": ""}',
+            "result.json has no accuracy",
+        ),
         ("config.yaml", None, "config.yaml is missing or damaged"),
         ("config.yaml", "a: !!python/name:os.system", "config.yaml is missing or damaged"),
         ("config.yaml", "seed: 0", "config.yaml lacks data.name"),

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from plc_lightning.correction import neighbours
-from plc_lightning.correction.neighbours import nearest_rows, neighbour_similarities, neighbour_votes
+from plc_lightning.correction.neighbours import nearest_rows, neighbour_votes
 
 
 @pytest.mark.parametrize(("exact_rows", "recall"), [(8000, 0.999), (100, 0.9)])
@@ -45,7 +45,8 @@ def test_block_sizes_offsets_and_autocast_change_nothing(monkeypatch, exact_rows
         assert (nearest_rows(points + 1000, 5) == expected).float().mean() > 0.99
 
 
-def test_similarities_are_cosines():
-    points = torch.tensor([[2.0, 0.0], [3.0, 4.0], [0.0, 0.0]])
-    cosines = neighbour_similarities(points, torch.tensor([[1, 2], [0, 1], [0, 1]]))
-    torch.testing.assert_close(cosines, torch.tensor([[0.6, 0], [0.6, 1], [0, 0]]))
+@pytest.mark.parametrize("exact_rows", [8000, 100])
+def test_some_rows_alone_get_the_neighbours_that_they_would_among_all(monkeypatch, exact_rows):
+    monkeypatch.setattr(neighbours, "EXACT_ROWS", exact_rows)
+    points, rows = torch.randn(1000, 6, generator=torch.manual_seed(0)), torch.arange(0, 1000, 7)
+    assert torch.equal(nearest_rows(points, 5, 800, rows), nearest_rows(points, 5, 800)[rows])

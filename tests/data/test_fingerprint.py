@@ -7,6 +7,7 @@ from torch.utils.data import Dataset
 
 from plc_lightning.data.fingerprint import fingerprint
 from plc_lightning.data.record import DataRecord, Split
+from plc_lightning.migrations import first_fingerprint
 
 
 class Items(Dataset):
@@ -20,9 +21,9 @@ class Items(Dataset):
         return self.wrap(self.values[row])
 
 
-def hashed(values, wrap, **options):
+def hashed(values, wrap, how=fingerprint):
     labels = torch.zeros(len(values), dtype=torch.long)
-    return fingerprint(DataRecord(("a", "b"), Split(Items(values, wrap), labels)), **options)
+    return how(DataRecord(("a", "b"), Split(Items(values, wrap), labels)))
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,7 @@ def hashed(values, wrap, **options):
 def test_one_changed_item_of_a_custom_dataset_changes_the_fingerprint(wrap):
     values, changed = list(range(50)), [*range(37), -1, *range(38, 50)]
     assert hashed(values, wrap) == hashed(values, wrap) != hashed(changed, wrap)
-    assert hashed(values, wrap, read_datasets=False) == hashed(changed, wrap, read_datasets=False)
+    assert hashed(values, wrap, first_fingerprint) == hashed(changed, wrap, first_fingerprint)
 
 
 def test_a_dataset_with_its_own_randomness_is_stable_and_says_so(caplog):

@@ -9,7 +9,8 @@ from torch import nn
 from plc_lightning import Classifier
 from plc_lightning.data.datasets.digits import read_digits
 from plc_lightning.errors import InputError
-from plc_lightning.experiment.assembly import make_datamodule, make_method_callbacks, make_module
+from plc_lightning.experiment.assembly import make_datamodule, make_module
+from plc_lightning.experiment.method import make_method_callbacks
 
 digits = cache(read_digits)
 composed = cache(lambda *overrides: settings(*SHORT, *overrides))

@@ -10,7 +10,7 @@ from plc_lightning.errors import InputError
 STALLS_WHILE_WRITING = """
 import sys
 from plc_lightning import clean_labels
-from plc_lightning.cleaning.output import folder
+from plc_lightning.cleaning.folder import files as folder
 
 def stall(outcome, path):
     path.write_text("half")

@@ -13,7 +13,7 @@ from tiny_encoders import write_text_encoder, write_timm_resnet
 from plc_lightning import predict
 from plc_lightning.data.augment import BatchTransform
 from plc_lightning.data.images import ImageFiles
-from plc_lightning.data.network_inputs import for_network
+from plc_lightning.data.loading.network_inputs import for_network
 from plc_lightning.errors import InputError
 from plc_lightning.models.pretrained import TextClassifier, TimmClassifier
 

@@ -8,11 +8,13 @@ import pyarrow as pa
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
-from review_cases import download, listed, made_up, press, show, with_checks
+from review_cases import CLASSES, download, edited, listed, made_up, press, show, with_checks
 
-from plc_lightning.cleaning.findings import Outcome, Tags
 from plc_lightning.cleaning.review import page as page_module
-from plc_lightning.data.tabular.formulas import escape
+from plc_lightning.cleaning.rows.findings import Crowd, Faults
+from plc_lightning.cleaning.rows.outcome import Outcome
+from plc_lightning.cleaning.rows.tags import Tags
+from plc_lightning.data.files.formulas import escape
 
 
 def pictured(rows, **parts):
@@ -23,11 +25,11 @@ def pictured(rows, **parts):
         return file.getvalue()
 
     about = {"shows": "image", "shown_columns": ["text"]}
-    return made_up(rows, about=about, thumbnails={row: webp(row) for row in range(rows)}, **parts)
+    return made_up(rows, **about, thumbnails={row: webp(row) for row in range(rows)}, **parts)
 
 
 def test_with_nothing_changed_it_opens_on_the_most_suspect_and_says_what_it_cannot_know(page):
-    findings = made_up(wrong=0, label_quality=np.linspace(1, 0.9, 12), most_informative=np.array([7, 2]))
+    findings = made_up(wrong=0, quality=np.linspace(1, 0.9, 12), most_informative=np.array([7, 2]))
     show(page, findings, folder="my out")
     assert listed(page) == list(range(12))[::-1]
     expect(page.locator(".headline")).to_have_text("0 of 12 labels changed")
@@ -64,7 +66,7 @@ def test_search_and_filters_reach_any_row_which_shows_its_neighbours_and_columns
 
 def test_the_grid_groups_pictures_and_decides_many_with_one_undo(page, monkeypatch):
     monkeypatch.setattr(page_module, "PICTURES_PER_BLOCK", 7)
-    show(page, pictured(24, wrong=9, label_quality=np.arange(24) * 5 % 24 / 24))
+    show(page, pictured(24, wrong=9, quality=np.arange(24) * 5 % 24 / 24))
     page.click("#view-all")
     expect(page.locator("#rows img").last).to_have_js_property("naturalWidth", 24)
     assert page.locator("#rows img").evaluate_all("all => all.map(x => x.naturalWidth)") == [*range(1, 25)]
@@ -91,7 +93,7 @@ def test_the_grid_groups_pictures_and_decides_many_with_one_undo(page, monkeypat
 def test_the_audit_is_blind_and_its_figures_are_those_of_the_next_run(page):
     findings = made_up(300, wrong=60, neighbours=np.zeros((300, 1), dtype=int))
     order = Outcome(findings, 0.5).audit_order.tolist()
-    truth = np.where(np.arange(300) % 4 == 0, findings.given + 1, findings.given) % 3
+    truth = np.where(np.arange(300) % 4 == 0, findings.labels.given + 1, findings.labels.given) % 3
     show(page, findings)
     # These are decided in sight of the suggestion, so the audit must ask about them again.
     page.click("#view-changed")
@@ -101,13 +103,15 @@ def test_the_audit_is_blind_and_its_figures_are_those_of_the_next_run(page):
     expect(page.locator(".asked .text")).to_have_text(f"Text {order[0]} of 300")
     assert "shop" not in page.locator("main").inner_text()
     press(page, "1 u g")
-    expect(page.locator("#question .given")).to_have_text(findings.about.classes[findings.given[order[0]]])
+    expect(page.locator("#question .given")).to_have_text(CLASSES[findings.labels.given[order[0]]])
     press(page, "x " + " ".join(str(truth[row] + 1) for row in order[1:100]))
     expect(page.locator(".rates")).to_have_count(0)
     press(page, str(truth[order[100]] + 1))
     live = page.locator("#audit-result td").all_text_contents()
 
-    checks = {row: findings.suggested[row] for row in range(60)} | {row: truth[row] for row in order[1:101]}
+    checks = {row: findings.labels.suggested[row] for row in range(60)} | {
+        row: truth[row] for row in order[1:101]
+    }
     checks.pop(order[0], None)
     after_rerun = with_checks(findings, checks, dropped=order[:1])
     audit = Outcome(after_rerun, 0.5).audit
@@ -128,13 +132,14 @@ def test_duplicates_outliers_overlaps_and_annotators_each_have_a_view(page):
     counts = np.zeros((2, 3, 3))
     counts[0, 1, 1] = counts[1, 1, 2] = counts[1, 2, 2] = 1
     findings = made_up(
-        about={"overlaps": [[0, 1, 0.8]], "annotators": ["w1", "w2"]},
-        duplicate_group=np.array([-1, -1, -1, 1, 0, 0, 1, -1, -1, 1, -1, -1]),
         split=np.array(["train"] * 9 + ["test"] * 3),
-        outlier=np.isin(np.arange(12), [1, 8]),
-        outlier_score=np.arange(12) / 12,
-        votes=votes,
-        annotator_counts=counts,
+        faults=Faults(
+            duplicate_group=np.array([-1, -1, -1, 1, 0, 0, 1, -1, -1, 1, -1, -1]),
+            outlier=np.isin(np.arange(12), [1, 8]),
+            outlier_score=np.arange(12) / 12,
+            overlaps=[[0, 1, 0.8]],
+        ),
+        crowd=Crowd(["w1", "w2"], votes, counts),
     )
     show(page, findings)
     page.click("#view-duplicates")
@@ -162,9 +167,13 @@ def test_duplicates_outliers_overlaps_and_annotators_each_have_a_view(page):
 def test_tags_are_decided_one_by_one(page):
     given = np.array([[1, 1, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]], dtype=bool)
     probability = np.array([[0.9, 0.1, 0.8], [0.9, 0.7, 0.1], [0.1, 0.9, 0.1], [0.1, 0.1, 0.9]])
-    none = np.full(4, -1)
-    findings = made_up(4, tags=Tags(given, np.full((4, 3), -1), probability))
-    show(page, replace(findings, given=none, suggested=none))
+    findings = made_up(4)
+    shared = {
+        name: getattr(findings.labels, name)
+        for name in ("names", "dropped", "confidence", "quality", "judged")
+    }
+    tags = Tags(given=given, checked=np.full((4, 3), -1), probability=probability, **shared)
+    show(page, replace(findings, labels=tags))
     page.click("#view-wrong")
     assert listed(page) == [0]
     page.click("#view-missing")
@@ -204,8 +213,8 @@ def test_odd_text_stays_text_on_the_page_and_in_the_download(page):
         "NA",
     ]
     about = {"name": markup, "label_column": "=y", "shown_columns": ["<b>"], "notes": [markup]}
-    findings = made_up(12, wrong=12, classes=odd, about=about)
-    show(page, replace(findings, cells=pa.table({"id": odd, "<b>": [markup] * 12, "=y": odd})))
+    findings = made_up(12, wrong=12, classes=odd, **about)
+    show(page, edited(findings, cells=pa.table({"id": odd, "<b>": [markup] * 12, "=y": odd})))
     assert set(page.locator(".text").all_text_contents()) == {markup}
     assert page.locator("#rows .given").all_text_contents() == odd
     for _ in range(page.locator("#views button").count()):

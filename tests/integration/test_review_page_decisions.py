@@ -2,17 +2,16 @@
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from review_cases import download, listed, made_up, press, show, with_checks
+from review_cases import download, edited, listed, made_up, press, show, with_checks
 
-from plc_lightning.cleaning.findings import Outcome
-from plc_lightning.cleaning.output.saved import load_findings
+from plc_lightning.cleaning.folder.findings_file import load_findings
 from plc_lightning.cleaning.review import write_review
+from plc_lightning.cleaning.rows.outcome import Outcome
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "cleaning-c6ac6de"
 
@@ -59,20 +58,22 @@ def test_a_trusted_file_edited_after_the_download_overrules_the_browser(page):
 
 @pytest.mark.parametrize("key", ["id", None])
 def test_decisions_follow_their_rows_through_an_edit_of_the_input_and_fit_no_other_data(page, key):
-    first = made_up(about={"key_column": key})
+    first = made_up(key_column=key)
     show(page, first)
     press(page, "a r")
-    edited = made_up(about={"key_column": key}, given=np.array([*first.given[:-1], 0]))
-    reversed_rows = replace(edited, cells=edited.cells.take(np.arange(12)[::-1]), given=edited.given[::-1])
+    other = made_up(key_column=key, given=np.array([*first.labels.given[:-1], 0]))
+    reversed_rows = edited(
+        other, cells=other.table.cells.take(np.arange(12)[::-1]), given=other.labels.given[::-1]
+    )
     show(page, reversed_rows)
     assert download(page) == ([("r1", "Coat"), ("r0", "Coat")] if key else [("10", "Coat"), ("11", "Coat")])
-    show(page, made_up(rows=14, about={"key_column": key}))
+    show(page, made_up(rows=14, key_column=key))
     expect(page.locator("#progress")).to_have_text("0 decisions")
 
 
 def test_rows_that_have_only_a_number_keep_their_decisions_by_folder(page):
-    bare = made_up(about={"key_column": None, "shows": "columns", "shown_columns": []})
-    bare = replace(bare, cells=bare.cells.select(["label"]))
+    bare = made_up(key_column=None, shows="columns", shown_columns=[])
+    bare = edited(bare, cells=bare.table.cells.select(["label"]))
     show(page, bare)
     press(page, "a")
     show(page, bare, folder="other")

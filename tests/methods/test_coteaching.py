@@ -6,7 +6,7 @@ from blobs import trainer
 from fixed_networks import Fixed, frozen
 
 from plc_lightning import NoisyLabelDataModule
-from plc_lightning.data.loader import Batch
+from plc_lightning.data.loading.batches import Batch
 from plc_lightning.methods.coteaching import CoTeachingPlus, select_small_losses
 from plc_lightning.methods.elr import EarlyLearningLoss
 from plc_lightning.models.losses import CrossEntropy

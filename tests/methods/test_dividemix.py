@@ -7,7 +7,7 @@ from fixed_networks import frozen
 from torch import nn
 
 from plc_lightning import Mixture
-from plc_lightning.data.loader import Batch
+from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import InputError
 from plc_lightning.methods import dividemix
 from plc_lightning.methods.dividemix import DivideMix, clean_probabilities

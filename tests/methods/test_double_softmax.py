@@ -10,7 +10,7 @@ from blobs import trainer
 from jobs import settings
 
 from plc_lightning import NoisyLabelDataModule
-from plc_lightning.experiment.assembly import make_method_callbacks
+from plc_lightning.experiment.method import make_method_callbacks
 
 CLASSES, WINDOW = 14, 5
 

@@ -6,7 +6,7 @@ from fixed_networks import frozen
 from torch import nn
 
 from plc_lightning import Classifier
-from plc_lightning.data.loader import Batch
+from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import InputError
 from plc_lightning.methods.coteaching import CoTeachingPlus
 from plc_lightning.methods.elr import EarlyLearningLoss

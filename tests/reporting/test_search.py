@@ -1,4 +1,3 @@
-import csv
 import itertools
 import shlex
 
@@ -11,7 +10,7 @@ from plc_lightning.experiment.config import compose_config
 from plc_lightning.reporting.commands import command_of
 from plc_lightning.reporting.markup import markdown
 from plc_lightning.reporting.notes import make_notes
-from plc_lightning.reporting.sheets import cells_csv
+from plc_lightning.reporting.sheets import cells_sheet
 from plc_lightning.runs.naming import settings
 
 
@@ -42,11 +41,11 @@ def test_a_search_is_ranked_by_validation_and_shows_only_the_chosen_test_score(t
 
 def test_the_sheet_has_a_filled_column_for_each_swept_key(tmp_path):
     write_grid(tmp_path)
-    rows = list(csv.DictReader(cells_csv(tables_in(tmp_path)).splitlines()))
+    rows = cells_sheet(tables_in(tmp_path)).to_pylist()
     columns = ("validation_rank", "delta", "method.delta", "method.warmup_epochs")
     assert [[row[name] for name in columns] for row in rows[::3]] == [
-        ["1", "0.5", "0.5", "6"],
-        ["4", "0.1", "0.1", "1"],
+        [1, 0.5, 0.5, 6],
+        [4, 0.1, 0.1, 1],
     ]
 
 

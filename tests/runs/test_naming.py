@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from plc_lightning import migrations
 from plc_lightning.experiment.config import CONF, compose_config
-from plc_lightning.runs import added_keys
 from plc_lightning.runs.naming import locate, run_folder_path, settings
 
 RELEASED = json.loads((Path(__file__).parents[1] / "fixtures/names-c6ac6de.json").read_text())
@@ -36,7 +36,7 @@ def released_folder(command):
 
 @pytest.mark.parametrize("command", RELEASED)
 def test_a_released_command_finds_its_released_folder(command):
-    """If this fails after you added a config key, list the key in runs/added_keys.py."""
+    """If this fails after you added a config key, list the key in migrations.py."""
     folder = released_folder(command)
     if command in CORRECTED:
         assert locate(config_of(command))[0] != folder
@@ -65,8 +65,8 @@ def test_our_own_targets_have_unique_last_parts():
 
 
 def test_a_key_with_a_new_default_finds_the_released_run_but_not_a_later_one(monkeypatch):
-    monkeypatch.setitem(added_keys.AS_RELEASED, "loss.care", 0)
-    monkeypatch.setitem(added_keys.NEW_DEFAULTS, "loss.care", 1)
+    monkeypatch.setitem(migrations.ADDED_KEYS, "loss.care", 0)
+    monkeypatch.setitem(migrations.NEW_DEFAULTS, "loss.care", 1)
     old, default, other = (config_of(f"method=standard +loss.care={care}") for care in (0, 1, 2))
     folder = released_folder("method=standard")
     assert locate(default)[0] == locate(old)[0] == folder != locate(other)[0]

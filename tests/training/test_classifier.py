@@ -7,7 +7,7 @@ from blobs import trainer
 from fixed_networks import Fixed, frozen
 
 from plc_lightning import Classifier, NoisyLabelDataModule
-from plc_lightning.data.loader import Batch
+from plc_lightning.data.loading.batches import Batch
 from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.models.losses import CrossEntropy
 from plc_lightning.optim.schedules import Cosine

@@ -10,29 +10,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plc_lightning.cleaning.deliver import (
-    as_frame,
-    check_export_path,
-    earlier_findings,
-    export_labels,
-    set_aside,
-)
-from plc_lightning.cleaning.earlier_checks import carry_checks
-from plc_lightning.cleaning.encode import check_encoder
 from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.cleaning.examine import examine
-from plc_lightning.cleaning.findings import Outcome
-from plc_lightning.cleaning.job import as_names, prepare
-from plc_lightning.cleaning.output.folder import (
+from plc_lightning.cleaning.folder.earlier_checks import carry_checks, earlier_findings, set_aside
+from plc_lightning.cleaning.folder.export import check_export, export_outcome
+from plc_lightning.cleaning.folder.files import (
     check_folder,
     claimed,
     is_cleaning_folder,
     last_settings,
     write_folder,
 )
+from plc_lightning.cleaning.job import prepare
 from plc_lightning.cleaning.reopen import reopen
-from plc_lightning.cleaning.report import report
-from plc_lightning.cleaning.source import as_path, read_source
+from plc_lightning.cleaning.rows.corrected_table import corrected_frame
+from plc_lightning.cleaning.rows.outcome import Outcome
+from plc_lightning.cleaning.source import read_source
+from plc_lightning.cleaning.terminal import tell_outcome
+from plc_lightning.data.features.choice import as_names
+from plc_lightning.data.files.arrays import as_path
 from plc_lightning.errors import require
 
 log = logging.getLogger(__name__)
@@ -101,8 +97,9 @@ def clean_labels(
         Labels are strings.
 
     Example:
-        >>> table = clean_labels("photos/", out="cleaned/")
-        >>> table[table.changed]
+        >>> table = clean_labels("reviews.csv", text_column="text", encoder="char-ngrams", out="cleaned/")
+        >>> table.loc[table.changed, ["id", "given_label", "corrected_label"]].head(1).to_numpy().tolist()
+        [['r9', 'good', 'bad']]
     """
     require(
         min_confidence is None or 0 <= min_confidence <= 1,
@@ -156,29 +153,33 @@ def clean_labels(
         image_column,
         text_column,
         ignored,
+        encoder=encoder,
         votes=cast,
         annotator_columns=voters,
         descriptions=words,
         probs=pred_probs,
     )
-    check_encoder(job, encoder, device)
+    if device not in ("auto", "cpu"):
+        from plc_lightning.data.embeddings.devices import choose_device  # Late: it loads torch.
+
+        choose_device(device)
     if target:
-        check_export_path(source.origin, target, [folder], files)
+        check_export(source.origin, target, files, [folder])
     if folder:
         check_folder(folder, files, has_votes=job.votes is not None)
     with claimed(folder) if folder else nullcontext():
         earlier = earlier_findings(folder) if folder else None
-        carried, homeless = carry_checks(earlier, source.table) if earlier else ({}, {})
+        carried, homeless = carry_checks(earlier, source.table, job.labels) if earlier else ({}, {})
         if carried:
             log.info(
                 f"The {len(carried):,} checks in {folder} are kept. To start without them, name a new folder."
             )
-        findings = examine(replace(job, checks=carried | job.checks), encoder, seed, bool(folder), device)
+        findings, stored = examine(replace(job, checks=carried | job.checks), seed, bool(folder), device)
         outcome = Outcome(findings, *_settings(asked))
         if folder:
             if earlier:
                 set_aside(earlier, homeless, folder)
-            write_folder(outcome, folder)
+            write_folder(outcome, folder, stored)
     return _finish(outcome, folder, target, source.frame)
 
 
@@ -213,7 +214,7 @@ def _bare_rows(labels: Any, votes: Path | pd.DataFrame | None) -> pd.DataFrame:
 def _finish(
     outcome: Outcome, folder: Path | None, export: Path | None, own: pd.DataFrame | None
 ) -> pd.DataFrame:
-    report(outcome, folder)
+    tell_outcome(outcome, folder)
     if export:
-        export_labels(outcome, export)
-    return as_frame(outcome, own)
+        export_outcome(outcome, export)
+    return corrected_frame(outcome, own)

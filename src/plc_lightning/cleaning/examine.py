@@ -1,121 +1,134 @@
 """The first round: encode the rows, look for faults of the data set, and estimate the labels."""
 
 import logging
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from plc_lightning.cleaning.encode import encode_rows
 from plc_lightning.cleaning.estimator.evidence import Evidence
-from plc_lightning.cleaning.findings import About, Findings, Tags
-from plc_lightning.cleaning.job import Job, prepare, tell_user
-from plc_lightning.cleaning.output.stored_evidence import StoredEvidence
+from plc_lightning.cleaning.faults.copy_groups import rank_copies
+from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
+from plc_lightning.cleaning.job import Job, tell_user
 from plc_lightning.cleaning.review import make_thumbnails, rows_by_need
 from plc_lightning.cleaning.rounds import run_round, spread
-from plc_lightning.data.tabular.classes import UNLABELLED
-from plc_lightning.data.tabular.keys import best_key
-from plc_lightning.data.tabular.table_inputs import other_columns
-
-__all__ = ["Job", "examine", "prepare"]
+from plc_lightning.cleaning.rows.findings import Account, Crowd, Display, Faults, Findings, Table
+from plc_lightning.cleaning.rows.origin import IMAGE_FOLDER
+from plc_lightning.data.embeddings.class_names import score_class_names
+from plc_lightning.data.features.choice import other_columns
+from plc_lightning.data.features.encoded_columns import ImageColumn, TextColumn
+from plc_lightning.data.files.classes import UNLABELLED
+from plc_lightning.data.files.keys import best_key
 
 log = logging.getLogger(__name__)
 
 SHOWN_NEIGHBOURS = 10
 
 
-def examine(
-    job: Job, encoder: str | Path | None, seed: int, pictures: bool, device: str = "auto"
-) -> Findings:
-    about, count = _about(job, seed), len(job.given)
-    kind = "in {:,} classes" if job.tags is None else "with {:,} tags"
-    log.info(f"{count:,} rows {kind.format(len(job.classes))}, judged by {about.judged_by}.")
-    encoded = encode_rows(job, encoder, device, partial(tell_user, about.notes))
-    if faults := list(encoded.unreadable.values()):
+def examine(job: Job, seed: int, pictures: bool, device: str = "auto") -> tuple[Findings, StoredEvidence]:
+    table, count = job.source.table, len(job.labels.given)
+    log.info(f"{count:,} rows {job.labels}, judged by {_judged_by(job)}.")
+    stored, unreadable = _gather_evidence(job, device)
+    if unreadable:
         log.warning(
-            "\n  ".join([f"Rows that cannot be read keep their labels ({len(faults):,}):", *faults[:20]])
+            "\n  ".join(
+                [f"Rows that cannot be read keep their labels ({len(unreadable):,}):", *unreadable[:20]]
+            )
         )
-    rows = np.delete(np.arange(count), list(encoded.unreadable))
+    faults, display = None, _display(job)
+    if stored.evidence.blocks:
+        faults, stored = _find_faults(job, stored)
+        nearest = stored.rows[np.asarray(stored.evidence.neighbours)[:, :SHOWN_NEIGHBOURS]]
+        display = replace(display, neighbours=spread(nearest, stored.rows, count, -1))
+    # A file's name need not be valid UTF-8.
+    unreadable = [fault.encode(errors="backslashreplace").decode() for fault in unreadable]
+    key = best_key(table, next(iter(job.inputs.images), None))
+    findings = Findings(
+        Table(job.source.name, table.cells, table.label_column, key, table.splits),
+        job.labels,
+        display,
+        Account(_judged_by(job), job.notes, unreadable, seed, stored.checksum()),
+        job.source.origin,
+        faults,
+        Crowd(job.votes.annotators, job.votes.votes) if job.votes else None,
+    )
+    findings, stored = run_round(findings, stored, job.checks)
+    if pictures and job.inputs.images:
+        thumbnails = make_thumbnails(next(iter(job.inputs.images.values())), rows_by_need(findings).tolist())
+        findings = replace(findings, display=replace(findings.display, thumbnails=thumbnails))
+    return findings, stored
+
+
+def _gather_evidence(job: Job, device: str) -> tuple[StoredEvidence, list[str]]:
+    """Of the readable rows; and what is wrong with each of the others."""
+    given, unreadable = job.labels.as_classes(job.labels.given), {}
+    if job.source.features is None:
+        encoded = job.pipeline.encode(job.inputs, device)
+        embeddings, columns = job.pipeline.fit(encoded, np.arange(len(given))).blocks(encoded)
+        unreadable = encoded.unreadable(has_other_evidence=job.votes is not None or job.probs is not None)
+    else:
+        embeddings, columns = [job.source.features], None
+    rows = np.delete(np.arange(len(given)), list(unreadable))
 
     def readable(array: Any) -> Any:
-        return array if array is None or len(rows) == count else array[rows]
+        return array[rows] if array is not None and unreadable else array
 
     evidence = Evidence(
-        len(job.classes),
-        np.full(len(rows), UNLABELLED) if job.given_is_majority else job.given[rows],
-        embeddings=tuple(map(readable, encoded.embeddings)),
-        columns=readable(encoded.columns),
+        len(job.labels.names),
+        np.full(len(rows), UNLABELLED) if job.given_is_majority else given[rows],
+        embeddings=tuple(map(readable, embeddings)),
+        columns=readable(columns),
         probs=readable(job.probs),
-        name_scores=readable(encoded.name_scores),
-        votes=None if job.votes is None else _votes_on(rows, job.votes.votes),
+        name_scores=readable(
+            _name_scores(job, list(zip(job.pipeline.media, embeddings, strict=False)), device)
+        ),
+        votes=_votes_on(rows, job.votes.votes) if job.votes else None,
     )
-    blank = np.full(count, UNLABELLED)
-    findings = Findings(
-        # A file's name need not be valid UTF-8.
-        replace(about, unreadable=[fault.encode(errors="backslashreplace").decode() for fault in faults]),
-        job.source.table.cells,
-        job.given,
-        checked=blank,
-        suggested=blank,
-        confidence=np.full(count, np.nan),
-        label_quality=np.full(count, np.nan),
-        judged=np.zeros(count, bool),
-        thumbnails={},
-        split=job.source.splits,
-        votes=None if job.votes is None else job.votes.votes,
-        tags=None
-        if job.tags is None
-        else Tags(job.tags, np.full(job.tags.shape, -1), job.tags.astype(float)),
-    )
-    stored = StoredEvidence(rows, evidence)
-    if evidence.embeddings or evidence.columns is not None:
-        findings, stored = _find_faults(job, findings, stored, device)
-    about = replace(findings.about, evidence_id=stored.checksum())
-    findings = run_round(replace(findings, about=about), stored, job.checks)
-    if pictures and job.inputs.images:
-        thumbnails = make_thumbnails(job.inputs.images[0].paths, rows_by_need(findings).tolist())
-        return replace(findings, thumbnails=thumbnails)
-    return findings
+    return StoredEvidence(rows, evidence), list(unreadable.values())
 
 
-def _about(job: Job, seed: int) -> About:
-    source, inputs, table = job.source, job.inputs, job.source.table
-    if inputs.media:
-        shows, shown = "image" if inputs.images else "text", [inputs.media[0].column]
-    else:
-        used = set(inputs.columns.features.names if inputs.columns else other_columns(table))
-        shows, shown = "columns", [name for name in table.cells.column_names if name in used]
-    return About(
-        name=source.name,
-        classes=job.classes,
-        label_column=table.label_column,
-        key_column=best_key(table, inputs.images[0].column if inputs.images else None),
-        shows=shows,
-        shown_columns=shown,
-        judged_by=_judged_by(job),
-        notes=list(job.notes),
-        unreadable=[],
-        image_columns=[images.column for images in inputs.images],
-        text_columns=[texts.column for texts in inputs.texts],
-        annotators=job.votes.annotators if job.votes else [],
-        tag_separator=source.origin.tag_separator,
-        origin=asdict(source.origin),
-        seed=seed,
+def _name_scores(
+    job: Job, media: list[tuple[ImageColumn | TextColumn, np.ndarray]], device: str
+) -> np.ndarray | None:
+    """How well each row matches each class's words, on average over its images and texts."""
+    found = [
+        score_class_names(features, job.class_words, partial(medium.encode_names, device=device))
+        for medium, features in media
+    ]
+    if scores := [each for each in found if each is not None]:
+        return np.mean(scores, axis=0)
+    if job.has_descriptions:
+        if job.source.features is not None:
+            fix = "Name the text or image-text encoder that made the features with --encoder."
+        elif job.inputs.images:
+            fix = "For images, name an encoder that also reads text, such as google/siglip-base-patch16-224."
+        else:
+            fix = "They need words for two or more classes, and text or images to be compared with."
+        tell_user(job.notes, f"The classes' descriptions are not used. {fix}")
+    return None
+
+
+def _display(job: Job) -> Display:
+    inputs, table = job.inputs, job.source.table
+    shows: Literal["image", "text", "columns"] = (
+        "image" if inputs.images else "text" if inputs.texts else "columns"
     )
+    used = set(inputs.plain_columns or other_columns(table))
+    shown = inputs.media[:1] or [name for name in table.cells.column_names if name in used]
+    return Display(shows, shown, list(inputs.images), list(inputs.texts))
 
 
 def _judged_by(job: Job) -> str:
     if job.source.features is not None:
         parts = [f"the {job.source.features.shape[1]:,} features that were given"]
     else:
-        parts = ["the images"] if job.source.images else [str(part) for part in job.inputs.parts]
+        parts = ["the images" if job.source.origin.format == IMAGE_FOLDER else str(job.inputs)]
     if job.votes:
         parts.append(f"{len(job.votes.votes):,} votes of {len(job.votes.annotators):,} annotators")
     if job.probs is not None:
         parts.append("the probabilities that were given")
-    return " and ".join(parts)
+    return " and ".join(filter(None, parts))
 
 
 def _votes_on(rows: np.ndarray, votes: np.ndarray) -> np.ndarray:
@@ -124,33 +137,34 @@ def _votes_on(rows: np.ndarray, votes: np.ndarray) -> np.ndarray:
     return np.column_stack([np.searchsorted(rows, kept[:, 0]), kept[:, 1:]])
 
 
-def _find_faults(
-    job: Job, findings: Findings, stored: StoredEvidence, device: str
-) -> tuple[Findings, StoredEvidence]:
-    """Duplicates, outliers and overlapping classes. No check changes them, so they are looked for once."""
+def _find_faults(job: Job, stored: StoredEvidence) -> tuple[Faults, StoredEvidence]:
+    """The evidence gains the rows' copies and neighbours."""
     # Late: a refusal and a further round should not wait for these.
-    from plc_lightning.cleaning.faults.copies import find_copies, rank_copies
-    from plc_lightning.cleaning.faults.neighbours import find_neighbours
+    from plc_lightning.cleaning.faults.copies import find_copies
     from plc_lightning.cleaning.faults.outliers import find_outliers
     from plc_lightning.cleaning.faults.overlap import overlapping_classes
+    from plc_lightning.correction.graph import graph_of_features
 
-    rows, count = stored.rows, len(job.given)
-    embeddings, columns, given = stored.evidence.embeddings, stored.evidence.columns, job.given[stored.rows]
-    near = find_neighbours(embeddings, columns)
-    texts = [each.texts.take(rows).to_pylist() for each in job.inputs.texts]
-    images = [[each.paths[row] for row in rows] for each in job.inputs.images]
-    copies = find_copies(near, embeddings, columns, texts, images)
-    splits = None if findings.split is None else findings.split[rows]
-    groups = rank_copies(copies, given if job.tags is None else job.tags[rows], splits)
-    outliers = find_outliers(near, embeddings, columns, given if job.tags is None else None, copies)
-    overlaps = overlapping_classes(near, given, len(job.classes), copies) if job.tags is None else []
-    findings = replace(
-        findings,
-        about=replace(findings.about, overlaps=[[int(a), int(b), float(share)] for a, b, share in overlaps]),
-        neighbours=spread(rows[near.indices[:, :SHOWN_NEIGHBOURS]], rows, count, -1),
-        duplicate_group=spread(groups.group, rows, count, -1),
-        outlier_score=spread(outliers.score, rows, count, np.nan),
-        outlier=spread(outliers.marked, rows, count, False),
+    rows, labels, splits = stored.rows, job.labels, job.source.table.splits
+    embeddings, columns, classes = (
+        stored.evidence.embeddings,
+        stored.evidence.columns,
+        labels.as_classes(labels.given),
     )
-    reusable = {} if job.tags is None else near._asdict()
-    return findings, StoredEvidence(rows, replace(stored.evidence, copies=copies), reusable)
+    graph = graph_of_features(embeddings, columns)
+    texts, images = (
+        [[cells[row] for row in rows] for cells in each.values()]
+        for each in (job.inputs.texts, job.inputs.images)
+    )
+    copies = find_copies(graph, embeddings, columns, texts, images)
+    groups = rank_copies(copies, labels.given[rows], None if splits is None else splits[rows])
+    outliers = find_outliers(graph, embeddings, columns, classes[rows], copies)
+    overlaps = overlapping_classes(graph, classes[rows], len(labels.names), copies)
+    faults = Faults(
+        spread(groups.group, rows, len(classes), -1),
+        spread(outliers.score, rows, len(classes), np.nan),
+        spread(outliers.marked, rows, len(classes), False),
+        [*map(list, overlaps)],
+    )
+    evidence = replace(stored.evidence, copies=copies, neighbours=graph.indices.astype(np.int32))
+    return faults, StoredEvidence(rows, evidence)

@@ -3,21 +3,20 @@
 import logging
 import shlex
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from plc_lightning.cleaning.deliver import check_export_path, earlier_findings, set_aside
-from plc_lightning.cleaning.earlier_checks import stored_checks
-from plc_lightning.cleaning.findings import Findings, Outcome
-from plc_lightning.cleaning.origin import Origin
-from plc_lightning.cleaning.output.folder import EVIDENCE, FINDINGS, check_folder, claimed, write_folder
-from plc_lightning.cleaning.output.saved import load_findings
-from plc_lightning.cleaning.output.stored_evidence import StoredEvidence, load_evidence
-from plc_lightning.cleaning.rounds import run_round
-from plc_lightning.cleaning.trusted import read_checks
-from plc_lightning.data.tabular.table_files import LabelledTable
+from plc_lightning.cleaning.folder.earlier_checks import earlier_findings, set_aside
+from plc_lightning.cleaning.folder.evidence_file import StoredEvidence, load_evidence
+from plc_lightning.cleaning.folder.export import check_export
+from plc_lightning.cleaning.folder.files import EVIDENCE, FINDINGS, check_folder, claimed, write_folder
+from plc_lightning.cleaning.folder.findings_file import load_findings
+from plc_lightning.cleaning.rounds import Round, run_round
+from plc_lightning.cleaning.rows.findings import Findings
+from plc_lightning.cleaning.rows.outcome import Outcome
+from plc_lightning.data.files.evidence.checks import read_checks
+from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.errors import InputError, require
 
 log = logging.getLogger(__name__)
@@ -36,47 +35,46 @@ def reopen(
     check_folder(out, inputs)
     with claimed(out):
         findings, is_copy = load_findings(saved / FINDINGS), not out.samefile(saved)
-        about = findings.about
-        check_folder(out, inputs, has_votes=bool(about.annotators))
+        check_folder(out, inputs, has_votes=findings.crowd is not None)
         if export:
-            require(
-                about.origin,
-                f"{saved} does not record where its input lies. {_again(saved, '--export PATH')}",
-            )
-            check_export_path(Origin(**about.origin or {}), export, (saved, out), inputs)
+            if findings.origin is None:
+                raise InputError(
+                    f"{saved} does not record where its input lies. {_again(saved, '--export PATH')}"
+                )
+            check_export(findings.origin, export, inputs, (saved, out))
+        stored = None
         if trusted is not None:
-            findings = _further_round(findings, saved, trusted)
+            findings, stored = _further_round(findings, saved, trusted)
         else:
-            log.info(f"Deciding again from the saved findings on {about.name}.")
+            log.info(f"Deciding again from the saved findings on {findings.table.name}.")
             if is_copy:
                 with suppress(InputError):  # Then the copy lacks what the original lacks.
-                    findings = replace(findings, stored=_stored(findings, saved))
+                    stored = _stored(findings, saved)
         if is_copy and (replaced := earlier_findings(out)):
-            kept = stored_checks(findings) if replaced.cells.equals(findings.cells) else {}
-            lost = {row: check for row, check in stored_checks(replaced).items() if kept.get(row) != check}
+            kept = findings.labels.checks() if replaced.table.cells.equals(findings.table.cells) else {}
+            lost = {row: check for row, check in replaced.labels.checks().items() if kept.get(row) != check}
             set_aside(replaced, lost, out)
         outcome = Outcome(findings, min_confidence, change_test_rows)
-        write_folder(outcome, out)
+        write_folder(outcome, out, stored)
     return outcome
 
 
-def _further_round(findings: Findings, saved: Path, trusted: Path | pd.DataFrame) -> Findings:
-    about, stored = findings.about, _stored(findings, saved)
-    table, has_tags = LabelledTable(findings.cells, about.label_column), findings.tags is not None
-    new = read_checks(trusted, table, about.classes, log.warning, has_tags, about.tag_separator)
-    log.info(f"A further round on {about.name}, from the stored evidence.")
-    return run_round(findings, stored, stored_checks(findings) | new)
+def _further_round(findings: Findings, saved: Path, trusted: Path | pd.DataFrame) -> Round:
+    table, labels, stored = findings.table, findings.labels, _stored(findings, saved)
+    own = LabelledTable(table.cells, table.label_column)
+    new = read_checks(trusted, own, labels.names, log.warning, labels.read_cell)
+    log.info(f"A further round on {table.name}, from the stored evidence.")
+    return run_round(findings, stored, labels.checks() | new)
 
 
 def _stored(findings: Findings, saved: Path) -> StoredEvidence:
-    again = _again(saved, "--trusted FILE")
+    again, evidence_id = _again(saved, "--trusted FILE"), findings.account.evidence_id
     require(
-        findings.about.evidence_id and (saved / EVIDENCE).exists(),
-        f"{saved} lacks {EVIDENCE}, the features that a further round needs. Folders of the first release "
-        f"have none. {again}",
+        evidence_id and (saved / EVIDENCE).exists(),
+        f"{saved} lacks {EVIDENCE}, the features that a further round needs. {again}",
     )
     try:
-        return load_evidence(saved / EVIDENCE, findings.about.evidence_id)
+        return load_evidence(saved / EVIDENCE, evidence_id)
     except InputError as error:
         raise InputError(f"{error} {again}") from error
 

@@ -94,7 +94,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with loading_libraries():
             from plc_lightning.cleaning.clean import clean_labels
-            from plc_lightning.cleaning.output.folder import is_cleaning_folder
+            from plc_lightning.cleaning.folder.files import is_cleaning_folder
 
         require(
             options.keys() & {"out", "export"} or is_cleaning_folder(Path(options["data"]).expanduser()),

@@ -24,12 +24,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add("--features", type=Path, metavar="NPY", help="for a run on data.features: those of the table's rows")
     add("--encoding", default="utf-8", help="of a text table (default: %(default)s)")
     add("--sheet", help="of a workbook")
-    add("--device", choices=["auto", "cpu", "cuda", "mps"], default="auto")
+    add("--device", metavar="NAME", default="auto", help="auto (the default), cpu, cuda, cuda:1 or mps")
     add("--trust-code", action="store_true", help="run a model or reader of the user's own that RUN names")
     options = parser.parse_args(arguments)
 
     with loading_libraries():
-        from plc_lightning.experiment.prediction import predict
+        from plc_lightning.predicting.predictions import predict
 
     try:
         rows = predict(**vars(options))

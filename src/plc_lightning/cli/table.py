@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from plc_lightning.errors import InputError
-from plc_lightning.runs.naming import PLACEMENT_KEYS, key_list
+from plc_lightning.runs.naming import key_list
 from plc_lightning.runs.pipes import say
 
 
@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     tell = partial(say, stream=sys.stderr)
     choices: dict[str, Any] = {"tune": key_list(options.tune), "by": key_list(options.by)}
     try:
-        write_report(options.folder.expanduser(), PLACEMENT_KEYS, say, tell, **choices, brief=options.brief)
+        write_report(options.folder.expanduser(), say, tell, **choices, brief=options.brief)
     except (InputError, OSError) as error:
         tell(f"plc-table: {error}")
         return 2 if isinstance(error, InputError) else 1

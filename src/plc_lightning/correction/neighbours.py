@@ -32,46 +32,33 @@ def principal_axes(points: Tensor, count: int) -> Tensor:
         return torch.pca_lowrank(sample, q=min(count, *sample.shape), niter=3)[2].to(points.device)
 
 
-def nearest_rows(points: Tensor, count: int, among: int | None = None) -> Tensor:
+def nearest_rows(points: Tensor, count: int, among: int | None = None, rows: Tensor | None = None) -> Tensor:
     """(rows, count) indices of each row's nearest other rows, by Euclidean distance, nearest first.
 
     `points` is (rows, dimensions). Only the first `among` rows, at least 2, can be neighbours: put rows
-    that only ask after them. Fewer columns come back where there are fewer rows.
+    that only ask after them. Fewer columns come back where there are fewer rows. With `rows`, only those ask.
 
     >>> nearest_rows(torch.tensor([[0.0], [1.0], [5.0]]), 1).tolist()
     [[1], [0], [1]]
     """
     among = len(points) if among is None else among
-    count = min(count, among - 1)
+    count, asking = min(count, among - 1), slice(None) if rows is None else rows
     with torch.no_grad(), torch.autocast(points.device.type, enabled=False):
         points = points.float()
         # Distances come from dot products, which lose their digits far from the origin.
         centre = points.mean(dim=0)
-        if among <= EXACT_ROWS:
-            points = points - centre
-            found = _closest(points, points[:among], count + 1)[1]
-        elif points.shape[1] > SEARCH_DIMENSIONS:
+        if among > EXACT_ROWS and points.shape[1] > SEARCH_DIMENSIONS:
             axes = principal_axes(points, SEARCH_DIMENSIONS)
-            found = _search_cells((points @ axes).sub_(centre @ axes), count + 1, among)
+            points = (points @ axes).sub_(centre @ axes)
         else:
-            found = _search_cells(points - centre, count + 1, among)
+            points = points - centre
+        if among <= EXACT_ROWS:
+            found = _closest(points[asking], points[:among], count + 1)[1]
+        else:
+            found = _search_cells(points, count + 1, among, asking)
     # Among duplicates, a row need not find itself first, or at all.
-    itself = found == torch.arange(len(points), device=found.device)[:, None]
+    itself = found == torch.arange(len(points), device=found.device)[asking, None]
     return torch.where(itself.cumsum(dim=1)[:, :count] > 0, found[:, 1:], found[:, :count])
-
-
-def neighbour_similarities(points: Tensor, neighbours: Tensor) -> Tensor:
-    """(rows, count): the cosine of each row with each of its `neighbours`, in all the dimensions.
-
-    >>> neighbour_similarities(torch.tensor([[2.0, 0.0], [3.0, 4.0]]), torch.tensor([[1], [0]]))
-    tensor([[0.6000],
-            [0.6000]])
-    """
-    unit = F.normalize(points.float(), dim=1)
-    cosines = unit.new_empty(neighbours.shape)
-    for block in _blocks(len(neighbours), neighbours.shape[1] * unit.shape[1]):
-        cosines[block] = F.embedding(neighbours[block], unit).mul_(unit[block, None]).sum(dim=2)
-    return cosines
 
 
 def neighbour_mean(values: Tensor, neighbours: Tensor) -> Tensor:
@@ -121,12 +108,13 @@ def _group(cell: Tensor, cells: int) -> tuple[Tensor, ...]:
     return cell.argsort(stable=True).split(torch.bincount(cell, minlength=cells).tolist())
 
 
-def _search_cells(points: Tensor, count: int, among: int) -> Tensor:
+def _search_cells(points: Tensor, count: int, among: int, asking: Tensor | slice) -> Tensor:
     cells = max(1, int(among**0.75 / 12))
     probes = min(PROBED_CELLS, cells)
     probed = _closest(points, _cell_centres(points[:among], cells), probes)[1]
     members = _group(probed[:among, 0], cells)
-    found = probed.new_empty(len(points), count)
+    queries, probed = points[asking], probed[asking]
+    found = probed.new_empty(len(queries), count)
     # Rows of one cell probe much the same cells, so taking them together keeps the products large.
     for rows in probed[:, 0].argsort(stable=True).split(max(1, CANDIDATE_ELEMENTS // (probes * count))):
         scores = points.new_full((len(rows) * probes, count), -math.inf)
@@ -134,11 +122,11 @@ def _search_cells(points: Tensor, count: int, among: int) -> Tensor:
         for targets, slots in zip(members, _group(probed[rows].flatten(), cells), strict=True):
             if len(targets) and len(slots):
                 width = min(count, len(targets))
-                best, index = _closest(points[rows[slots // probes]], points[targets], width, ordered=False)
+                best, index = _closest(queries[rows[slots // probes]], points[targets], width, ordered=False)
                 scores[slots, :width], candidates[slots, :width] = best, targets.int()[index]
         best, index = scores.view(len(rows), -1).topk(count)
         found[rows] = candidates.view(len(rows), -1).gather(1, index).long()
         # Where the probed cells hold too few rows, compare with every row.
         if len(short := rows[best[:, -1] == -math.inf]):
-            found[short] = _closest(points[short], points[:among], count)[1]
+            found[short] = _closest(queries[short], points[:among], count)[1]
     return found

@@ -1,1 +1,1 @@
-"""The data record, loaders and batched augmentation. No Lightning."""
+"""The record that every data set reader returns, and its images. No Lightning."""

@@ -22,11 +22,11 @@ MAX_ITEMS_READ = 50_000
 log = logging.getLogger(__name__)
 
 
-def fingerprint(record: DataRecord, *, read_datasets: bool = True) -> str:
+def fingerprint(record: DataRecord) -> str:
     """Of every split's labels and inputs.
 
     Streamed images count by their names and sizes. Any other Dataset counts by what its own `fingerprint()`
-    method returns, else by its items. `read_datasets=False` skips those, as the first release did.
+    method returns, else by its items.
     """
     digest = hashlib.sha256()
     for split in record.splits.values():
@@ -35,7 +35,7 @@ def fingerprint(record: DataRecord, *, read_datasets: bool = True) -> str:
                 digest.update(_tensor_bytes(part))
             elif isinstance(part, ImageFiles):
                 digest.update(part.fingerprint().encode())
-            elif read_datasets:
+            else:
                 digest.update(_of_dataset(part).encode())
         # Other inputs were made from the texts, and stand for them.
         if split.texts is not None and isinstance(split.inputs, Tensor) and not split.inputs.numel():

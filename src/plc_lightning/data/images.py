@@ -13,7 +13,6 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from plc_lightning.data.image_folders import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from plc_lightning.errors import InputError, require
 
 #: Larger images are refused from their header, before any pixel is decoded.
@@ -126,7 +125,25 @@ class ImageFiles(Dataset):
         index = range(len(self))[index]
         return os.fsdecode(self._root + self._names[self._bounds[index] : self._bounds[index + 1]])
 
+    @property
+    def paths(self) -> list[str]:
+        return [*map(self.path, range(len(self)))]
+
     def fingerprint(self) -> str:
         """Changes with the files' names, order or sizes, but not when their common folder moves."""
-        sizes = np.array([os.stat(self.path(index)).st_size for index in range(len(self))])  # noqa: PTH116
+        sizes = np.array([os.stat(path).st_size for path in self.paths])  # noqa: PTH116
         return hashlib.sha256(self._names + self._bounds.tobytes() + sizes.tobytes()).hexdigest()
+
+
+class SquashedImages(ImageFiles):
+    """Item i is uint8 (3, size, size): the centre of file i, once squashed to a square 8/7 that size.
+
+    The authors of PLC prepare the images of Clothing1M so.
+    For a size of 224 the square is 256 × 256, whatever the picture's own proportions.
+    """
+
+    def __getitem__(self, index: int) -> Tensor:
+        side = self.size * 8 // 7
+        square = open_image(self.path(index)).resize((side, side), Image.Resampling.BICUBIC)
+        centre = slice((side - self.size) // 2, (side + self.size) // 2)
+        return torch.from_numpy(np.array(square)[centre, centre]).permute(2, 0, 1).contiguous()

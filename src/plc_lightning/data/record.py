@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Protocol
 
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
 from plc_lightning.data.augment import BatchTransform
+
+
+class ReadsColumns(Protocol):
+    """What the forms in `data.features.preprocessing` have in common."""
+
+    @property
+    def columns(self) -> Sequence[str]: ...
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,8 @@ class DataRecord:
     """A data set: its class names, and its splits, whose labels are places in `classes`.
 
     Example:
-        DataRecord(("cat", "dog"), Split(torch.randn(100, 8), torch.randint(2, (100,))))
+        >>> DataRecord(("cat", "dog"), Split(torch.randn(100, 8), torch.randint(2, (100,)))).input_shape
+        (8,)
     """
 
     classes: tuple[str, ...]
@@ -55,8 +63,10 @@ class DataRecord:
     key_column: str = "row"
     #: int64, one for each training row, -1 where unknown. Only the audit may see them.
     true_labels: Tensor | None = None
-    #: How new rows become inputs, as plain data. `data.preprocessing` applies it.
-    preprocessing: dict[str, Any] | None = None
+    #: How new rows become inputs. None if they go in as the training inputs do.
+    preprocessing: ReadsColumns | None = None
+    #: The column of labels, by which the header of a new table is known.
+    label_column: str = "label"
 
     @property
     def splits(self) -> dict[str, Split]:

@@ -7,13 +7,11 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
+from plc_lightning.data.loading.sampling import auto_batch_size
 from plc_lightning.data.record import DataRecord
-from plc_lightning.data.sampling import auto_batch_size
 from plc_lightning.experiment.build import Node, checked
 from plc_lightning.experiment.inputs import Seed, loader_options
 from plc_lightning.experiment.method import build_module, check_head, record_for_module, set_augmentation
-from plc_lightning.experiment.method import make_method_callbacks as make_method_callbacks
-from plc_lightning.experiment.trainer import make_trainer as make_trainer
 from plc_lightning.experiment.trainer import optimizer_factory
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.datamodule import NoisyLabelDataModule

@@ -4,13 +4,13 @@ import inspect
 import sys
 import warnings
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any, get_origin, get_type_hints
 
-from hydra.utils import get_object
+from hydra.errors import InstantiationException
+from hydra.utils import get_object, instantiate
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from plc_lightning.errors import InputError, require
@@ -66,17 +66,11 @@ class _NamedError(InputError):
     """It names its config group already, so the target that built this one does not add its own."""
 
 
-@dataclass
-class _Nested:
-    """Stands for an argument until it is built, so that two networks never share a layer."""
-
-    build: Callable[[], Any]
-
-
 def _bind(target: Any, node: Node, group: str, offered: Node, skip: Collection[str]) -> Callable[..., Any]:
     parameters = inspect.signature(target).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    arguments = {name: value for name, value in offered.items() if name in parameters}
+    plain = {name: value for name, value in offered.items() if name in parameters}
+    nested = {"_args_": _prepared(node["_args_"], f"{group}._args_", offered)} if "_args_" in node else {}
     for key, value in node.items():
         if key in (*_HYDRA_KEYS, *skip):
             continue
@@ -88,11 +82,10 @@ def _bind(target: Any, node: Node, group: str, offered: Node, skip: Collection[s
         # A target that asks for a mapping builds the node itself.
         wants_node = (get_origin(annotation) or annotation) in (dict, Mapping) and _is_node(value)
         if _holds_node(value) and node.get("_recursive_", True) and not wants_node:
-            arguments[key] = _nested(value, f"{group}.{key}", offered)
+            nested[key] = _prepared(value, f"{group}.{key}", offered)
         else:
-            arguments[key] = checked(value, annotation, f"{group}.{key}")
-    positional = _nested(node.get("_args_", []), f"{group}._args_", offered)
-    return partial(_call, group, target, positional, arguments, bool(node.get("_partial_")))
+            plain[key] = checked(value, annotation, f"{group}.{key}")
+    return partial(_call, group, partial(target, **plain), nested, bool(node.get("_partial_")))
 
 
 def _is_node(value: Any) -> bool:
@@ -104,18 +97,19 @@ def _holds_node(value: Any) -> bool:
     return _is_node(value) or any(map(_holds_node, inner))
 
 
-def _nested(value: Any, key: str, offered: Node) -> _Nested:
+def _prepared(value: Any, key: str, offered: Node) -> Any:
+    """Each node is bound first: Hydra checks no type, and would turn an offered object into a config."""
     if _is_node(value):
         target = target_of(value, key)
         skip = () if "name" in inspect.signature(target).parameters else ("name",)
-        return _Nested(_bind(target, value, key, offered, skip))
+        build = _bind(target, value, key, offered, skip)
+        # In a function, which Hydra does not copy.
+        return {"_target_": f"{__name__}.build_bound", "_args_": [lambda: build()]}
     if isinstance(value, dict):
-        named = {name: _nested(each, f"{key}.{name}", offered) for name, each in value.items()}
-        return _Nested(lambda: {name: each.build() for name, each in named.items()})
+        return {name: _prepared(each, f"{key}.{name}", offered) for name, each in value.items()}
     if isinstance(value, list):
-        listed = [_nested(each, f"{key}.{at}", offered) for at, each in enumerate(value)]
-        return _Nested(lambda: [each.build() for each in listed])
-    return _Nested(lambda: value)
+        return [_prepared(each, f"{key}.{at}", offered) for at, each in enumerate(value)]
+    return value
 
 
 def _annotation(target: Any, parameter: inspect.Parameter, key: str) -> Any:
@@ -142,20 +136,16 @@ def _adapter(annotation: Any) -> TypeAdapter:
     return TypeAdapter(annotation, config=config)
 
 
-def _call(
-    group: str,
-    target: Any,
-    positional: _Nested,
-    arguments: Node,
-    uncalled: bool,
-    /,
-    *args: Any,
-    **kwargs: Any,
-) -> Any:
-    args = (*positional.build(), *args)
-    kwargs = {
-        key: each.build() if isinstance(each, _Nested) else each for key, each in arguments.items()
-    } | kwargs
+def build_bound(build: Callable[[], Any]) -> Any:
+    return build()
+
+
+def _call(group: str, target: partial, nested: Node, uncalled: bool, /, *args: Any, **kwargs: Any) -> Any:
+    try:
+        built = instantiate(nested, _convert_="all") if nested else {}
+    except InstantiationException as error:
+        raise error.__cause__ or error from None
+    args, kwargs = (*built.pop("_args_", ()), *args), built | kwargs
     if uncalled:
         return partial(target, *args, **kwargs)
     try:

@@ -2,9 +2,8 @@
 
 import json
 import os
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,15 +11,17 @@ import torch
 from pydantic import Field, NonNegativeInt
 from torch import Tensor
 
+from plc_lightning import migrations
 from plc_lightning.correction.labels import as_labels, labels_sha256
-from plc_lightning.data.features import standardised, with_encoded_images, with_stored_features
+from plc_lightning.data.datasets.frozen_features import with_encoded_images, with_stored_features
 from plc_lightning.data.fingerprint import fingerprint
-from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.record import DataRecord
-from plc_lightning.errors import InputError, require
+from plc_lightning.errors import require
 from plc_lightning.experiment.build import Node, bind, checked, takes
 from plc_lightning.noise.hybrid import add_noise
 from plc_lightning.noise.pmd import NoisyLabels
+from plc_lightning.runs.model_file import ModelFile
+from plc_lightning.runs.run_folder import MODEL, RunFolder
 from plc_lightning.training.reference import reference_posterior
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
@@ -33,37 +34,48 @@ class Data:
     record: DataRecord
     sha256: str
 
-    @cached_property
-    def released_sha256(self) -> str:
-        """As the first release computed it, with no look at a custom Dataset's items."""
-        if all(isinstance(split.inputs, Tensor | ImageFiles) for split in self.record.splits.values()):
-            return self.sha256
-        return fingerprint(self.record, read_datasets=False)
+
+@dataclass(frozen=True)
+class Begun:
+    """What a run folder says of the data that its run began with, as plain values. Empty for a new run."""
+
+    sha256: str | None = None
+    model: Node | None = None
+    is_first_run: bool = False
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> "Begun":
+        is_first = (folder.path / "config.yaml").exists() and migrations.is_first_run(folder.config())
+        return cls(folder.data_sha256(), folder.read(MODEL), is_first)
 
 
-def load_data(node: Node) -> Data:
-    return _load_data(json.dumps({**node, "batch_size": None, "workers": None}))
-
-
-def load_data_as_begun(node: Node, sha256: str | None) -> Data:
-    """The data of a run that began with this hash. The first release prepared a table differently."""
-    data = load_data(node)
-    if sha256 not in (None, data.sha256) and takes(node, "data", "_as_released"):
-        with suppress(InputError):
-            released = load_data({**node, "_as_released": True})
-            return released if released.sha256 == sha256 else data
+def load_data(node: Node, device: str = "auto", begun: Begun | None = None) -> Data:
+    """`device` is that of any encoder. A run that has `begun` keeps its encoders, means and categories."""
+    begun, node = begun or Begun(), {**node, "batch_size": None, "workers": None}
+    has_features = node["features"] or node["encoder"] or takes(node, "data", "_begun")
+    data = _load_data(
+        json.dumps([node, device, *([begun.model, begun.is_first_run] if has_features else [None, False])])
+    )
+    if begun.is_first_run and begun.sha256 == migrations.first_fingerprint(data.record):
+        return Data(data.record, str(begun.sha256))
     return data
 
 
 @lru_cache(maxsize=1)
-def _load_data(frozen_node: str) -> Data:
-    node = json.loads(frozen_node)
+def _load_data(frozen_arguments: str) -> Data:
+    node, device, model, is_first_run = json.loads(frozen_arguments)
     require(not (node["features"] and node["encoder"]), "Set data.features or data.encoder, not both.")
-    record = bind(node, "data", _location(node), skip=_COMMON_DATA_KEYS)()
+    begun = model and ModelFile.parse(model).preprocessing
+    if is_first_run and takes(node, "data", "_begun"):
+        node, begun = migrations.first_table(node)
+    elif model and model["format_version"] == 1:
+        begun = migrations.batched_by_tokens(begun)
+    offered = {**_location(node), "_device": device, "_begun": begun}
+    record = bind(node, "data", offered, skip=_COMMON_DATA_KEYS)()
     if node["features"]:
-        record = standardised(with_stored_features(record, _path(node["features"])))
+        record = with_stored_features(record, _path(node["features"]), begun)
     elif node["encoder"] and record.transform is not None:
-        record = standardised(with_encoded_images(record, node["encoder"]))
+        record = with_encoded_images(record, node["encoder"], device, begun)
     return Data(record, fingerprint(record))
 
 
@@ -125,7 +137,6 @@ def describe_inputs(config: Node, data: Data, given: Tensor) -> dict[str, dict[s
         "data": {
             "source": " and ".join(data_files) or f"data={data_node['name']}",
             "sha256": data.sha256,
-            "released_sha256": data.released_sha256,
         },
         "labels": {
             "source": str(noise.get("path") or f"noise={noise['name']}"),

@@ -11,13 +11,19 @@ from plc_lightning.correction.rules import check_classes
 from plc_lightning.errors import require
 from plc_lightning.experiment.assembly import (
     make_datamodule,
-    make_method_callbacks,
     make_module,
-    make_trainer,
 )
 from plc_lightning.experiment.build import Node, bind
-from plc_lightning.experiment.inputs import Data, describe_inputs, load_data_as_begun, make_labels
-from plc_lightning.experiment.ranks import choose_accelerator, count_ranks, process_group, run_on_ranks
+from plc_lightning.experiment.inputs import Begun, Data, describe_inputs, load_data, make_labels
+from plc_lightning.experiment.method import make_method_callbacks
+from plc_lightning.experiment.ranks import (
+    choose_accelerator,
+    count_ranks,
+    own_device,
+    process_group,
+    run_on_ranks,
+)
+from plc_lightning.experiment.trainer import make_trainer
 from plc_lightning.runs.checkpoints import (
     LAST,
     ResumeCheckpoint,
@@ -62,7 +68,8 @@ class _Job:
         history = RunHistory(folder.path / "metrics.csv")
         report = self._make_wandb_report(history)
         saver = bind(config["checkpoint"], "checkpoint", target=ResumeCheckpoint)(folder.checkpoints)
-        data = load_data_as_begun(config["data"], from_rank_zero(folder.data_sha256))
+        device = own_device(config["trainer"], self.accelerator)
+        data = load_data(config["data"], device, from_rank_zero(lambda: Begun.read(folder)))
         record = data.record
         check_classes(len(record.classes), config["method"].get("rule", "ratio"))
         module = make_module(config, record)

@@ -9,7 +9,7 @@ import torch
 from lightning import Callback, LightningModule
 from torch import nn
 
-from plc_lightning.data.network_inputs import record_for_network
+from plc_lightning.data.loading.network_inputs import record_for_network
 from plc_lightning.data.record import DataRecord
 from plc_lightning.data.views import AugmentedTransform, Unchanged, Views
 from plc_lightning.errors import InputError, require

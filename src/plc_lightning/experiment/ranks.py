@@ -20,6 +20,7 @@ import torch.multiprocessing as mp
 from lightning.fabric.plugins.environments.lightning import find_free_network_port
 from pydantic import NonNegativeInt, PositiveInt
 
+from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.errors import InputError, require
 from plc_lightning.experiment.build import Node, checked
 from plc_lightning.runs.checkpoints import TERMINATED
@@ -35,13 +36,20 @@ def choose_accelerator(trainer: Node) -> str:
     name = checked(
         trainer["accelerator"], Literal["auto", "cpu", "gpu", "cuda", "mps"], "trainer.accelerator"
     )
-    found = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    found = choose_device().type
     require(
         name in ("auto", "cpu", found) or (name == "gpu" and found != "cpu"),
         f"trainer.accelerator is {name}, but torch finds no such device. Use auto or cpu.",
     )
     # Apple's GPUs cannot do DDP.
     return "cpu" if name == "cpu" or (found == "mps" and trainer["devices"] != 1) else found
+
+
+def own_device(trainer: Node, accelerator: str) -> str:
+    """The one that this process will train on, for the work that comes before."""
+    if accelerator != "cuda" or not isinstance(trainer["devices"], list):
+        return accelerator
+    return f"cuda:{trainer['devices'][int(os.environ.get('LOCAL_RANK', 0))]}"
 
 
 def is_one_of_ranks() -> bool:

@@ -8,7 +8,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
-from plc_lightning.data.loader import Batch
+from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import require
 from plc_lightning.models.losses import Loss, context_asked_for
 from plc_lightning.optim.schedules import Schedule

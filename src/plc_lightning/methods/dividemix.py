@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from torch import Tensor, nn
 
-from plc_lightning.data.loader import Batch
+from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import require
 from plc_lightning.methods.mixup import mix_rows
 from plc_lightning.models.losses import CrossEntropy, Loss

@@ -18,7 +18,7 @@ class DoubleSoftmaxCorrection(LabelCorrection):
     Only rows that pass this test keep a round from being quiet. Takes the arguments of `LabelCorrection`.
 
     Example:
-        DoubleSoftmaxCorrection(1, delta=0.7, delta_limit=1, quiet_fraction=0, safe=False)
+        >>> callback = DoubleSoftmaxCorrection(1, delta=0.7, delta_limit=1, quiet_fraction=0, safe=False)
     """
 
     _passed = 0

@@ -21,8 +21,11 @@ class EarlyLearningLoss(nn.Module):
         momentum: The paper's β: the share of its old value that a target keeps at each visit.
 
     Example:
+        >>> import torch
         >>> loss = EarlyLearningLoss(num_rows=1000, num_classes=10)
-        >>> loss(logits, labels, indices)  # (batch, classes), (batch,), (batch,) → (batch,)
+        >>> logits, labels, indices = torch.zeros(2, 10), torch.tensor([3, 7]), torch.tensor([0, 999])
+        >>> loss(logits, labels, indices).shape
+        torch.Size([2])
     """
 
     def __init__(self, num_rows: int, num_classes: int, weight: float = 3.0, momentum: float = 0.7) -> None:

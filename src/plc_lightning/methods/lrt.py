@@ -22,7 +22,7 @@ class LikelihoodRatioCorrection(LabelCorrection):
     cross-entropy against a target saved at that epoch. Logs the bound's inverse as `delta`.
 
     Example:
-        Trainer(max_epochs=180, callbacks=[LikelihoodRatioCorrection()]).fit(module, datamodule=data)
+        >>> trainer = Trainer(max_epochs=180, callbacks=[LikelihoodRatioCorrection()])
 
     Args:
         retroactive_target: "predictions": the window's mean. "label": the label of

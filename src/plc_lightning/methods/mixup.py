@@ -33,7 +33,8 @@ class Mixup(Callback):
         alpha: Near 0, most blends are almost one row. At 1, every share is equally likely.
 
     Example:
-        >>> Trainer(callbacks=[Mixup(alpha=1.0), LabelCorrection()]).fit(classifier, datamodule=data)
+        >>> from plc_lightning import LabelCorrection
+        >>> trainer = Trainer(callbacks=[Mixup(alpha=1.0), LabelCorrection()])
     """
 
     def __init__(self, alpha: float = 1.0) -> None:

@@ -34,7 +34,8 @@ class PlusCorrection(LabelCorrection):
        which undoes the changes that the evidence does not bear out.
 
     Example:
-        Trainer(max_epochs=30, callbacks=[PlusCorrection(warmup_epochs=8)]).fit(module, datamodule=data)
+        >>> trainer = Trainer(max_epochs=6, callbacks=[PlusCorrection(warmup_epochs=2)], barebones=True)
+        >>> trainer.fit(module, datamodule=data)
 
     Args:
         neighbour_weight: The neighbours' share of the mixture. 0 skips the search.

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from plc_lightning.errors import InputError, require
+from plc_lightning.extras import require_extra
 
 #: Stands for "no token" in a tensor of token ids. A model's own padding token may also be a real one.
 PADDING = -1
@@ -139,7 +140,5 @@ class TextClassifier(nn.Module):
 
 
 def _optional(package: str, extra: str) -> Any:
-    try:
-        return import_module(package)
-    except ImportError as error:
-        raise InputError(f"This model needs {package}: pip install 'plc-lightning[{extra}]'") from error
+    require_extra(extra, "This model", package)
+    return import_module(package)

@@ -4,12 +4,11 @@ import json
 import shlex
 from typing import Any
 
-import yaml
-
 from plc_lightning.errors import InputError
 from plc_lightning.experiment.config import CONF, compose_config
 from plc_lightning.reporting.runs import Run, flatten
 from plc_lightning.runs.naming import PLACEMENT_KEYS
+from plc_lightning.runs.run_folder import RunFolder
 
 _GROUPS = ("data", "noise", "model", "method", "loss", "module", "optim")
 
@@ -21,8 +20,8 @@ def command_of(run: Run) -> str:
 
 
 def _from_config(run: Run) -> list[str]:
-    """The first release did not store the command: name the groups, then each value that is not theirs."""
-    stored = dict(flatten(yaml.safe_load((run.folder / "config.yaml").read_bytes()), PLACEMENT_KEYS))
+    """For a run that stored no command: name the groups, then each value that is not theirs."""
+    stored = dict(flatten(RunFolder(run.folder).config(), PLACEMENT_KEYS))
     names = {group: stored.get(f"{group}.name") for group in _GROUPS}
     arguments = [
         f"{group}={name}" for group, name in names.items() if (CONF / f"{group}/{name}.yaml").exists()
@@ -37,14 +36,9 @@ def _from_config(run: Run) -> list[str]:
         arguments += [
             f"{'' if key in usual else '++'}{key}={_typed(value)}"
             for key, value in stored.items()
-            if usual.get(key) != value and not _is_moved(key, value, usual.get(key))
+            if usual.get(key) != value
         ]
     return list(dict.fromkeys(arguments))
-
-
-def _is_moved(key: str, value: Any, usual: Any) -> bool:
-    is_ours = key.endswith("._target_") and value.startswith("plc_lightning.")
-    return is_ours and str(usual).rpartition(".")[2] == value.rpartition(".")[2]
 
 
 def _typed(value: Any) -> str:

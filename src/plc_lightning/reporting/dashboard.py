@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from plc_lightning.errors import InputError
+from plc_lightning.extras import require_extra
 
 
 def build_workspace(entity: str, project: str) -> Any:
     """The dashboard as a wandb-workspaces Workspace. Building it contacts no server."""
-    try:
-        import wandb_workspaces.reports.v2 as panels
-        import wandb_workspaces.workspaces as workspaces
-    except ImportError as error:
-        raise InputError(
-            "The dashboard needs an optional part. Install it with: pip install 'plc-lightning[dashboard]'"
-        ) from error
+    require_extra("dashboard", "The dashboard", "wandb_workspaces")
+    import wandb_workspaces.reports.v2 as panels
+    import wandb_workspaces.workspaces as workspaces
+
     by_method = {
         "groupby": panels.Config("method.name"),
         "groupby_aggfunc": "mean",

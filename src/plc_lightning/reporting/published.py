@@ -8,7 +8,6 @@ from typing import NamedTuple
 from plc_lightning.experiment.config import compose_config
 from plc_lightning.reporting.names import Settings, data_name, method_name, noise_name
 from plc_lightning.reporting.runs import comparable_settings
-from plc_lightning.runs.naming import PLACEMENT_KEYS
 
 
 class Published(NamedTuple):
@@ -55,7 +54,7 @@ def departures(settings: Settings) -> list[str]:
 @cache
 def _paper_recipe(data: str, method: str, is_hybrid: bool) -> Settings:
     overrides = [f"experiment=paper_{data}", f"method={method}", *["noise=hybrid_published"] * is_hybrid]
-    return comparable_settings(compose_config(*overrides), PLACEMENT_KEYS)
+    return comparable_settings(compose_config(*overrides))
 
 
 @cache

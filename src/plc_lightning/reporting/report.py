@@ -3,18 +3,20 @@
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+import pyarrow as pa
+
 from plc_lightning.atomic import write_text
+from plc_lightning.data.files.csv_writer import write_csv
 from plc_lightning.errors import require
 from plc_lightning.reporting.cells import make_tables
 from plc_lightning.reporting.figures import draw_figures
 from plc_lightning.reporting.markup import brief_markdown, latex, markdown
 from plc_lightning.reporting.runs import find_runs
-from plc_lightning.reporting.sheets import cells_csv, runs_csv, search_csv
+from plc_lightning.reporting.sheets import cells_sheet, runs_sheet, search_sheet
 
 
 def write_report(
     folder: Path,
-    placement_keys: Collection[str],
     show: Callable[[str], None],
     tell: Callable[[str], None],
     *,
@@ -26,7 +28,7 @@ def write_report(
 
     `tune`, `by` and `brief` are the flags of `plc-table`.
     """
-    runs, left_out = find_runs(folder, placement_keys)
+    runs, left_out = find_runs(folder)
     advice = "Give the folder that plc-train wrote in (its `out`), or run it again to finish."
     require(runs, "\n  ".join([f"There is no finished run under {folder}. {advice}", *left_out]))
     for key in (*tune, *by):
@@ -35,17 +37,20 @@ def write_report(
             f"No run under {folder} has the setting {key}. The columns of runs.csv name the settings.",
         )
     tables = make_tables(runs, tune, by)
-    files = {
+    files: dict[str, str | pa.Table] = {
         "tables.md": markdown(tables, left_out),
         "tables.tex": latex(tables),
-        "tables.csv": cells_csv(tables),
-        "runs.csv": runs_csv(runs),
+        "tables.csv": cells_sheet(tables),
+        "runs.csv": runs_sheet(runs),
     }
     if any(cell.search for table in tables for cell in table.cells):
-        files["search.csv"] = search_csv(tables)
-    show(brief_markdown(tables, left_out) if brief else files["tables.md"])
-    for name, text in files.items():
-        write_text(folder / name, text)
+        files["search.csv"] = search_sheet(tables)
+    show(brief_markdown(tables, left_out) if brief else str(files["tables.md"]))
+    for name, content in files.items():
+        if isinstance(content, str):
+            write_text(folder / name, content)
+        else:
+            write_csv(folder / name, content)
     figures = draw_figures(tables, folder / "figures", tell, curves_only=brief)
     if brief:
         for name in figures:

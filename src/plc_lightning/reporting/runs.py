@@ -1,27 +1,20 @@
 """Find the finished runs under a folder, and read what they wrote down."""
 
-import csv
 import hashlib
-import json
 import math
 import os
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
-import yaml
-
 from plc_lightning.errors import InputError, require
-from plc_lightning.runs.added_keys import AS_RELEASED
-from plc_lightning.runs.naming import key_list, target_name, value_at
-from plc_lightning.runs.run_folder import RunFolder
+from plc_lightning.migrations import ADDED_KEYS
+from plc_lightning.runs.naming import PATH_KEYS, PLACEMENT_KEYS, key_list, target_name, value_at
+from plc_lightning.runs.run_folder import ENVIRONMENT, INPUTS, RESULT, RunFolder
 
-#: The newest run folder format that this module reads.
-FORMAT_VERSION = 1
 ACCURACIES = ("test_acc_last", "test_acc_selected", "val_acc_last", "label_acc_given", "label_acc_final")
-#: Files whose content the run's hashes cover, so that their folder does not matter.
-_HASHED_FILES = {"data.path", "data.val_path", "data.test_path", "data.features", "noise.path"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +30,7 @@ class Run:
     environment: dict[str, Any]
     #: Keys that act only through the settings or the labels: the `recipe` group; in a table, `noise.seed`.
     indirect: dict[str, Any] = field(default_factory=dict)
-    #: What followed `plc-train` for this one job. None in folders of the first release.
+    #: What followed `plc-train` for this one job. None if the folder does not say.
     arguments: list[str] | None = None
     swept: list[str] = field(default_factory=list)
 
@@ -67,25 +60,21 @@ class Run:
         return f"{key}.name" if f"{key}.name" in self.settings else key
 
     def value(self, key: str) -> Any:
-        return self.settings.get(key, self.indirect.get(key, _portable(key, AS_RELEASED.get(key))))
+        return self.settings.get(key, self.indirect.get(key, _portable(key, ADDED_KEYS.get(key))))
 
     def curves(self) -> dict[str, dict[int, float]]:
         """Each metric, by epoch from 0."""
         curves: dict[str, dict[int, float]] = {}
-        try:
-            with RunFolder(self.folder).metrics.open(encoding="utf-8-sig", newline="") as file:
-                for row in csv.DictReader(file):
-                    epoch = int(row.pop("epoch"))
-                    for metric, text in row.items():
-                        if text:
-                            curves.setdefault(metric, {})[epoch] = float(text)
-        except (OSError, ValueError, KeyError, TypeError, csv.Error) as error:
-            raise InputError(f"{self.name}: metrics.csv is missing or damaged") from error
+        with _named(self.folder, f"{self.name}: "):
+            for row in RunFolder(self.folder).metric_rows():
+                epoch = int(row.pop("epoch"))
+                for metric, value in row.items():
+                    curves.setdefault(metric, {})[epoch] = value
         return curves
 
 
-def find_runs(root: Path, placement_keys: Collection[str]) -> tuple[list[Run], list[str]]:
-    """The finished runs, and why each other run folder is left out. Placement keys are not settings."""
+def find_runs(root: Path) -> tuple[list[Run], list[str]]:
+    """The finished runs, and why each other run folder is left out."""
     require(root.is_dir(), f"{root} is not a folder. Give the one that plc-train wrote in (its `out`).")
     runs, left_out, visited = [], [], set()
     for path, folders, files in os.walk(root, followlinks=True):
@@ -97,7 +86,7 @@ def find_runs(root: Path, placement_keys: Collection[str]) -> tuple[list[Run], l
         if is_run and is_new:
             name = folder.resolve().name if folder == root else folder.relative_to(root).as_posix()
             try:
-                runs.append(_read_run(folder, name, placement_keys))
+                runs.append(_read_run(folder, name))
             except InputError as error:
                 left_out.append(f"{name}: {error}")
     return runs, left_out
@@ -117,18 +106,25 @@ def flatten(
             yield key, value
 
 
-def comparable_settings(config: dict[str, Any], placement_keys: Collection[str]) -> dict[str, Any]:
-    """Without the keys that are at the first release's behaviour, so that its runs equal today's."""
-    as_released = {key for key, value in AS_RELEASED.items() if value_at(config, key) == value}
-    return {key: _portable(key, value) for key, value in flatten(config, {*placement_keys, *as_released})}
+def comparable_settings(config: dict[str, Any]) -> dict[str, Any]:
+    """Without placement keys, nor added keys that change nothing, so that runs which lack those are equal."""
+    as_before = {key for key, value in ADDED_KEYS.items() if value_at(config, key) == value}
+    return {key: _portable(key, value) for key, value in flatten(config, {*PLACEMENT_KEYS, *as_before})}
 
 
-def _read_run(folder: Path, name: str, placement_keys: Collection[str]) -> Run:
-    require((folder / "result.json").exists(), "not finished")
-    result, inputs, environment, config = (
-        _read(folder / file) for file in ("result.json", "inputs.json", "environment.json", "config.yaml")
-    )
-    settings = comparable_settings(config, placement_keys)
+def _read_run(folder: Path, name: str) -> Run:
+    stored, files = RunFolder(folder), []
+    require((folder / RESULT).exists(), "not finished")
+    with _named(folder, ""):
+        config = stored.config()
+        for file in (RESULT, INPUTS, ENVIRONMENT):
+            require(content := stored.read(file), f"{file} is missing or damaged")
+            files.append(
+                dict(flatten(content or {}, ["format_version"])) if file != RESULT else content or {}
+            )
+    result, inputs, environment = files
+    del result["format_version"]
+    settings = comparable_settings(config)
     for key in ("seed", "data.name", "noise.name", "method.name"):
         require(key in settings, f"config.yaml lacks {key}")
     for key in ("selection", "given_labels_sha256"):
@@ -151,19 +147,15 @@ def _read_run(folder: Path, name: str, placement_keys: Collection[str]) -> Run:
     return Run(folder, name, seed, settings, table, result, environment, recipe, arguments, swept)
 
 
-def _read(path: Path) -> dict[str, Any]:
+@contextmanager
+def _named(folder: Path, name: str) -> Iterator[None]:
+    """Tables quote a run's faults, and must not name a folder of this machine."""
     try:
-        content = (json.loads if path.suffix == ".json" else _parse_yaml)(path.read_bytes())
-    except (OSError, ValueError, yaml.YAMLError) as error:
-        raise InputError(f"{path.name} is missing or damaged") from error
-    require(isinstance(content, dict), f"{path.name} is damaged")
-    version = content.pop("format_version", FORMAT_VERSION)
-    require(version in range(FORMAT_VERSION + 1), f"{path.name} is from a later plc-lightning; upgrade")
-    return content if path.name in ("config.yaml", "result.json") else dict(flatten(content))
-
-
-def _parse_yaml(content: bytes) -> Any:
-    return yaml.load(content, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        yield
+    except InputError as error:
+        raise InputError(
+            name + str(error).removeprefix(f"{folder}{os.sep}").partition(". ")[0].rstrip(".")
+        ) from error
 
 
 def _portable(key: str, value: Any) -> Any:
@@ -177,7 +169,8 @@ def _portable(key: str, value: Any) -> Any:
     text = str(value)
     if key.endswith("._target_"):
         return target_name(text)
-    if key in _HASHED_FILES:
+    # The run's hashes cover these files' content, so their folder does not matter.
+    if key in PATH_KEYS:
         return PurePath(text).name
     if PurePath(text).is_absolute() or text.startswith("~"):
         return f"{PurePath(text).name}#{hashlib.sha256(text.encode()).hexdigest()[:6]}"

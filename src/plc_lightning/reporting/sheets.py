@@ -1,11 +1,11 @@
 """Cells and runs as CSV, one row each. Accuracies are fractions, as in `result.json`."""
 
-import csv
-import io
 from dataclasses import replace
 from typing import Any
 
-from plc_lightning.data.tabular.formulas import escape
+import pyarrow as pa
+
+from plc_lightning.data.files.cells import from_records
 from plc_lightning.reporting.cells import Cell, Table, difference_from_standard
 from plc_lightning.reporting.grids import comparable_figure
 from plc_lightning.reporting.names import group, method_name
@@ -15,10 +15,10 @@ from plc_lightning.reporting.search import SCORE
 FORMAT_VERSION = 1
 
 
-def cells_csv(tables: list[Table]) -> str:
+def cells_sheet(tables: list[Table]) -> pa.Table:
     """A row for each setting. A table that names its keys in `table.tune` lists only the chosen ones."""
     keys = _swept_keys(tables)
-    return _csv(
+    return _sheet(
         [
             _cell_row(table, replace(cell, runs=runs), keys, place)
             for table in tables
@@ -29,9 +29,9 @@ def cells_csv(tables: list[Table]) -> str:
     )
 
 
-def search_csv(tables: list[Table]) -> str:
+def search_sheet(tables: list[Table]) -> pa.Table:
     """Every setting that was tried, with no test score."""
-    return _csv(
+    return _sheet(
         [
             {
                 "table": table.slug,
@@ -53,10 +53,10 @@ def search_csv(tables: list[Table]) -> str:
     )
 
 
-def runs_csv(runs: list[Run]) -> str:
+def runs_sheet(runs: list[Run]) -> pa.Table:
     """With no path of the machine in it, so that it can be committed."""
     setting_keys = sorted({key for run in runs for key in run.settings if not key.endswith("._target_")})
-    return _csv(
+    return _sheet(
         [
             {
                 "run": run.name,
@@ -116,14 +116,6 @@ def _rounded(value: float | None) -> float | None:
     return None if value is None else round(value, 6)
 
 
-def _csv(rows: list[dict[str, Any]]) -> str:
-    columns = list({key: None for row in rows for key in row})
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*map(escape, columns), "format_version"])
-    for row in rows:
-        values = (row.get(column) for column in columns)
-        writer.writerow(
-            [*(escape(each) if isinstance(each, str) else each for each in values), FORMAT_VERSION]
-        )
-    return text.getvalue()
+def _sheet(rows: list[dict[str, Any]]) -> pa.Table:
+    table = from_records(rows, "The table of runs")
+    return table.append_column("format_version", pa.repeat(FORMAT_VERSION, len(rows)))

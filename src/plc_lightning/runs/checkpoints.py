@@ -15,9 +15,9 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from plc_lightning.atomic import write_bytes
-from plc_lightning.errors import require
-from plc_lightning.runs.run_folder import FORMAT_VERSION
+from plc_lightning.errors import InputError, require
 
+FORMAT_VERSION = 1
 LAST, PREVIOUS, BEST = "last.ckpt", "previous.ckpt", "best.ckpt"
 TERMINATED = 128 + signal.SIGTERM
 ZIP_SIGNATURE = b"PK\x03\x04"
@@ -32,27 +32,40 @@ def write_checkpoint(path: Path, checkpoint: dict[str, Any]) -> None:
     write_bytes(path, content.getbuffer())
 
 
+class DamagedCheckpointError(InputError):
+    """The file is cut short or garbled. It does not hold code."""
+
+
+def read_checkpoint(path: Path, advice: str) -> dict[str, Any]:
+    """`advice` ends the message if it cannot be read."""
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
+        # torch takes whatever does not begin as a zip file for a pickle, a stump of one too.
+        require(
+            not isinstance(error, pickle.UnpicklingError) or path.stat().st_size < len(ZIP_SIGNATURE),
+            f"{path} holds more than tensors and plain values, so it was not loaded: unpickling can run "
+            f"code. {advice}",
+        )
+        raise DamagedCheckpointError(f"{path} is damaged. {advice}") from error
+    require(
+        isinstance(checkpoint, dict)
+        and checkpoint.get("format_version") in range(1, FORMAT_VERSION + 1)
+        and {"state_dict", "epoch"} <= checkpoint.keys(),
+        f"{path} is not a checkpoint of this or an earlier plc-lightning. Upgrade, or delete it.",
+    )
+    return checkpoint
+
+
 def newest_whole_checkpoint(folder: Path) -> dict[str, Any] | None:
     saved = [path for path in (folder / LAST, folder / PREVIOUS) if path.exists()]
     for path in saved:
         try:
-            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
-            # torch takes whatever does not begin as a zip file for a pickle, a stump of one too.
-            require(
-                not isinstance(error, pickle.UnpicklingError) or path.stat().st_size < len(ZIP_SIGNATURE),
-                f"{path} holds more than tensors and plain values, so it was not loaded: unpickling can run "
-                "code. Delete it to go on from the checkpoint before it.",
-            )
+            return read_checkpoint(path, "Delete it to go on from the checkpoint before it.")
+        except DamagedCheckpointError:
             instead = "Starting from the first epoch" if path == saved[-1] else "Trying the one before it"
             log.warning("%s is damaged. %s.", path, instead)
             path.replace(path.with_suffix(".damaged"))
-            continue
-        require(
-            isinstance(checkpoint, dict) and checkpoint.get("format_version") in range(1, FORMAT_VERSION + 1),
-            f"{path} is not a checkpoint of this or an earlier plc-lightning. Upgrade, or delete it.",
-        )
-        return checkpoint
     return None
 
 

@@ -1,7 +1,5 @@
 """What a run remembers of its epochs: their metrics, their time and the best weights."""
 
-import csv
-import io
 import logging
 import math
 import time
@@ -9,12 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from torch import Tensor
 
-from plc_lightning.atomic import write_text
-from plc_lightning.errors import InputError, require
+from plc_lightning.data.files.csv_writer import write_csv
+from plc_lightning.errors import require
 from plc_lightning.runs.run_folder import WAITING_METRICS
 
 log = logging.getLogger(__name__)
@@ -61,33 +60,22 @@ class RunHistory(Checkpoint):
             self.write()
 
     def write(self) -> None:
-        text = io.StringIO()
-        writer = csv.DictWriter(
-            text, list({name: None for row in self.rows for name in row}), lineterminator="\n"
+        names = {name: None for row in self.rows for name in row}
+        table = pa.table(
+            {name: pa.array([row.get(name) for row in self.rows], pa.float64()) for name in names}
         )
-        writer.writeheader()
-        writer.writerows(self.rows)
         waiting = self._csv_path.with_name(WAITING_METRICS)
         try:
-            write_text(self._csv_path, text.getvalue())
+            write_csv(self._csv_path, table)
         except PermissionError:
             # On Windows, a spreadsheet locks the file that it shows.
             if not waiting.exists():
                 log.warning("%s is open elsewhere. Until it is closed, see %s.", self._csv_path, waiting.name)
             with suppress(PermissionError):
-                write_text(waiting, text.getvalue())
+                write_csv(waiting, table)
         else:
             with suppress(PermissionError):
                 waiting.unlink(missing_ok=True)
-
-    def read(self, path: Path) -> None:
-        """Take the rows of a finished run."""
-        try:
-            with path.open(encoding="utf-8-sig", newline="") as file:
-                rows = csv.DictReader(file)
-                self.rows = [{name: _tidy(text) for name, text in row.items() if text} for row in rows]
-        except (OSError, ValueError, TypeError) as error:
-            raise InputError(f"{path} is missing or damaged ({error}).") from error
 
     def state_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("rows", "seconds", "best_row", "best_weights")}
@@ -96,7 +84,7 @@ class RunHistory(Checkpoint):
         vars(self).update(state_dict)
 
 
-def _tidy(metric: Tensor | str) -> Any:
+def _tidy(metric: Tensor | float) -> Any:
     """Counts as integers; else the digits that float32 holds, so that 0.3 is not 0.30000001."""
     value = float(metric)
     return int(value) if value.is_integer() else float(f"{value:.7g}")

@@ -1,48 +1,50 @@
 """`model.json`: all that prediction needs of a run's data, so that it works without that data."""
 
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, Self
 
-from plc_lightning.data.augment import BatchTransform
-from plc_lightning.data.preprocessing import describe
+from pydantic import Discriminator, TypeAdapter, ValidationError
+
+from plc_lightning import migrations
+from plc_lightning.data.features.preprocessing import Preprocessing, preprocessing_of
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import InputError
-from plc_lightning.runs.run_folder import RunFolder
-
-NAME = "model.json"
+from plc_lightning.runs.run_folder import MODEL, RunFolder
 
 
 @dataclass(frozen=True)
 class ModelFile:
     classes: list[str]
-    input_shape: list[int]
+    input_shape: tuple[int, ...]
     num_rows: int
-    #: As `data.preprocessing` describes it. None where a user's own reader made inputs of another form.
-    preprocessing: dict[str, Any] | None
+    #: None where a user's own reader made inputs of another form.
+    preprocessing: Annotated[Preprocessing, Discriminator("kind")] | None
+    key_column: str = "row"
+    label_column: str = "label"
 
     @classmethod
-    def of(cls, record: DataRecord) -> "ModelFile":
-        is_known = record.preprocessing is not None or (
-            len(record.input_shape) == 1
-            if record.transform is None
-            else type(record.transform) is BatchTransform
-        )
-        described = describe(record) if is_known else None
+    def of(cls, record: DataRecord) -> Self:
+        sizes = record.input_shape, len(record.train.labels)
         return cls(
-            list(map(str, record.classes)), list(record.input_shape), len(record.train.labels), described
+            [*map(str, record.classes)],
+            *sizes,
+            preprocessing_of(record),
+            record.key_column,
+            record.label_column,
         )
 
     @classmethod
-    def read(cls, folder: RunFolder) -> "ModelFile | None":
-        """None for a run of the first release."""
-        if (content := folder.read(NAME)) is None:
-            return None
+    def parse(cls, content: dict[str, Any]) -> Self:
+        """From what `RunFolder.read` gives."""
         try:
-            return cls(*(content[field.name] for field in fields(cls)))
-        except KeyError as error:
+            return TypeAdapter(cls).validate_python(migrations.model_file(content))
+        except (ValidationError, KeyError, TypeError, AttributeError) as error:
+            cause = error.errors()[0]["loc"][-1] if isinstance(error, ValidationError) else error
             raise InputError(
-                f"{folder.path / NAME} lacks {error}. Delete it: the data can stand in."
+                f"The run's {MODEL} is damaged, at {cause}. Delete it: the data can stand in."
             ) from None
 
     def write(self, folder: RunFolder) -> None:
-        folder.write(NAME, asdict(self))
+        """A resumed run keeps the file that it began with."""
+        if not (folder.path / MODEL).exists():
+            folder.write(MODEL, asdict(self))

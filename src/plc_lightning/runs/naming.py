@@ -12,10 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from plc_lightning.errors import require
-from plc_lightning.runs.added_keys import AS_RELEASED, NEW_DEFAULTS
+from plc_lightning.errors import InputError, require
+from plc_lightning.migrations import ADDED_KEYS, NEW_DEFAULTS
+from plc_lightning.runs.run_folder import RunFolder
 
 Config = dict[str, Any]
 
@@ -27,9 +26,9 @@ PLACEMENT_KEYS = {
     "recipe",
 }
 _NAMED_GROUPS = ("data", "noise", "model", "method")
-_PATH_KEYS = {"data.path", "data.val_path", "data.test_path", "data.features", "noise.path"}
-#: Targets from other packages that the release's own configs name.
-_RELEASED_TARGETS = {"torch.optim.SGD", "torch.optim.AdamW"}
+PATH_KEYS = {"data.path", "data.val_path", "data.test_path", "data.features", "noise.path"}
+#: Targets from other packages that count by their last part, as our own do.
+_SHORT_TARGETS = {"torch.optim.SGD", "torch.optim.AdamW"}
 #: File systems allow 255 bytes, and a character can take four.
 _MAX_WORDS_BYTES = 150
 
@@ -40,19 +39,19 @@ def run_folder_path(config: Config) -> Path:
 
 
 def locate(config: Config) -> tuple[Path, Config]:
-    """The run's folder, and the config to run there: `config`, unless the release began that folder."""
+    """The run's folder, and the config to run there: `config`, less any key that the folder predates."""
     out, words, wanted = Path(str(config["out"])).expanduser(), _words(config), settings(config)
     if found := _folders(out, wanted):
         return found[0], config
     changed = [key for key, default in NEW_DEFAULTS.items() if value_at(config, key, ...) == default]
-    released = _with_values(config, {key: AS_RELEASED.get(key) for key in changed})
-    whole = settings(released)
-    # The release hashed only the last part of a target, so the folder may be that of a namesake.
+    as_begun = _with_values(config, {key: ADDED_KEYS.get(key) for key in changed})
+    whole = settings(as_begun)
+    # Such a folder's hash has only the last part of a target, so the folder may be that of a namesake.
     short = {key: _last_part(value) if key.endswith("_target_") else value for key, value in whole.items()}
     for folder in _folders(out, short):
         stored = _stored_config(folder)
         if stored and settings(stored) == whole and all(value_at(stored, key, ...) is ... for key in changed):
-            return folder, released
+            return folder, as_begun
     return out / f"{words}-{_digest(wanted)}", config
 
 
@@ -68,9 +67,7 @@ def settings(config: Config) -> dict[str, Any]:
 
 def target_name(target: str) -> str:
     """The whole path, unless it is ours: our classes have unique names, and may move between modules."""
-    return (
-        _last_part(target) if target.startswith("plc_lightning.") or target in _RELEASED_TARGETS else target
-    )
+    return _last_part(target) if target.startswith("plc_lightning.") or target in _SHORT_TARGETS else target
 
 
 def key_list(value: Any) -> list[str]:
@@ -103,7 +100,7 @@ def _words(config: Config) -> str:
         elif isinstance(value, float):
             value = f"{value:.4g}"
         name = "noise_seed" if key == "noise.seed" else _last_part(key)
-        words.append(f"{name}={_file_name(value) if key in _PATH_KEYS else value}")
+        words.append(f"{name}={_file_name(value) if key in PATH_KEYS else value}")
     text = re.sub(r"[^\w.=-]", "_", "-".join(words)).encode()[:_MAX_WORDS_BYTES].decode(errors="ignore")
     return f"{text}-seed{re.sub(r'[^0-9.-]', '_', str(config['seed']))}"
 
@@ -122,8 +119,8 @@ def _folders(out: Path, values: dict[str, Any]) -> list[Path]:
 
 def _stored_config(folder: Path) -> Config | None:
     try:
-        return yaml.safe_load((folder / "config.yaml").read_bytes())
-    except (OSError, yaml.YAMLError):
+        return RunFolder(folder).config()
+    except InputError:
         return None
 
 
@@ -138,13 +135,13 @@ def _with_values(config: Config, values: dict[str, Any]) -> Config:
 def _settings(node: Config, prefix: str, root: Path) -> Iterator[tuple[str, Any]]:
     for name, value in node.items():
         key = f"{prefix}{name}"
-        if key in PLACEMENT_KEYS or value is None or (key in AS_RELEASED and value == AS_RELEASED[key]):
+        if key in PLACEMENT_KEYS or value is None or (key in ADDED_KEYS and value == ADDED_KEYS[key]):
             continue
         if name == "_target_":
             yield key, target_name(value)
         elif isinstance(value, dict):
             yield from _settings(value, f"{key}.", root)
-        elif key in _PATH_KEYS:
+        elif key in PATH_KEYS:
             yield key, _portable(Path(str(value)), root)
         else:
             yield key, int(value) if isinstance(value, float) and value.is_integer() else value

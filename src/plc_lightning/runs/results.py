@@ -7,14 +7,14 @@ from lightning import Trainer
 from torch import Tensor
 
 from plc_lightning.correction.labels import CHANGE_COLUMNS, LabelBuffer, labels_sha256
+from plc_lightning.data.files.csv_writer import write_csv
 from plc_lightning.data.record import DataRecord
-from plc_lightning.data.tabular.formulas import neutralise
 from plc_lightning.runs.checkpoints import BEST, PREVIOUS, write_checkpoint
 from plc_lightning.runs.history import RunHistory
 from plc_lightning.runs.run_folder import RunFolder
 from plc_lightning.training.audit import CLASS_COLUMNS, LabelAudit
 from plc_lightning.training.datamodule import NoisyLabelDataModule
-from plc_lightning.training.label_files import write_columns, write_label_files
+from plc_lightning.training.label_files import write_label_files
 
 _OUR_COLUMNS = {
     *CHANGE_COLUMNS,
@@ -85,13 +85,11 @@ def write_outputs(
     if audit is not None:
         true = audit.true_labels.numpy()
         columns["true_label"] = pa.array(true, mask=true < 0)
-        write_columns(
-            folder.path / "audit.csv", dict(zip(CLASS_COLUMNS, audit.by_class.numpy().T, strict=True))
-        )
+        write_csv(folder.path / "audit.csv", pa.table([*audit.by_class.numpy().T], names=CLASS_COLUMNS))
     keys = {}
     if record.train_names is not None:
-        classes = neutralise(pa.array(record.classes))
-        columns["name"] = keys[key_name(record)] = neutralise(pa.array(record.train_names))
+        classes = pa.array(record.classes)
+        columns["name"] = keys[key_name(record)] = pa.array(record.train_names)
         columns["given_class"] = classes.take(labels.given.numpy())
         columns["corrected_class"] = classes.take(labels.current.numpy())
     write_label_files(folder.path, labels, columns, keys)

@@ -1,5 +1,6 @@
 """The folder of one run: what it holds, and who may write in it."""
 
+import csv
 import json
 import platform
 import subprocess
@@ -13,10 +14,15 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
+from plc_lightning import migrations
 from plc_lightning.atomic import PARTIAL_PREFIX, write_text
 from plc_lightning.errors import InputError, require
 
-FORMAT_VERSION = 1
+RESULT, INPUTS, ENVIRONMENT, MODEL = "result.json", "inputs.json", "environment.json", "model.json"
+#: The projects that have the whole run.
+WANDB_RECEIPTS = "wandb.json"
+#: Each file's format has a version of its own.
+VERSIONS = {RESULT: 1, INPUTS: 1, ENVIRONMENT: 1, MODEL: 2, WANDB_RECEIPTS: 1}
 #: Long enough for the ranks of a job that was just killed to go.
 LOCK_WAIT_SECONDS = 5
 #: Holds the newest metrics while another program keeps metrics.csv locked.
@@ -39,23 +45,34 @@ class RunFolder:
     def config(self) -> dict[str, Any]:
         path = self.path / "config.yaml"
         try:
-            config = yaml.safe_load(path.read_bytes())
+            config = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         except (OSError, yaml.YAMLError) as error:
             raise InputError(f"{path} is missing or damaged.") from error
         require(isinstance(config, dict), f"{path} is damaged.")
-        return config
+        return migrations.run_config(config)
+
+    def metric_rows(self) -> list[dict[str, float]]:
+        """For each epoch, the metrics that it has."""
+        try:
+            with self.metrics.open(encoding="utf-8-sig", newline="") as file:
+                return [
+                    {name: float(text) for name, text in row.items() if text} | {"epoch": int(row["epoch"])}
+                    for row in csv.DictReader(file)
+                ]
+        except (OSError, ValueError, KeyError, TypeError, csv.Error) as error:
+            raise InputError(f"{self.metrics} is missing or damaged.") from error
 
     def data_sha256(self) -> str | None:
         """Of the data that the run began with."""
-        inputs = self.read("inputs.json")
+        inputs = self.read(INPUTS)
         return inputs["data"]["sha256"] if inputs else None
 
     def result(self) -> dict[str, Any] | None:
         """None until the run has finished."""
-        return self.read("result.json")
+        return self.read(RESULT)
 
     def finish(self, result: dict[str, Any]) -> None:
-        self.write("result.json", result)
+        self.write(RESULT, result)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -76,11 +93,10 @@ class RunFolder:
 
     def check_inputs(self, inputs: dict[str, dict[str, str]]) -> None:
         """Refuse inputs, each a `source` and a `sha256`, that are not those which the run began with."""
-        began_with = self.read("inputs.json")
+        began_with = self.read(INPUTS)
         for kind, now in inputs.items():
             require(
-                began_with is None
-                or began_with[kind]["sha256"] in (now["sha256"], now.get("released_sha256")),
+                began_with is None or began_with[kind]["sha256"] == now["sha256"],
                 f"The {kind} from {now['source']} changed since the run in {self.path} began. "
                 "Restore the original, or start afresh: choose another out, or delete that run folder.",
             )
@@ -88,33 +104,34 @@ class RunFolder:
     def begin(
         self, config: dict[str, Any], inputs: dict[str, dict[str, str]], hardware: dict[str, Any]
     ) -> None:
-        self.write("inputs.json", inputs)
-        self.write("environment.json", {**hardware, **software()})
+        self.write(INPUTS, inputs)
+        self.write(ENVIRONMENT, {**hardware, **software()})
         # A resumed run keeps the config that it began with.
         if not (self.path / "config.yaml").exists():
             write_text(self.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
 
     def write(self, name: str, content: dict[str, Any]) -> None:
         write_text(
-            self.path / name, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2) + "\n"
+            self.path / name, json.dumps({"format_version": VERSIONS[name], **content}, indent=2) + "\n"
         )
 
     def read(self, name: str) -> dict[str, Any] | None:
+        """None if the folder has no such file."""
         path = self.path / name
         if not path.exists():
             return None
         try:
             content = json.loads(path.read_bytes())
-        except ValueError as error:
+        except (OSError, ValueError) as error:
             raise InputError(
-                f"{path} is damaged ({error}). Delete it, and the run writes it again."
+                f"{path} is missing or damaged. Delete it, and the run writes it again."
             ) from error
         require(
             isinstance(content, dict) and isinstance(content.get("format_version"), int),
             f"{path} is damaged. Delete it, and the run writes it again.",
         )
         require(
-            content["format_version"] <= FORMAT_VERSION, f"{path} is from a later plc-lightning. Upgrade."
+            content["format_version"] <= VERSIONS[name], f"{path} is from a later plc-lightning. Upgrade."
         )
         return content
 

@@ -14,20 +14,19 @@ from lightning.pytorch.callbacks import Checkpoint
 from PIL import Image
 from torch import Tensor
 
+from plc_lightning import migrations
 from plc_lightning.correction.labels import LabelBuffer
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require
 from plc_lightning.runs.history import RunHistory
 from plc_lightning.runs.naming import run_name
 from plc_lightning.runs.results import key_name
-from plc_lightning.runs.run_folder import RunFolder
+from plc_lightning.runs.run_folder import WANDB_RECEIPTS, RunFolder
 from plc_lightning.training.label_files import read_label_files
 
 #: wandb cuts a table at 10,000 rows, and every picture is a file to upload.
 MAX_TABLE_ROWS = 10_000
 PICTURE_SIDE = 96
-#: In the run folder: the projects that have the whole run.
-RECEIPTS = "wandb.json"
 
 Mode = Literal["online", "offline"] | None
 
@@ -73,17 +72,15 @@ class WandbReport(Checkpoint):
     def has_result(self) -> bool:
         """Whether this project has been given the finished run, online or offline."""
         place = {key: self._settings[key] for key in ("entity", "project")}
-        if receipts := self._folder.read(RECEIPTS):
-            return any(each.items() >= place.items() for each in receipts["runs"])
-        # The first release, which wrote no model.json, left no receipt either.
-        logger = self._folder.config().get("logger", {})
-        return not (self._folder.path / "model.json").exists() and logger.items() >= place.items()
+        stored = self._folder.read(WANDB_RECEIPTS)
+        receipts = stored["runs"] if stored else migrations.wandb_receipts(self._folder.config())
+        return any(each.items() >= place.items() for each in receipts)
 
     def upload(self, result: dict[str, Any], record: DataRecord, given: Tensor, true: Tensor | None) -> None:
         """Log a run that finished under another logger, from its folder."""
         labels = LabelBuffer(given, len(record.classes))
         read_label_files(self._folder.path, labels)
-        self._history.read(self._folder.metrics)
+        self._history.rows = self._folder.metric_rows()
         self._open()
         self.add_result(result, record, labels, true)
 
@@ -119,8 +116,8 @@ class WandbReport(Checkpoint):
             self._run.finish(exit_code=int(failed))
         if self._is_complete:
             receipt = {"id": self._id, **{key: self._settings[key] for key in ("entity", "project")}}
-            earlier = self._folder.read(RECEIPTS) or {"runs": []}
-            self._folder.write(RECEIPTS, {"runs": [*earlier["runs"], receipt]})
+            earlier = self._folder.read(WANDB_RECEIPTS) or {"runs": []}
+            self._folder.write(WANDB_RECEIPTS, {"runs": [*earlier["runs"], receipt]})
 
     def state_dict(self) -> dict[str, Any]:
         return {"id": self._id}

@@ -41,9 +41,10 @@ class LabelCorrection(Callback):
     `labels_changed` (this round) and `labels_corrected` (in all).
 
     Example:
-        data = NoisyLabelDataModule.from_dataset(dataset, labels, num_classes=10)
-        Trainer(max_epochs=30, callbacks=[LabelCorrection(warmup_epochs=8)]).fit(module, datamodule=data)
-        data.labels.current  # (rows,)
+        >>> trainer = Trainer(max_epochs=6, callbacks=[LabelCorrection(warmup_epochs=2)], barebones=True)
+        >>> trainer.fit(module, datamodule=data)  # a NoisyLabelDataModule
+        >>> bool((data.labels.current != data.labels.given).any())
+        True
 
     Args:
         warmup_epochs: The first round ends the epoch with this index, counted from 0, or later if not ready.

@@ -11,10 +11,9 @@ from lightning.pytorch.utilities.model_helpers import is_overridden
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from plc_lightning.data.collation import Collate, choose_collation
-from plc_lightning.data.loader import Loader
-from plc_lightning.data.record import DataRecord, Split
-from plc_lightning.data.sampling import (
+from plc_lightning.data.loading.collation import Collate, choose_collation
+from plc_lightning.data.loading.loader import Loader
+from plc_lightning.data.loading.sampling import (
     AllRows,
     BatchPlan,
     RowOrder,
@@ -23,7 +22,8 @@ from plc_lightning.data.sampling import (
     SampledRows,
     SingleRowPlan,
 )
-from plc_lightning.data.user_datasets import checked_split, held_out, without_distributed_sampler
+from plc_lightning.data.loading.user_datasets import checked_split, held_out, without_distributed_sampler
+from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.errors import require
 from plc_lightning.training.spawning import ReturningLabelBuffer, is_spawned
 

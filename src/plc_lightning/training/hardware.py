@@ -9,9 +9,7 @@ from torch import Tensor, nn
 from plc_lightning.models.precision import has_fast_bf16
 from plc_lightning.optim.fused import match_state_layout
 from plc_lightning.training.batch_norm import BATCH_NORMS
-from plc_lightning.training.compiling import COMPILE_FROM_STEPS as COMPILE_FROM_STEPS
 from plc_lightning.training.compiling import compile_networks
-from plc_lightning.training.compiling import compiling_pays as compiling_pays
 
 #: Parameters, from which a network without convolutions, such as a transformer, is worth casting on a GPU.
 LARGE_NETWORK = 10_000_000

@@ -1,7 +1,5 @@
 """Write a label buffer as `labels.csv` and `label_changes.csv`."""
 
-import io
-from csv import writer
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +7,8 @@ import pyarrow as pa
 import torch
 from pyarrow import csv
 
-from plc_lightning.atomic import replacing
 from plc_lightning.correction.labels import CHANGE_COLUMNS, LabelBuffer
-from plc_lightning.data.tabular.formulas import escape
+from plc_lightning.data.files.csv_writer import write_csv
 from plc_lightning.errors import InputError
 
 
@@ -29,27 +26,18 @@ def write_label_files(
         **(more_columns or {}),
         **(keys or {}),
     }
-    write_columns(folder / "labels.csv", columns)
+    write_csv(folder / "labels.csv", pa.table(columns))
     changes: dict[str, Any] = dict(zip(CHANGE_COLUMNS, labels.changes.numpy().T, strict=True))
     changes["confidence"] = pa.array(labels.change_confidence.double().numpy().round(4), from_pandas=True)
     changes |= {name: values.take(changes["index"]) for name, values in (keys or {}).items()}
-    write_columns(folder / "label_changes.csv", changes)
-
-
-def write_columns(path: Path, columns: dict[str, Any]) -> None:
-    # Arrow would quote every name in the header.
-    header = io.StringIO()
-    writer(header, lineterminator="\n").writerow(map(escape, columns))
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        file.write(header.getvalue().encode())
-        csv.write_csv(pa.table(columns), file, csv.WriteOptions(include_header=False))
+    write_csv(folder / "label_changes.csv", pa.table(changes))
 
 
 def read_label_files(folder: Path, labels: LabelBuffer) -> None:
     """Replay a finished run's changes on `labels`, which holds its given labels."""
     path = folder / "label_changes.csv"
     types = {**dict.fromkeys(CHANGE_COLUMNS, pa.int64()), "confidence": pa.float32()}
-    # The first release wrote no confidence.
+    # A column that the file lacks, such as the confidence, is read as unknown.
     wanted = csv.ConvertOptions(column_types=types, include_columns=list(types), include_missing_columns=True)
     try:
         table = csv.read_csv(

@@ -12,9 +12,9 @@ from lightning.pytorch.trainer.states import RunningStage
 from lightning.pytorch.utilities.model_helpers import is_overridden
 from torch import Tensor, nn
 
-from plc_lightning.data.batches import Batch, Served
-from plc_lightning.data.label_position import LABEL_NAMES
-from plc_lightning.data.loader import Loader
+from plc_lightning.data.loading.batches import Batch, Served
+from plc_lightning.data.loading.label_position import LABEL_NAMES
+from plc_lightning.data.loading.loader import Loader
 from plc_lightning.errors import InputError
 from plc_lightning.training.loss_graph import as_logits
 from plc_lightning.training.protocols import PredictsLogits

@@ -14,9 +14,12 @@ class PredictsLogits(Protocol):
     """A module that says how a prediction pass gets its logits, where `forward(inputs)` would not do.
 
     Example:
-        def predict_logits(self, batch):
-            x, _ = batch
-            return self.head(self.backbone(x / 255))
+        >>> class Mine:
+        ...     def predict_logits(self, batch):
+        ...         x, _ = batch
+        ...         return self.head(self.backbone(x / 255))
+        >>> isinstance(Mine(), PredictsLogits)
+        True
     """
 
     def predict_logits(self, batch: Any) -> Tensor:
@@ -41,8 +44,13 @@ class AddsExtraLoss(Protocol):
     """A module that adds a correction's own term to its loss, as one with manual optimisation must.
 
     Example:
-        if self.extra_loss is not None:
-            loss = loss + self.extra_loss(logits, batch).mean()
+        >>> class Mine:
+        ...     extra_loss = None
+        ...
+        ...     def with_extra(self, loss, logits, batch):
+        ...         return loss if self.extra_loss is None else loss + self.extra_loss(logits, batch).mean()
+        >>> isinstance(Mine(), AddsExtraLoss)
+        True
     """
 
     extra_loss: ExtraLoss | None

@@ -12,10 +12,10 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
 
 from plc_lightning.atomic import replacing
-from plc_lightning.data.arrays import read_array
 from plc_lightning.data.cache import cache_folder
+from plc_lightning.data.files.arrays import read_array
+from plc_lightning.data.loading.sampling import auto_batch_size
 from plc_lightning.data.record import DataRecord
-from plc_lightning.data.sampling import auto_batch_size
 from plc_lightning.errors import require
 from plc_lightning.models import networks
 from plc_lightning.models.losses import CrossEntropy

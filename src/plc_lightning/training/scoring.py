@@ -8,8 +8,8 @@ from lightning.pytorch.utilities.rank_zero import rank_zero_info
 from torch import Tensor
 
 from plc_lightning.correction.window import PredictionWindow, Scores, join_scores
-from plc_lightning.data.batches import Served
-from plc_lightning.data.loader import Loader
+from plc_lightning.data.loading.batches import Served
+from plc_lightning.data.loading.loader import Loader
 from plc_lightning.errors import InputError, require
 from plc_lightning.training.datamodule import NoisyLabelDataModule
 from plc_lightning.training.exchange import from_all_ranks

@@ -3,7 +3,7 @@
 import torch
 from lightning import Callback, LightningModule, Trainer
 
-from plc_lightning.data.sampling import derive_seed
+from plc_lightning.data.loading.sampling import derive_seed
 
 
 class SeedEachEpoch(Callback):

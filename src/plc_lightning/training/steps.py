@@ -6,7 +6,7 @@ from typing import Any
 from lightning import LightningModule, Trainer
 from torch import Tensor
 
-from plc_lightning.data.batches import Batch, Served
+from plc_lightning.data.loading.batches import Batch, Served
 from plc_lightning.errors import InputError, require
 from plc_lightning.training.loss_graph import LossReading, as_logits, read_loss
 from plc_lightning.training.predicting import logits_in

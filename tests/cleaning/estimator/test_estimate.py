@@ -1,6 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
-from plc_lightning.cleaning.judge import DEFAULT_MIN_CONFIDENCE, judge_labels
+
+from plc_lightning.cleaning.estimator.estimate import estimate_labels
+from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
 
 
 def clusters(sizes, width=8, distance=5.0, seed=0):
@@ -18,9 +22,10 @@ def spoil(true, rate):
 
 def judge(features, given, checked=None):
     checked = torch.full_like(given, -1) if checked is None else checked
-    labels = torch.where(checked >= 0, checked, given)
-    classes = int(labels.max()) + 1
-    return judge_labels(features, labels, classes, trusted=checked >= 0, original=given, raw_columns=False)
+    classes = int(given.maximum(checked).max()) + 1
+    found = estimate_labels(Evidence(classes, given.numpy(), checked.numpy(), (features.numpy(),)))
+    names = ("suggested", "confidence", "label_quality", "judged")
+    return SimpleNamespace(**{name: torch.from_numpy(getattr(found, name)) for name in names})
 
 
 def corrected(features, given, checked=None):

@@ -8,6 +8,7 @@ import pytest
 from plc_lightning.cleaning.estimator import sources
 from plc_lightning.cleaning.estimator.estimate import estimate_labels
 from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
+from plc_lightning.correction.graph import graph_of_features
 
 
 def blobs(rows=300, classes=3, width=8, distance=5.0, wrong=0.2, seed=0):
@@ -172,3 +173,14 @@ def test_checks_of_one_label_leave_the_other_labels_alone():
     found = corrected(checking(Evidence(5, given, columns=features), true, np.flatnonzero(true == 4)[:10]))
     assert (found == true)[given != 1].mean() > 0.99
     assert (found == 4)[true == 4].mean() > 0.9
+
+
+@pytest.mark.parametrize("unlabelled", [0, 150])
+def test_the_graph_of_the_faults_gives_the_neighbours_that_a_search_would(unlabelled):
+    features, _, given = blobs(width=160, distance=7)
+    features[5], given[:unlabelled] = features[290], -1
+    evidence = Evidence(3, given, embeddings=(features,))
+    graph = graph_of_features([features])
+    searched, known = (estimate_labels(replace(evidence, neighbours=each)) for each in (None, graph.indices))
+    assert (np.sort(known.neighbours) == np.sort(searched.neighbours)).all(1).mean() > 0.9
+    assert (given[known.neighbours] >= 0).all() and not np.isin(known.neighbours[[5, 290]], [5, 290]).any()

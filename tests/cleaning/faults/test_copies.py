@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from plc_lightning.cleaning.faults.copies import find_copies, rank_copies
-from plc_lightning.cleaning.faults.neighbours import find_neighbours
+from plc_lightning.cleaning.faults.copies import find_copies
+from plc_lightning.cleaning.faults.copy_groups import rank_copies
+from plc_lightning.correction.graph import graph_of_features
 from plc_lightning.data.embeddings.ngrams import ngram_features
 
 
 def groups(embeddings, columns=None, **content):
-    copies = find_copies(find_neighbours(embeddings, columns), embeddings, columns, **content)
+    copies = find_copies(graph_of_features(embeddings, columns), embeddings, columns, **content)
     return sorted(np.flatnonzero(copies == group).tolist() for group in range(copies.max() + 1))
 
 

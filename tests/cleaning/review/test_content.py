@@ -1,8 +1,6 @@
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
-from review_cases import made_up, with_checks
+from review_cases import edited, made_up, with_checks
 
 from plc_lightning.cleaning.review import content
 
@@ -20,6 +18,6 @@ def test_past_the_budget_only_the_less_needed_rows_are_cut(monkeypatch):
     monkeypatch.setattr(content, "UNCUT_ROWS", 1)
     cells = pa.table({"text": ["猫" * 500] * 4, "file": [{"bytes": b"x"}] * 4, "label": list("abab")})
     rows = np.arange(4)
-    [column] = content.page_columns(replace(made_up(4), cells=cells), rows, needed=rows[::-1])
+    [column] = content.page_columns(edited(made_up(4), cells=cells), rows, needed=rows[::-1])
     assert column["cells"][3] == "猫" * 500
     assert all(50 < len(cell) <= 101 and cell.endswith("猫…") for cell in column["cells"][:3])

@@ -1,7 +1,8 @@
 import pytest
 from image_trees import pictured_labels, write_class_folders, write_image
 
-from plc_lightning.data.datasets.folder import list_class_folders, read_folder
+from plc_lightning.data.datasets.folder import read_folder
+from plc_lightning.data.files.image_folders import ImageTree, list_image_tree
 from plc_lightning.errors import InputError
 
 
@@ -23,14 +24,16 @@ def test_images_are_found_at_any_depth_and_litter_is_not(tmp_path):
         "notes.txt",
         "7/png",
     ]
-    assert list_class_folders(tree(tmp_path, images + litter)) == (images, ["007", "7", "NA", "train"])
+    assert list_image_tree(tree(tmp_path, images + litter)) == ImageTree(
+        images, ["007", "7", "NA", "train"], None
+    )
 
 
 def test_links_are_followed_but_not_in_circles(tmp_path):
     root = tree(tmp_path, ["set/cat/1.png", "elsewhere/1.png"]) / "set"
     (root / "dog").symlink_to(tmp_path / "elsewhere")
     (root / "cat/loop").symlink_to(root)
-    assert list_class_folders(root)[0] == ["cat/1.png", "dog/1.png"]
+    assert list_image_tree(root).paths == ["cat/1.png", "dog/1.png"]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +50,7 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
 )
 def test_other_layouts_are_explained(tmp_path, names, message):
     with pytest.raises(InputError, match=message):
-        list_class_folders(tree(tmp_path / "set", names))
+        list_image_tree(tree(tmp_path / "set", names))
 
 
 def test_labels_and_names_stay_with_their_images(tmp_path):

@@ -2,11 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from table_forms import noisy_frame
 
+from plc_lightning.data.datasets.frozen_features import with_stored_features
 from plc_lightning.data.datasets.table import read_table_data
-from plc_lightning.data.features import with_stored_features
 from plc_lightning.errors import InputError
 
 
@@ -24,7 +23,8 @@ def test_stored_features_need_only_a_column_of_labels():
     Path("t.csv").write_text("label\n" + "a\nb\n" * 10)
     np.save("x.npy", np.arange(20)[:, None])
     record = with_stored_features(read_table_data("t.csv", _features="x.npy"), Path("x.npy"))
-    assert (record.train.inputs[:, 0] % 2).tolist() == record.train.labels.tolist()
+    assert record.train.inputs[:, 0].diff().min() > 0
+    assert (record.train.rows % 2).tolist() == record.train.labels.tolist()
 
 
 def own_table():
@@ -106,9 +106,6 @@ def test_settings_that_do_not_fit_are_refused(options, message):
         read(own_table(), **options)
 
 
-def test_the_released_inputs_can_still_be_had():
+def test_a_column_named_split_can_be_declared_a_feature():
     frame = own_table()[["x", "part", "label"]].rename(columns={"part": "split"})
-    record = read(frame, split_column=None, true_label_column=None, _as_released=True)
-    inputs = torch.cat([split.inputs for split in record.splits.values()])
-    assert (inputs.shape, len(record.train.labels)) == ((90, 4), 72)
-    assert inputs[:, 0].mean().abs() < 1e-6
+    assert read(frame, split_column=False, true_label_column=None).train.inputs.shape == (72, 4)

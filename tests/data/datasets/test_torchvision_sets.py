@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from torchvision import datasets
 
+from plc_lightning.data.datasets.frozen_features import with_stored_features
 from plc_lightning.data.datasets.torchvision_sets import read_cifar10, read_cifar100
-from plc_lightning.data.features import standardised, with_stored_features
 from plc_lightning.errors import InputError
 
 
@@ -32,8 +32,8 @@ def test_the_last_five_thousand_are_the_validation_split(cifar100):
 def test_stored_features_follow_the_splits_and_are_scaled_by_the_training_rows(cifar100, tmp_path):
     np.save("x.npy", np.arange(5300.0)[:, None])
     record = with_stored_features(cifar100, tmp_path / "x.npy")
-    assert [int(split.inputs[0]) for split in record.splits.values()] == [0, 200, 5200]
-    assert float(standardised(record).val.inputs[0]) == pytest.approx(100.5 / np.arange(200).std())
+    expected = (np.array([0, 200, 5200]) - 99.5) / np.arange(200).std()
+    assert [float(split.inputs[0]) for split in record.splits.values()] == pytest.approx(expected)
     np.save("x.npy", np.zeros((5200, 1)))
     with pytest.raises(InputError, match="needs 5,300 rows"):
         with_stored_features(cifar100, tmp_path / "x.npy")

@@ -45,6 +45,10 @@ def test_the_default_text_encoder_follows_the_language(text, english):
     assert (defaults.default_text_encoder([text, ""]) == defaults.DEFAULT_TEXT_ENCODER) == english
 
 
+def encode(texts):
+    return encode_texts(texts, "char-ngrams").numpy()
+
+
 def test_names_that_say_nothing_get_no_score():
     assert [as_words(name) for name in ("3", "class_b", "Label 12", "n01440764", "猫")] == [
         "",
@@ -53,10 +57,10 @@ def test_names_that_say_nothing_get_no_score():
         "",
         "猫",
     ]
-    features = encode_texts(["football tonight", "stock markets"], "char-ngrams").numpy()
-    scores = score_class_names(features, ["stock_market", "class_b", "Football"], "char-ngrams", "text")
+    features = encode(["football tonight", "stock markets"])
+    scores = score_class_names(features, ["stock_market", "class_b", "Football"], encode)
     assert np.isnan(scores[:, 1]).all() and np.nanargmax(scores, 1).tolist() == [2, 0]
-    assert score_class_names(features, ["0", "1"], "char-ngrams", "text") is None
+    assert score_class_names(features, ["0", "1"], encode) is None
 
 
 def test_a_long_wait_is_announced_in_a_few_plain_lines(monkeypatch, caplog, capsys):

@@ -6,9 +6,10 @@ from image_trees import write_class_folders, write_image
 from tiny_encoders import write_dinov2, write_text_encoder, write_timm_resnet
 
 from plc_lightning.data.datasets.folder import read_folder
+from plc_lightning.data.datasets.frozen_features import with_encoded_images
 from plc_lightning.data.embeddings import feature_cache
 from plc_lightning.data.embeddings.encoders import ImageEncoder
-from plc_lightning.data.embeddings.encoding import encode_images, encode_record, encode_texts
+from plc_lightning.data.embeddings.encoding import encode_images, encode_pixels, encode_texts
 from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.errors import InputError
 
@@ -39,7 +40,7 @@ def batches(own_folders, tmp_path, monkeypatch):
 def test_cached_rows_are_found_by_content_without_loading_the_model(tmp_path, paths, encoder, monkeypatch):
     first, _ = encode_images(paths, encoder)
     assert (first.shape, first.dtype, len(first.unique(dim=0))) == ((10, 16), torch.float32, 10)
-    monkeypatch.delattr(ImageEncoder, "_network")
+    monkeypatch.delattr(ImageEncoder, "network")
     moved = paths[3].rename(tmp_path / "moved.png")
     again, _ = encode_images([paths[7], moved, paths[7]], shutil.copytree(encoder, tmp_path / "copy"))
     assert torch.equal(again, first[[7, 3, 7]])
@@ -87,16 +88,16 @@ def test_each_unreadable_image_is_named_and_the_rest_are_encoded(paths, encoder)
 def test_grey_tensors_and_files_of_the_same_pictures_agree(paths, encoder):
     grey = (20 * torch.arange(10) + 10).byte().view(10, 1, 1, 1).expand(10, 1, 28, 28)
     split = Split(grey, torch.zeros(10))
-    record = encode_record(DataRecord(("a",), split, test=split), encoder)
+    record = with_encoded_images(DataRecord(("a",), split, test=split), str(encoder))
     assert record.val is None
-    torch.testing.assert_close(record.test.inputs, encode_images(paths, encoder)[0])
+    torch.testing.assert_close(encode_pixels(grey, encoder), encode_images(paths, encoder)[0])
     with pytest.raises(InputError, match="needs images"):
-        encode_record(record, encoder)
+        with_encoded_images(record, encoder)
 
 
 def test_a_record_of_files_keeps_all_but_its_pixels(tmp_path, encoder):
     images = read_folder(write_class_folders(tmp_path / "set"))
-    record = encode_record(images, encoder)
+    record = with_encoded_images(images, str(encoder))
     assert [split.inputs.shape for split in (record.train, record.val)] == [(24, 16), (3, 16)]
     assert (record.transform, record.train_names) == (None, images.train_names)
     assert torch.equal(record.val.rows, images.val.rows)

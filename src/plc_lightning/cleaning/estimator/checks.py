@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from plc_lightning.cleaning.estimator.fitting import gaussian_penalty, minimise
-from plc_lightning.cleaning.estimator.likeness import Likeness
+from plc_lightning.cleaning.estimator.covariance import Covariance
 from plc_lightning.cleaning.estimator.noise import Posterior
 from plc_lightning.cleaning.estimator.terms import Terms, split_rows
+from plc_lightning.correction.minimiser import gaussian_penalty, minimise
 
 MAX_CHECKS, MAX_RANK, FOLDS = 2000, 200, 4
 #: The deviations of the priors of the weights: of the features' say, of the labels', and of any one term.
@@ -42,7 +42,7 @@ EVIDENCE_WEIGHT = 0.5
 REACH_COST, REACH_COST_PER_CHECK = 100, 5
 
 
-def learn_from_checks(posterior: Posterior, terms: Terms, likeness: Likeness, checked: Tensor) -> Tensor:
+def learn_from_checks(posterior: Posterior, terms: Terms, covariance: Covariance, checked: Tensor) -> Tensor:
     """(rows, candidates) log-probabilities. Those of a checked row come from the other checks alone."""
     # A class that is no candidate for its row has no score to learn from.
     is_true = terms.classes == checked[:, None]
@@ -50,7 +50,7 @@ def learn_from_checks(posterior: Posterior, terms: Terms, likeness: Likeness, ch
     unchanged = (posterior.from_features + posterior.from_labels).log_softmax(1)
     if not len(rows):
         return unchanged
-    model = _Model(posterior, terms, likeness, rows, is_true[rows].byte().argmax(1))
+    model = _Model(posterior, terms, covariance, rows, is_true[rows].byte().argmax(1))
     fold = torch.arange(len(rows)) % FOLDS
     mended = [unchanged]
     for hypothesis in HYPOTHESES:
@@ -59,10 +59,10 @@ def learn_from_checks(posterior: Posterior, terms: Terms, likeness: Likeness, ch
             log_probs[rows[fold == each]] = model.predict(hypothesis, fold != each, rows[fold == each])
         mended.append(log_probs)
     # The checks say nothing of how a label is misused that none of them has.
-    untouched = (likeness.labels >= 0) & ~torch.isin(likeness.labels, likeness.labels[rows])
+    untouched = (covariance.labels >= 0) & ~torch.isin(covariance.labels, covariance.labels[rows])
     stacked = torch.where(untouched[:, None], unchanged, torch.stack(mended))
     fits = stacked[:, rows, model.truth].sum(1)
-    quality = torch.where(terms.classes == likeness.labels[:, None], unchanged, -torch.inf).amax(1)
+    quality = torch.where(terms.classes == covariance.labels[:, None], unchanged, -torch.inf).amax(1)
     costs = (REACH_COST + REACH_COST_PER_CHECK * len(rows)) * _changed_beyond_reach(stacked, quality, rows)
     priors = torch.tensor([0, *(each.log_prior for each in HYPOTHESES)])
     weights = (EVIDENCE_WEIGHT * (fits - costs) + priors).log_softmax(0)
@@ -79,8 +79,10 @@ def _changed_beyond_reach(mended: Tensor, quality: Tensor, rows: Tensor) -> Tens
 
 
 class _Model:
-    def __init__(self, posterior: Posterior, terms: Terms, likeness: Likeness, rows: Tensor, truth: Tensor):
-        self._likeness, self._rows, self.truth, self._classes = likeness, rows, truth, terms.classes
+    def __init__(
+        self, posterior: Posterior, terms: Terms, covariance: Covariance, rows: Tensor, truth: Tensor
+    ):
+        self._covariance, self._rows, self.truth, self._classes = covariance, rows, truth, terms.classes
         self._start = posterior.from_features + posterior.from_labels
         says = torch.stack(
             [FEATURES_PRIOR * posterior.from_features, LABELS_PRIOR * posterior.from_labels], 2
@@ -88,10 +90,10 @@ class _Model:
         others = [name for name in terms.scores if name.startswith(("names", "corrected", "probs", "linear"))]
         self._terms = torch.cat([says, TERM_PRIOR * terms.stacked(others)], dim=2)
         # The process, as a linear model on the eigenvectors of the checked rows' covariance.
-        variances, axes = torch.linalg.eigh(likeness.between(rows, rows))
+        variances, axes = torch.linalg.eigh(covariance.between(rows, rows))
         whitening = (axes / (variances.clamp(min=0) + 1e-3).sqrt())[:, -MAX_RANK:]
         parts = split_rows(len(self._start), len(rows))
-        self._basis = torch.cat([likeness.between(part, rows) @ whitening for part in parts])
+        self._basis = torch.cat([covariance.between(part, rows) @ whitening for part in parts])
 
     def predict(self, hypothesis: Hypothesis, used: Tensor, rows: Tensor) -> Tensor:
         """(rows, candidates) log-probabilities, from the checks that are `used`."""
@@ -107,7 +109,7 @@ class _Model:
             )
             return misfit + gaussian_penalty(weights, 1) + gaussian_penalty(process, 1)
 
-        classes, ridge = self._likeness.num_classes, self._likeness.ridge
+        classes, ridge = self._covariance.num_classes, self._covariance.ridge
         process = torch.zeros(self._basis.shape[1], classes)
         fitted = minimise(loss, weights=torch.zeros(self._terms.shape[2]), process=process)
 
@@ -119,6 +121,8 @@ class _Model:
             sample = torch.arange(ridge.labelled)
             scorer = ridge.fit(self._classes[sample, mended(sample).argmax(1)], classes)
             parts = (rows[part] for part in split_rows(len(rows), classes))
-            spread = [scorer(self._likeness.original[part]).gather(1, self._classes[part]) for part in parts]
+            spread = [
+                scorer(self._covariance.original[part]).gather(1, self._classes[part]) for part in parts
+            ]
             result += hypothesis.spread * torch.cat(spread)
         return (result / hypothesis.temperature).log_softmax(1)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from plc_lightning.data.loader import Batch
+from plc_lightning.data.loading.batches import Batch
 from plc_lightning.models.losses import CrossEntropy
 from plc_lightning.models.networks import linear
 from plc_lightning.optim.schedules import Cosine

@@ -4,14 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from plc_lightning.cleaning.estimator import space
 from plc_lightning.cleaning.estimator.checks import learn_from_checks
+from plc_lightning.cleaning.estimator.covariance import Covariance
 from plc_lightning.cleaning.estimator.evidence import MIN_CLASS_ROWS, Estimate, Evidence
-from plc_lightning.cleaning.estimator.features import Blocks
-from plc_lightning.cleaning.estimator.likeness import Likeness
 from plc_lightning.cleaning.estimator.noise import NoiseModel
 from plc_lightning.cleaning.estimator.rows import Rows
 from plc_lightning.cleaning.estimator.sources import Sources, score_sources
+from plc_lightning.correction import space
 
 
 def estimate_labels(
@@ -19,17 +18,17 @@ def estimate_labels(
 ) -> Estimate:
     """`earlier` is the `reusable` of an estimate from the same evidence and seed, checks apart."""
     rows, num_classes = Rows(evidence, seed), evidence.num_classes
-    blocks = Blocks.of(evidence, rows)
+    blocks = rows.blocks(evidence).on_sphere_()
     sources = Sources.from_arrays(earlier) if earlier else score_sources(evidence, rows, blocks, seed)
     posterior = NoiseModel(sources.terms, rows.votes, num_classes).posterior()
     points = space.joined(blocks.all, sources.weights) if len(sources.weights) else None
     del blocks
-    likeness = Likeness(points, sources.neighbours, sources.terms, rows, num_classes)
+    covariance = Covariance(points, sources.neighbours, sources.terms, rows, num_classes)
     checked = (
         torch.full_like(rows.labels, -1) if evidence.checked is None else rows.take(evidence.checked).long()
     )
     classes, is_checked = sources.terms.classes, checked >= 0
-    probs = learn_from_checks(posterior, sources.terms, likeness, checked).double().softmax(1)
+    probs = learn_from_checks(posterior, sources.terms, covariance, checked).double().softmax(1)
     confidence, best = probs.max(1)
     suggested = classes.gather(1, best[:, None])[:, 0]
     probs[is_checked] = (classes == checked[:, None])[is_checked].double()
@@ -48,7 +47,7 @@ def estimate_labels(
         confidence=restored(torch.where(is_checked, 1, confidence)),
         label_quality=restored(quality),
         judged=restored((labels < 0) | (sizes[labels] >= MIN_CLASS_ROWS)),
-        most_informative=rows.order[likeness.most_informative(is_checked)].numpy(),
+        most_informative=rows.order[covariance.most_informative(is_checked)].numpy(),
         held_out_suggested=restored(suggested),
         held_out_confidence=restored(confidence),
         neighbours=restored(rows.order[sources.neighbours[rows.original, : space.NEAR]]),

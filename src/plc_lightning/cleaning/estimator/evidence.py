@@ -7,6 +7,8 @@ import numpy as np
 #: Under a half: of several classes, the likeliest is worth taking before it outweighs all the rest.
 DEFAULT_MIN_CONFIDENCE = 0.4
 MIN_CLASS_ROWS = 5
+#: Of an estimate's `reusable`. Raise it whenever the same evidence would give other arrays, or another order.
+TERMS_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Evidence:
     votes: np.ndarray | None = None
     #: (N,) copies of a row share a number. Rows with equal features count as copies in any case.
     copies: np.ndarray | None = None
+    #: (N, K) each row's nearest rows, with all kinds of features weighing the same. It spares a search.
+    neighbours: np.ndarray | None = None
+
+    @property
+    def blocks(self) -> list[np.ndarray]:
+        return [*self.embeddings, *([] if self.columns is None else [self.columns])]
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from plc_lightning.cleaning.estimator.fitting import gaussian_penalty, minimise
-from plc_lightning.cleaning.estimator.space import NEAR
 from plc_lightning.cleaning.estimator.terms import Terms
+from plc_lightning.correction.minimiser import gaussian_penalty, minimise
 from plc_lightning.correction.neighbours import neighbour_mean
+from plc_lightning.correction.space import NEAR
 
 CLUSTERING_STEPS = 3
 FITTED_VOTES, WEIGHT_PRIOR = 6000, 3.0

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from plc_lightning.cleaning.estimator.fitting import gaussian_penalty, minimise
 from plc_lightning.cleaning.estimator.names import second_opinion
 from plc_lightning.cleaning.estimator.separation import Disputes
 from plc_lightning.cleaning.estimator.terms import CORRECTED, Terms, deep_margin, in_margins
+from plc_lightning.correction.minimiser import gaussian_penalty, minimise
 
 #: Rows are in random order, and the first of them are enough to fit on.
 FITTED_ROWS = 6000

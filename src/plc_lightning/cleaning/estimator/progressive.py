@@ -9,8 +9,8 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
 
 from plc_lightning.cleaning.estimator.cross_fitted import WARMUP_EPOCHS, CrossFitted
-from plc_lightning.cleaning.estimator.space import NEAR
-from plc_lightning.cleaning.estimator.terms import Scorer
+from plc_lightning.correction.ridge import Scorer
+from plc_lightning.correction.space import NEAR
 from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.methods.plus import PlusCorrection
 from plc_lightning.training.datamodule import NoisyLabelDataModule

@@ -8,15 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from plc_lightning.cleaning.estimator import forest, names, space
+from plc_lightning.cleaning.estimator import forest, names
 from plc_lightning.cleaning.estimator.evidence import Evidence
-from plc_lightning.cleaning.estimator.features import Blocks
-from plc_lightning.cleaning.estimator.ridge import Ridge, kernel_features
 from plc_lightning.cleaning.estimator.rows import Rows
-from plc_lightning.cleaning.estimator.terms import CORRECTED, Scorer, Terms, gather_terms
+from plc_lightning.cleaning.estimator.terms import CORRECTED, Terms, gather_terms
+from plc_lightning.cleaning.estimator.weights import feature_weights
+from plc_lightning.correction import space
+from plc_lightning.correction.graph import NEIGHBOURS, Graph
 from plc_lightning.correction.neighbours import nearest_rows, neighbour_votes
+from plc_lightning.correction.ridge import Ridge, Scorer, kernel_features
 
-FAR = 40
 #: On fewer rows PLC adds nothing to the other terms, and loading Lightning would double the wait.
 MIN_PLC_ROWS = 400
 #: Columns get a wide kernel and a narrow one: their classes take more shapes than those of embeddings.
@@ -44,7 +45,7 @@ class Sources:
         return cls(Terms(tensors["classes"].long(), scores), tensors["weights"], tensors["neighbours"].long())
 
 
-def score_sources(evidence: Evidence, rows: Rows, blocks: Blocks, seed: int) -> Sources:
+def score_sources(evidence: Evidence, rows: Rows, blocks: space.Blocks, seed: int) -> Sources:
     classes, labels = evidence.num_classes, rows.labels[: rows.labelled]
     scorers: dict[str, Scorer] = {}
     weights, neighbours, importance = torch.empty(0), torch.empty(rows.distinct, 0, dtype=torch.long), None
@@ -52,9 +53,10 @@ def score_sources(evidence: Evidence, rows: Rows, blocks: Blocks, seed: int) -> 
         if blocks.columns is not None and classes <= forest.MAX_CLASSES:
             votes, importance = forest.grow_forest(blocks.columns, labels, classes, seed)
             scorers["forest"] = votes.__getitem__
-        weights = blocks.weights(labels, classes, importance)
+        weights = feature_weights(blocks, labels, classes, importance)
         points = space.joined(blocks.all, weights)
-        neighbours = nearest_rows(points, FAR, among=len(labels))
+        is_even = len(blocks.all) == 1 and bool((weights == 1).all())
+        neighbours = _nearest_labelled(points, rows, evidence.neighbours if is_even else None)
         smooth = space.smoothed(points, neighbours)
         sharpnesses = EMBEDDING_SHARPNESSES if blocks.columns is None else COLUMN_SHARPNESSES
         scorers |= _classifiers(points, smooth, neighbours, labels, classes, sharpnesses, seed)
@@ -71,6 +73,16 @@ def score_sources(evidence: Evidence, rows: Rows, blocks: Blocks, seed: int) -> 
     return Sources(gather_terms(scorers, rows.votes, len(rows.order), classes), weights, neighbours)
 
 
+def _nearest_labelled(points: Tensor, rows: Rows, known: np.ndarray | None) -> Tensor:
+    """For each distinct row. Where its `known` neighbours are all labelled and no copies, they will do."""
+    if known is None or rows.labelled <= NEIGHBOURS:
+        return nearest_rows(points, NEIGHBOURS, rows.labelled)
+    found = rows.places[rows.take(known, rows.distinct)]
+    if len(again := (found >= rows.labelled).any(1).nonzero()[:, 0]):
+        found[again] = nearest_rows(points, NEIGHBOURS, rows.labelled, again)
+    return torch.from_numpy(Graph.measured(points.numpy(), found.numpy()).indices)
+
+
 def _classifiers(
     points: Tensor,
     smooth: Tensor,
@@ -84,7 +96,7 @@ def _classifiers(
     ridges = {"linear": Ridge(points, len(labels))}
     ridges |= {f"kernel {each:g}": Ridge(kernel_features(smooth, each), len(labels)) for each in sharpnesses}
     scorers = {name: ridge.fit(labels, classes) for name, ridge in ridges.items()}
-    for name, count in (("neighbours near", space.NEAR), ("neighbours far", FAR)):
+    for name, count in (("neighbours near", space.NEAR), ("neighbours far", NEIGHBOURS)):
         # Among nearly all the other rows, a row's own class is merely the one that is a vote short.
         if len(labels) > 2 * count:
             scorers[name] = partial(_votes, labels, neighbours[:, :count], classes)

@@ -1,13 +1,11 @@
 """The scores that each source of evidence gives to each row's candidate classes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-#: Maps row numbers to (rows, classes) scores. Never asked for all rows at once: they may not fit in memory.
-Scorer = Callable[[Tensor], Tensor]
+from plc_lightning.correction.ridge import Scorer
 
 #: The term that was fitted to PLC's labels.
 CORRECTED = "corrected"

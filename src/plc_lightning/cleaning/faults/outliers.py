@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.sparse import coo_array
 from scipy.special import expit
 
-from plc_lightning.cleaning.faults.neighbours import Neighbours, is_embedding, joined_points
+from plc_lightning.correction.graph import Graph, nearest_but_copies
+from plc_lightning.correction.space import looks_like_embeddings
 
 VOTERS = 10
 #: Fewer rows do not show what is usual.
@@ -33,31 +35,33 @@ class Outliers(NamedTuple):
 
 
 def find_outliers(
-    near: Neighbours,
+    near: Graph,
     embeddings: Sequence[np.ndarray],
     columns: np.ndarray | None,
-    labels: np.ndarray | None,
+    labels: np.ndarray,
     copies: np.ndarray | None = None,
 ) -> Outliers:
-    """`labels` is (N,) with -1 for none, or None where rows have tags."""
+    """`labels` is (N,) with -1 for none."""
     rows = len(near.indices)
     if rows < 2:
         return Outliers(np.zeros(rows), np.zeros(rows, bool))
-    voters = near.without_copies(copies, VOTERS)
+    voters = nearest_but_copies(near.indices, copies, VOTERS)
 
     def around(values: np.ndarray) -> np.ndarray:
         return _mean(values[near.indices], voters, values)
 
-    if labels is None or not (labels >= 0).any():
+    if not (labels >= 0).any():
         labels = np.zeros(rows, np.int64)
     labelled = labels >= 0
     agreement = _mean(labels[near.indices] == labels[:, None], voters & labelled[near.indices], 1.0)
     discord = _mean(
-        1 - agreement[near.indices], near.without_copies(copies, 16) & labelled[near.indices], 0.0
+        1 - agreement[near.indices],
+        nearest_but_copies(near.indices, copies, 16) & labelled[near.indices],
+        0.0,
     )
     discord = (discord + around(discord)) / 2
     # A label that its neighbours do not share hardly moves its class's centre.
-    to_class = _distance_to_a_class(joined_points(embeddings, columns), labels, agreement + 0.02)
+    to_class = _distance_to_a_class(near.points, labels, agreement + 0.02)
     remote = _deviations((to_class + around(to_class)) / 2)
     far_out = (remote + _deviations(_mean(near.distances, voters, 0.0))) / 2
     scatter = _deviations(discord, smallest_unit=0.15)
@@ -65,9 +69,13 @@ def find_outliers(
     excess = discord - np.median(discord)
     by_chance = 1 - np.square(np.bincount(labels[labelled]) / labelled.sum()).sum() - np.median(discord)
     marked = (far_out > FAR_OUT) | ((excess > max(SCATTERED * by_chance, 0.3)) & (remote > 0.5))
-    if columns is None and len(embeddings) == 1 and is_embedding(embeddings[0]):
+    if (
+        columns is None
+        and len(embeddings) == 1
+        and looks_like_embeddings(torch.tensor(embeddings[0][:20_000]))
+    ):
         # Between embeddings, distance stops growing at a right angle, which may be only two deviations out.
-        cosine = 1 - _mean(1 - near.similarities, voters, 0.0) * _spread_on_sphere(embeddings[0])
+        cosine = 1 - _mean(near.distances**2 / 2, voters, 0.0) * _spread_on_sphere(embeddings[0])
         marked |= (cosine < UNLIKE * np.median(cosine)) & (remote > 2)
     marked &= rows >= MIN_ROWS
     evidence = np.logaddexp(far_out + 0.3 * scatter, scatter + 0.4 * remote)
@@ -99,7 +107,7 @@ def _distance_to_a_class(points: np.ndarray, labels: np.ndarray, weights: np.nda
 
 
 def _spread_on_sphere(embedding: np.ndarray) -> float:
-    """1 - the mean cosine of two rows: the factor from 1 - similarity to 1 - cosine."""
+    """1 - the mean cosine of two rows: the factor from half a squared distance to 1 - cosine."""
     sample = embedding[:: len(embedding) // 5_000 + 1].astype(np.float64)
     unit = sample / np.linalg.norm(sample, axis=1, keepdims=True).clip(min=1e-300)
     return float(1 - np.square(unit.mean(0)).sum())

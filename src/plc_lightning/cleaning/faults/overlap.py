@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import coo_array
 
-from plc_lightning.cleaning.faults.neighbours import Neighbours
+from plc_lightning.correction.graph import Graph, nearest_but_copies
 
 VOTERS = 10
 MIN_OVERLAP = 0.7
@@ -20,7 +20,7 @@ class Overlap(NamedTuple):
 
 
 def overlapping_classes(
-    near: Neighbours, labels: np.ndarray, num_classes: int, copies: np.ndarray | None = None
+    near: Graph, labels: np.ndarray, num_classes: int, copies: np.ndarray | None = None
 ) -> list[Overlap]:
     """The pairs that overlap, worst first. `labels` is (N,) with -1 for none.
 
@@ -29,7 +29,7 @@ def overlapping_classes(
     """
     labelled = labels >= 0
     rows, places = np.nonzero(
-        near.without_copies(copies, VOTERS) & labelled[:, None] & labelled[near.indices]
+        nearest_but_copies(near.indices, copies, VOTERS) & labelled[:, None] & labelled[near.indices]
     )
     ends = labels[rows], labels[near.indices[rows, places]]
     counts = coo_array((np.ones(len(rows)), ends), shape=(num_classes, num_classes)).tocsr()

@@ -2,6 +2,6 @@
 
 from plc_lightning.cleaning.review.content import rows_by_need
 from plc_lightning.cleaning.review.page import write_review
-from plc_lightning.cleaning.review.thumbnails import THUMBNAIL_SIDE, make_thumbnails
+from plc_lightning.cleaning.review.thumbnails import make_thumbnails
 
-__all__ = ["THUMBNAIL_SIDE", "make_thumbnails", "rows_by_need", "write_review"]
+__all__ = ["make_thumbnails", "rows_by_need", "write_review"]

@@ -7,10 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from plc_lightning.cleaning.audit import audit_order
-from plc_lightning.cleaning.findings import Findings
-from plc_lightning.data.tabular.cells import as_text
-from plc_lightning.data.tabular.classes import UNLABELLED
+from plc_lightning.cleaning.rows.audit import audit_order
+from plc_lightning.cleaning.rows.findings import Findings
+from plc_lightning.data.files.cells import as_text
 
 MAX_AUDITED = 1_000
 MAX_COLUMNS = 40
@@ -23,28 +22,27 @@ UNCUT_ROWS = 2_000
 
 def audit_rows(findings: Findings) -> np.ndarray:
     """The audit's order with the dropped rows in their places, because the page can take a drop back."""
-    labelled = (findings.given != UNLABELLED) | (findings.tags is not None)
-    return audit_order(findings.row_ids, labelled, findings.about.seed)
+    return audit_order(findings.table.row_ids, findings.labels.is_labelled, findings.account.seed)
 
 
 def rows_by_need(findings: Findings) -> np.ndarray:
     """All rows, first those that a reviewer is likeliest to look at."""
-    suspects, checked = findings.most_suspect(), findings.checked != UNLABELLED
-    if findings.tags is not None:
-        checked = (findings.tags.checked >= 0).any(1)
-    lists = [suspects[:500], audit_rows(findings)[:MAX_AUDITED], findings.most_informative]
-    lists += [np.flatnonzero(rows) for rows in (checked, findings.dropped) if rows is not None]
-    lists += [np.flatnonzero(findings.outlier)[:250] if findings.outlier is not None else None, suspects]
-    return pd.unique(np.concatenate([rows for rows in lists if rows is not None]).astype(np.int64))
+    labels, suspects = findings.labels, findings.labels.most_suspect()
+    lists = [suspects[:500], audit_rows(findings)[:MAX_AUDITED], labels.most_informative]
+    lists += [np.flatnonzero(labels.is_checked), np.flatnonzero(labels.dropped)]
+    lists += [np.flatnonzero(findings.faults.outlier if findings.faults else [])[:250], suspects]
+    return pd.unique(np.concatenate(lists).astype(np.int64))
 
 
 def page_columns(findings: Findings, rows: np.ndarray, needed: np.ndarray) -> list[dict[str, Any]]:
     """The cells of `rows` as text. A role says how the page shows a column; "other" ones come last."""
-    about, cells = findings.about, findings.cells
-    roles = dict.fromkeys(about.shown_columns, {"columns": "value"}.get(about.shows, about.shows))
-    roles |= dict.fromkeys(about.text_columns, "text") | dict.fromkeys(about.image_columns, "image")
+    display, cells = findings.display, findings.table.cells
+    roles = dict.fromkeys(display.shown_columns, {"columns": "value"}.get(display.shows, display.shows))
+    roles |= dict.fromkeys(display.text_columns, "text") | dict.fromkeys(display.image_columns, "image")
     roles |= {name: "other" for name in cells.column_names if name not in roles}
-    names = [name for name in roles if name != about.label_column and not _holds_bytes(cells[name].type)]
+    names = [
+        name for name in roles if name != findings.table.label_column and not _holds_bytes(cells[name].type)
+    ]
     texts = {}
     for name in names[:MAX_COLUMNS]:
         longest = LONGEST_TEXT if roles[name] == "text" else LONGEST_CELL

@@ -8,9 +8,9 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from plc_lightning.cleaning.findings import Outcome
 from plc_lightning.cleaning.review.content import rows_by_need
 from plc_lightning.cleaning.review.page_data import page_data
+from plc_lightning.cleaning.rows.outcome import Outcome
 
 MAX_ROWS = 250_000
 #: Pictures follow the script in blocks, so that the page works while a large file is still loading.
@@ -24,7 +24,7 @@ SCRIPTS = (
 
 
 def write_review(outcome: Outcome, path: Path) -> None:
-    thumbnails = outcome.findings.thumbnails
+    thumbnails = outcome.findings.display.thumbnails
     needed = rows_by_need(outcome.findings)[:MAX_ROWS]
     rows = np.sort(needed)
     pictured = np.array([row for row in needed.tolist() if row in thumbnails], dtype=np.int64)
@@ -45,7 +45,7 @@ def write_review(outcome: Outcome, path: Path) -> None:
         "allow_nan": False,
     }
     page = pages.from_string(_asset("review.html")).stream(
-        name=outcome.findings.about.name,
+        name=outcome.findings.table.name,
         data=data,
         picture_blocks=blocks,
         style=Markup("\n".join(_asset(f"{name}.css") for name in STYLES)),

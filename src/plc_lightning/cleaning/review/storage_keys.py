@@ -6,10 +6,10 @@ import json
 import numpy as np
 import pyarrow as pa
 
-from plc_lightning.cleaning.findings import Findings
-from plc_lightning.cleaning.row_keys import hash_rows
-from plc_lightning.data.tabular.cells import as_text
-from plc_lightning.data.tabular.formulas import escape
+from plc_lightning import migrations
+from plc_lightning.cleaning.rows.findings import Findings
+from plc_lightning.data.files.cells import as_text
+from plc_lightning.data.files.keys import hash_rows
 
 #: Beside a key such as `id`, which any table may have, so many columns tell that a row is the same one.
 IDENTIFYING_COLUMNS = 3
@@ -17,38 +17,39 @@ IDENTIFYING_COLUMNS = 3
 
 def storage_keys(findings: Findings, rows: np.ndarray) -> dict[str, object]:
     """No label enters a name, so editing labels or adding rows loses no decision."""
-    about = findings.about
-    named = (about.label_column, about.key_column, "split")
+    table, labels = findings.table, findings.labels
+    named = (table.label_column, table.key_column, "split")
     others = [
         column.name
-        for column in findings.cells.schema
+        for column in table.cells.schema
         if column.name not in named and not pa.types.is_nested(column.type)
     ]
-    ids = findings.row_ids
-    if about.key_column:
-        ids = hash_rows(findings.cells, [about.key_column, *others[:IDENTIFYING_COLUMNS]])
+    ids = table.row_ids
+    if table.key_column:
+        ids = hash_rows(table.cells, [table.key_column, *others[:IDENTIFYING_COLUMNS]])
     # Rows that have only a number could be any data's. The page then adds its own folder to the name.
-    anonymous = not others and (about.shows == "columns" or not about.key_column)
-    size = len(ids) if anonymous and about.key_column in (None, "row") else None
-    tags = b"" if findings.tags is None else findings.tags.checked.tobytes()
-    dropped = b"" if findings.dropped is None else np.flatnonzero(findings.dropped).tobytes()
+    anonymous = not others and (findings.display.shows == "columns" or not table.key_column)
+    size = len(ids) if anonymous and table.key_column in (None, "row") else None
+    checks = [
+        labels.as_classes(labels.checked),
+        *[labels.checked] * (labels.checked.ndim > 1),
+        np.flatnonzero(labels.dropped),
+    ]
+
+    def cells_at(rows: np.ndarray) -> tuple[list[str], list[list[str]]]:
+        shown = findings.display.shown_columns[:IDENTIFYING_COLUMNS]
+        return table.keys(rows), [as_text(table.cells[name].take(rows)).to_pylist() for name in shown]
+
     return {
-        "data": _digest(json.dumps([about.name, about.label_column, size]).encode()),
+        "data": _digest(json.dumps([table.name, table.label_column, size]).encode()),
         "byFolder": anonymous,
-        "round": _digest(findings.checked.tobytes() + tags + dropped),
-        "firstFormat": _first_format_key(findings),
+        "round": _digest(b"".join(each.tobytes() for each in checks)),
+        "firstFormat": migrations.first_storage_key(
+            table.name, table.key_column, labels.as_classes(labels.given), cells_at
+        ),
         # 53 bits are what a number in JavaScript holds.
         "rows": (ids[rows] >> np.uint64(11)).tolist(),
     }
-
-
-def _first_format_key(findings: Findings) -> str:
-    """Where the page of version 0.1.0 kept its decisions on the same data."""
-    about = findings.about
-    sample = np.arange(0, len(findings.given), max(1, len(findings.given) // 100))
-    shown = [as_text(findings.cells[name].take(sample)).to_pylist() for name in about.shown_columns[:3]]
-    text = json.dumps([about.name, about.key_column, [escape(key) for key in findings.keys(sample)], shown])
-    return _digest(text.encode() + findings.given.tobytes())
 
 
 def _digest(content: bytes) -> str:

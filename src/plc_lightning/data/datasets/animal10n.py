@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from plc_lightning.data.augment import IMAGENET_MEAN, IMAGENET_STD, BatchTransform
-from plc_lightning.data.datasets.folder import list_images
+from plc_lightning.data.datasets.holdout import hold_out
 from plc_lightning.data.datasets.layout import Layout, find_folder
-from plc_lightning.data.holdout import hold_out
+from plc_lightning.data.files.image_folders import list_images
 from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require

@@ -6,9 +6,8 @@ import numpy as np
 
 from plc_lightning.data.augment import IMAGENET_MEAN, IMAGENET_STD, BatchTransform
 from plc_lightning.data.datasets.layout import Layout, find_folder, read_lines
-from plc_lightning.data.images import ImageFiles
+from plc_lightning.data.images import ImageFiles, SquashedImages
 from plc_lightning.data.record import DataRecord
-from plc_lightning.data.squashed_images import SquashedImages
 from plc_lightning.errors import InputError, require
 
 LAYOUT = Layout(

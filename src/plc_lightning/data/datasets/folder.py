@@ -7,21 +7,13 @@ from pathlib import Path
 import torch
 
 from plc_lightning.data.augment import IMAGENET_MEAN, IMAGENET_STD, BatchTransform
-from plc_lightning.data.holdout import SplitNames, declared_clean, hold_out, named_splits
-from plc_lightning.data.image_folders import list_image_tree
-from plc_lightning.data.image_folders import list_images as list_images
+from plc_lightning.data.datasets.holdout import SplitNames, declared_clean, hold_out, named_splits
+from plc_lightning.data.files.image_folders import list_image_tree
 from plc_lightning.data.images import ImageFiles, unreadable_headers
-from plc_lightning.data.preprocessing import describe
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require
 
 log = logging.getLogger(__name__)
-
-
-def list_class_folders(root: str | Path) -> tuple[list[str], list[str]]:
-    """Each image's path relative to `root`, sorted, and its label: the name of its class folder."""
-    tree = list_image_tree(Path(root))
-    return tree.paths, tree.labels
 
 
 def read_folder(
@@ -63,5 +55,4 @@ def read_folder(
         [tree.paths[row] for row in rows],
         splits=tree.splits and [tree.splits[row] for row in rows],
     )
-    record = replace(declared_clean(record, clean_splits), key_column="path")
-    return replace(record, preprocessing=describe(record))
+    return replace(declared_clean(record, clean_splits), key_column="path")

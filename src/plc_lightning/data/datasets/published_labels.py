@@ -1,12 +1,11 @@
 """Label files that their authors publish: read from the data folder, else fetched and checked."""
 
 import hashlib
-import urllib.request
 from pathlib import Path
 
 from torch import Tensor
+from torch.hub import download_url_to_file
 
-from plc_lightning.atomic import write_bytes
 from plc_lightning.errors import InputError, require
 from plc_lightning.noise.file import read_label_file
 
@@ -58,20 +57,19 @@ def published_label_file(root: Path, name: str, download: bool) -> Path:
     folder, file_name = name.split("/")
     path, url = root / name, f"{SOURCES[folder]}/{file_name}"
     if path.exists():
-        _check(path.read_bytes(), name, f"{path} is not the published file. Move it away to fetch it again.")
+        require(
+            hashlib.sha256(path.read_bytes()).hexdigest() == SHA256[name],
+            f"Wrong checksum: {path} is not the published file. Move it away to fetch it again.",
+        )
         return path
     require(download, f"{path} is missing, and data.download is false. Save {url} there.")
     try:
-        with urllib.request.urlopen(url, timeout=60) as response:
-            content = response.read()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        download_url_to_file(url, str(path), hash_prefix=SHA256[name], progress=False)
+    except RuntimeError as error:
+        raise InputError(f"Wrong checksum: {url} is not the published file, and was not kept.") from error
     except OSError as error:
         raise InputError(
             f"{path} is missing and could not be fetched ({error}). Save {url} there."
         ) from error
-    _check(content, name, f"{url} is not the published file, and was not kept. Try again.")
-    write_bytes(path, content)
     return path
-
-
-def _check(content: bytes, name: str, message: str) -> None:
-    require(hashlib.sha256(content).hexdigest() == SHA256[name], f"Wrong checksum: {message}")

@@ -4,20 +4,12 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
 
-from plc_lightning.data.datasets.table_labels import TableFile, TableLabels, check_clean, read_labels
-from plc_lightning.data.datasets.table_rows import (
-    TableRows,
-    encoded_rows,
-    image_rows,
-    text_rows,
-    with_fitted_columns,
-)
-from plc_lightning.data.features import standardised
-from plc_lightning.data.holdout import (
+from plc_lightning.data.datasets.holdout import (
     SplitNames,
     check_fractions,
     declared_clean,
@@ -25,14 +17,18 @@ from plc_lightning.data.holdout import (
     hold_out,
     named_splits,
 )
-from plc_lightning.data.preprocessing import FORMAT_VERSION, describe
+from plc_lightning.data.datasets.table_labels import TableFile, TableLabels, check_clean, read_labels
+from plc_lightning.data.datasets.table_rows import TableRows, raw_images, raw_texts
+from plc_lightning.data.features.choice import as_names, choose_inputs
+from plc_lightning.data.features.pipeline import FeaturePipeline
+from plc_lightning.data.features.preprocessing import Pixels, Preprocessing, RawTexts
+from plc_lightning.data.features.row_inputs import RowInputs
+from plc_lightning.data.files.cells import as_text
+from plc_lightning.data.files.classes import UNLABELLED
+from plc_lightning.data.files.formats.tables import read_table, table_format
+from plc_lightning.data.files.keys import best_key
+from plc_lightning.data.files.options import CONFIG_KEYS
 from plc_lightning.data.record import DataRecord
-from plc_lightning.data.tabular.cells import as_text
-from plc_lightning.data.tabular.classes import UNLABELLED
-from plc_lightning.data.tabular.keys import best_key
-from plc_lightning.data.tabular.options import CONFIG_KEYS
-from plc_lightning.data.tabular.table_files import read_table, table_format
-from plc_lightning.data.tabular.table_inputs import RowInputs, choose_all_inputs
 from plc_lightning.errors import require
 
 log = logging.getLogger(__name__)
@@ -51,7 +47,7 @@ def read_table_data(
     _features: str | None = None,
     *,
     sheet: str | None = None,
-    split_column: str | None = None,
+    split_column: str | Literal[False] | None = None,
     val_path: str | Path | None = None,
     test_path: str | Path | None = None,
     true_label_column: str | None = None,
@@ -59,16 +55,18 @@ def read_table_data(
     clean: SplitNames = None,
     _raw_texts: bool = False,
     _raw_images: bool = False,
-    _as_released: bool = False,
+    _device: str = "auto",
+    _begun: Preprocessing | None = None,
 ) -> DataRecord:
     """Features as `plc-clean` makes them: float32 (rows, dimensions). Unlabelled rows are left out.
 
     conf/data/table.yaml explains the arguments. With `_raw_texts` or `_raw_images`, nothing is encoded: the
-    model reads those itself. `_as_released` gives the inputs of version 0.1.0, so that its runs can resume:
-    one kind of input, no splits of the user's, and statistics from all rows.
+    model reads those itself. `_begun` is the preprocessing of the stored run that this one continues.
 
     Example:
-        >>> record = read_table_data("reviews.csv", split_column="split", clean=["val", "test"])
+        >>> record = read_table_data("reviews.csv", text_column="text", _encoder="char-ngrams")
+        >>> record.classes, record.key_column
+        (('bad', 'good'), 'id')
     """
     check_fractions(val_fraction, test_fraction)
     scored = named_splits(score_on_true_labels, "data.score_on_true_labels") - {"train"}
@@ -83,65 +81,55 @@ def read_table_data(
         for split, file in named.items()
         if file is not None
     ]
-    if _as_released:
-        files = [TableFile(files[0].path, replace(files[0].table, split_column=None))]
     labels, table = read_labels(files, true_label_column), files[0].table
-    inputs, rows = RowInputs(), TableRows(torch.empty(len(labels.given), 0))
-    # With stored features, the caller puts them in the place of these empty ones.
+    inputs, rows = RowInputs(), None
+    # With stored features, the caller puts them in the place of empty ones.
     if not _features:
-        inputs = choose_all_inputs(
-            table,
-            np.where(labels.splits == "train", labels.given, UNLABELLED)[: len(table.cells)],
-            files[0].path.parent,
-            log.warning,
-            _names(image_column),
-            _names(text_column),
-            [*_names(ignore_columns), *_names(true_label_column)],
-            option=CONFIG_KEYS,
+        trained = np.where(labels.splits == "train", labels.given, UNLABELLED)[: len(table.cells)]
+        ignored = [*as_names(ignore_columns), *as_names(true_label_column)]
+        inputs = choose_inputs(
+            table, trained, log.warning, image_column, text_column, ignored, option=CONFIG_KEYS
         )
-        if _as_released and inputs.media:
-            inputs = (
-                RowInputs(inputs.images[:1])
-                if inputs.images and not text_column
-                else RowInputs([], inputs.texts[:1])
-            )
-        if _raw_texts or (_raw_images and not _encoder):
-            rows = (text_rows if _raw_texts else image_rows)(files, inputs)
-        else:
-            rows = encoded_rows(files, inputs, _encoder)
-    kept, targets, splits = _choose_rows(labels, rows.unreadable, scored, val_fraction, test_fraction)
+        preprocessing = _choose_preprocessing(inputs, _encoder, _raw_texts, _raw_images, _begun)
+        rows = TableRows([file.table for file in files], inputs, preprocessing, _device)
+
+    kept, targets, splits = _choose_rows(
+        labels, rows.unreadable if rows else {}, scored, val_fraction, test_fraction
+    )
     require(
-        not _features or len(kept) == len(labels.given),
-        f"With data.features, every row of {files[0].path} needs a label. Remove the others.",
+        rows or len(kept) == len(labels.given),
+        f"With data.features, every row of {table.source} needs a label. Remove the others.",
     )
     check_clean(targets, labels.true[kept], splits, clean_splits)
-    train, encoded_width = kept[splits == "train"], rows.features.shape[1]
-    require(len(train), f"{files[0].path} has no labelled training row. Give some rows the split 'train'.")
-    rows = with_fitted_columns(rows, files, inputs, np.arange(len(table.cells)) if _as_released else train)
-    record = hold_out(
-        rows.inputs(kept),
-        torch.from_numpy(targets),
-        labels.classes,
-        0,
-        0,
-        rows.transform,
-        splits=splits,
-        texts=rows.texts and [rows.texts[row] for row in kept],
-    )
-    image = inputs.images[0].column if inputs.images else None
-    key = best_key(table, image)
-    record = replace(
+    train = kept[splits == "train"]
+    require(len(train), f"{table.source} has no labelled training row. Give some rows the split 'train'.")
+    if rows:
+        rows.fit(train)
+    values, texts = (rows.inputs(kept), rows.texts(kept)) if rows else (torch.empty(len(kept), 0), None)
+    record = hold_out(values, torch.from_numpy(targets), labels.classes, 0, 0, splits=splits, texts=texts)
+    key, fitted = best_key(table, next(iter(inputs.images), None)), rows.preprocessing if rows else None
+    return replace(
         declared_clean(record, clean_splits),
+        transform=fitted.transform if isinstance(fitted, Pixels) else None,
+        preprocessing=fitted,
         key_column=key or "row",
+        label_column=table.label_column,
         train_names=as_text(table.cells[key]).take(train).to_pylist() if key else [*map(str, train)],
         true_labels=torch.from_numpy(labels.true[train]) if _audits(labels, train, clean_splits) else None,
     )
-    described = (
-        describe(record, image) if rows.paths else {"format_version": FORMAT_VERSION, **rows.described}
-    )
-    described |= {"key_column": record.key_column, "label_column": table.label_column}
-    record = replace(record, preprocessing=described)
-    return standardised(record, encoded_width) if encoded_width else record
+
+
+def _choose_preprocessing(
+    inputs: RowInputs, encoder: str | None, reads_text: bool, reads_images: bool, begun: Preprocessing | None
+) -> FeaturePipeline | RawTexts | Pixels:
+    if reads_text:
+        return raw_texts(inputs)
+    if reads_images and not encoder:
+        return raw_images(inputs)
+    # A run keeps the features that it began with, whatever the default encoder has since become.
+    if isinstance(begun, FeaturePipeline) and begun.reads(inputs):
+        return begun
+    return FeaturePipeline.choose(inputs, encoder, CONFIG_KEYS)
 
 
 def _read_file(
@@ -150,20 +138,20 @@ def _read_file(
     label_column: str,
     encoding: str,
     sheet: str | None,
-    split_column: str | None,
+    split_column: str | Literal[False] | None,
 ) -> TableFile:
     table = read_table(
         path,
         [label_column],
         encoding,
-        sheet=sheet if split is None or table_format(path) == "workbook" else None,
+        sheet=sheet if split is None or table_format(path) == "xlsx" else None,
         split_column=None if split else split_column,
         option=CONFIG_KEYS,
     )
     require(len(table.cells), f"{path} has a header but no rows.")
     for note in table.notes:
         log.warning(note)
-    return TableFile(path, table, split)
+    return TableFile(table, split)
 
 
 def _choose_rows(
@@ -196,7 +184,3 @@ def _choose_rows(
 def _audits(labels: TableLabels, train: np.ndarray, clean: set[str]) -> bool:
     # Training labels that are declared clean are their own truth, in every row.
     return "train" not in clean and bool((labels.true[train] != UNLABELLED).any())
-
-
-def _names(columns: str | Sequence[str] | None) -> list[str]:
-    return [columns] if isinstance(columns, str) else list(columns or ())

@@ -3,15 +3,15 @@
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from plc_lightning.data.tabular.cells import as_text, find_column, listed, matching, visible
-from plc_lightning.data.tabular.classes import UNLABELLED, likeness, number_classes
-from plc_lightning.data.tabular.options import CONFIG_KEYS
-from plc_lightning.data.tabular.table_files import LabelledTable
+from plc_lightning.data.files.cells import as_text, find_column, listed, matching, visible
+from plc_lightning.data.files.classes import UNLABELLED, number_classes
+from plc_lightning.data.files.evidence.matching import class_finder
+from plc_lightning.data.files.labelled_table import LabelledTable
+from plc_lightning.data.files.options import CONFIG_KEYS
 from plc_lightning.errors import InputError, require
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,6 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TableFile:
-    path: Path
     table: LabelledTable
     #: The split of all its rows. None for the training table, which may name each row's.
     split: str | None = None
@@ -45,17 +44,19 @@ def read_labels(files: Sequence[TableFile], true_column: str | None) -> TableLab
     for file in files:
         require(
             file.table.tags is None,
-            f"{file.path} has lists of tags in {file.table.label_column!r}. Training needs one label a row.",
+            f"{file.table.source} has lists of tags in {file.table.label_column!r}. "
+            "Training needs one label a row.",
         )
         require(
             file.split is None or file.split not in first.splits,
-            f"{first.path} has {file.split} rows of its own. Remove them, or drop data.{file.split}_path.",
+            f"{first.table.source} has {file.split} rows of its own. "
+            f"Remove them, or drop data.{file.split}_path.",
         )
     text = pa.concat_arrays([file.table.labels for file in files])
     classes, given = number_classes(text, log.warning, CONFIG_KEYS)
     require(
         len(classes) > 1,
-        f"{first.path} needs two or more classes in {first.table.label_column!r}, not {classes}.",
+        f"{first.table.source} needs two or more classes in {first.table.label_column!r}, not {classes}.",
     )
     true = (
         np.full_like(given, UNLABELLED) if true_column is None else _true_labels(files, true_column, classes)
@@ -85,7 +86,9 @@ def check_clean(labels: np.ndarray, true: np.ndarray, splits: np.ndarray, clean:
 def _true_labels(files: Sequence[TableFile], column: str, classes: list[str]) -> np.ndarray:
     """They add no class: that would change the network, and the truth must not steer training."""
     first = files[0]
-    name = find_column(first.table.cells.column_names, column, first.path, "Correct data.true_label_column.")
+    name = find_column(
+        first.table.cells.column_names, column, first.table.source, "Correct data.true_label_column."
+    )
     require(
         name != first.table.label_column,
         f"data.true_label_column is the label column, {name!r}. If it is right, give data.clean=true.",
@@ -96,11 +99,8 @@ def _true_labels(files: Sequence[TableFile], column: str, classes: list[str]) ->
         columns.append(as_text(cells[own[0]] if own else pa.nulls(len(cells))))
     encoded = pa.concat_arrays(columns).dictionary_encode()
     values = encoded.dictionary.to_pylist()
-    alike = {likeness(label): number for number, label in enumerate(classes)}
-    exact = {visible(label): number for number, label in enumerate(classes)}
-    numbers = np.array(
-        [exact.get(visible(value), alike.get(likeness(value), UNLABELLED)) for value in values]
-    )
+    find = class_finder(classes)
+    numbers = np.array([UNLABELLED if (number := find(value)) is None else number for value in values])
     unknown = [value for value, number in zip(values, numbers, strict=True) if number < 0 and visible(value)]
     require(
         not unknown or (numbers >= 0).any(),

@@ -19,22 +19,18 @@ from plc_lightning.errors import InputError
 #: A CPU is fastest on a batch that stays in its caches, and a GPU on one that fills it.
 TOKENS_PER_THREAD, GPU_TOKENS = 768, 16_384
 PATCH_SIDE = 14
+#: Texts that the encoder is handed at once. It makes its own batches of them.
+TEXTS_AT_ONCE = 64
 
 
 def encode_strings(texts: Sequence[str], model: TextEncoder) -> Tensor:
     keys = [*map(text_key, texts)]
 
     def plan(rows: list[int]) -> list[list[int]]:
-        """A batch is padded to its longest text, so texts of like length go together."""
-        parts = in_batches(rows, 1_000)
-        counts = [count for part in parts for count in model.count_tokens([texts[row] for row in part])]
-        batches: list[list[int]] = [[]]
-        # By key among equals, so that the features do not depend on the order of the rows.
-        for count, _, row in sorted(zip(counts, (keys[row] for row in rows), rows, strict=True)):
-            if batches[-1] and count * (len(batches[-1]) + 1) > _batch_tokens(model.device):
-                batches.append([])
-            batches[-1].append(row)
-        return batches
+        # Texts of like length need little padding. By key, the parts then come in no order of cost, which
+        # keeps the estimate of the wait fair, and the features do not depend on the order of the rows.
+        parts = in_batches(sorted(rows, key=lambda row: (len(texts[row]), keys[row])), TEXTS_AT_ONCE)
+        return sorted(parts, key=lambda part: keys[part[0]])
 
     def encode(rows: list[int]) -> dict[int, Tensor]:
         return dict(zip(rows, model([texts[row] for row in rows]), strict=True))
@@ -50,7 +46,7 @@ def encode_files(
     return _encode_images(keys, lambda row: open_image(paths[row], at_least=size), model, size)
 
 
-def encode_pixels(images: Tensor, model: ImageEncoder, size: int) -> Tensor:
+def encode_tensors(images: Tensor, model: ImageEncoder, size: int) -> Tensor:
     def read(row: int) -> Image.Image:
         return Image.fromarray(images[row].expand(3, -1, -1).permute(1, 2, 0).numpy())
 
@@ -63,7 +59,7 @@ def _encode_images(
 ) -> tuple[Tensor, dict[int, str]]:
     unreadable: dict[int, str] = {}
     decoding: dict[int, Future[Tensor | None]] = {}
-    batch_size = max(1, _batch_tokens(model.device) // max(1, size // PATCH_SIDE) ** 2)
+    batch_size = max(1, batch_tokens(model.device) // max(1, size // PATCH_SIDE) ** 2)
     waiting = iter(list[int]())
 
     def decode(row: int) -> Tensor | None:
@@ -96,7 +92,7 @@ def _encode_images(
     return features, dict(sorted(unreadable.items()))
 
 
-def _batch_tokens(device: torch.device) -> int:
+def batch_tokens(device: torch.device) -> int:
     return (
         min(TOKENS_PER_THREAD * torch.get_num_threads(), GPU_TOKENS) if device.type == "cpu" else GPU_TOKENS
     )

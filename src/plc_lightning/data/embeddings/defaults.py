@@ -22,7 +22,7 @@ ENGLISH_WORDS = frozenset(
 MIN_ENGLISH_SHARE = 0.03
 
 
-def default_text_encoder(texts: Sequence[str]) -> str:
+def default_text_encoder(texts: Sequence[str], option: str = "--encoder") -> str:
     """The English encoder, unless the texts are plainly not English prose."""
     sample = [text[:300] for text in texts[:: len(texts) // SAMPLE_TEXTS + 1] if text.strip()]
     words = re.findall(r"[^\W\d_]+", " ".join(sample).lower())
@@ -35,6 +35,6 @@ def default_text_encoder(texts: Sequence[str]) -> str:
         return DEFAULT_TEXT_ENCODER
     log.info(
         "The text does not look like English prose, so a multilingual encoder and character n-grams are "
-        "used. To choose another, give --encoder."
+        f"used. To choose another, give {option}."
     )
     return MULTILINGUAL_TEXT_ENCODER

@@ -14,6 +14,8 @@ from plc_lightning.errors import require
 from plc_lightning.models.precision import has_fast_bf16
 
 _TEXT_MODULES = {"Transformer", "Pooling", "Normalize", "Dense", "StaticEmbedding"}
+#: A CPU is fastest on a batch that stays in its caches.
+_CPU_TEXTS = 16
 #: DINOv2 takes any multiple of 14 pixels. Tiny images lose much accuracy below 154, and cost more above it.
 _DINOV2_SMALL, _DINOV2_FULL = 154, 224
 #: E5's authors ask for this prefix on every text that serves as features, but its files do not say so.
@@ -37,7 +39,7 @@ class ImageEncoder(Pretrained):
         )
         self._mean, self._std = (torch.tensor(values).view(-1, 1, 1) for values in (mean, std))
         if not (self._is_timm or self._is_dinov2):
-            self.variant.append("pooled")  # Version 0.1 stored other outputs of these models.
+            self.variant.append("pooled")  # A cache may hold these models' other outputs.
 
     def input_size(self, image_side: int) -> int:
         """The size to resize to, for images whose shorter side is typically `image_side`."""
@@ -49,7 +51,7 @@ class ImageEncoder(Pretrained):
 
     def __call__(self, images: Tensor) -> Tensor:
         """uint8 (batch, 3, size, size) → float32 (batch, dimensions) on the CPU."""
-        network = self._network
+        network = self.network
         pixels = (images.to(self.device) / 255 - self._mean.to(self.device)) / self._std.to(self.device)
         with self._inference():
             if self._is_timm:
@@ -67,7 +69,7 @@ class ImageEncoder(Pretrained):
         """→ float32 (batch, dimensions) on the CPU, in the space of the images. Needs `reads_text`."""
         # SigLIP pools the last position, and was trained with full padding.
         tokens = self._tokenizer(texts, padding="max_length", truncation=True, return_tensors="pt")
-        network = self._network
+        network = self.network
         with self._inference():
             return _pooled(network.get_text_features(**tokens.to(self.device)))
 
@@ -76,13 +78,13 @@ class ImageEncoder(Pretrained):
         from transformers import AutoTokenizer
 
         with self._loading():
-            length = self._network.config.text_config.max_position_embeddings
+            length = self.network.config.text_config.max_position_embeddings
             return AutoTokenizer.from_pretrained(
                 self.folder, trust_remote_code=False, model_max_length=length
             )
 
     @cached_property
-    def _network(self) -> Any:
+    def network(self) -> Any:
         return self._load(self._load_timm if self._is_timm else self._load_transformers)
 
     def _load_timm(self) -> nn.Module:
@@ -139,24 +141,18 @@ class TextEncoder(Pretrained):
         if fast and small and self.device.type == "cpu" and has_fast_int8() and not has_fast_bf16("cpu"):
             self.variant.append("int8")
 
-    def __call__(self, texts: list[str]) -> Tensor:
+    def __call__(self, texts: list[str], batch_size: int | None = None) -> Tensor:
         """→ float32 (batch, dimensions) on the CPU."""
-        network = self._network
+        network = self.network
         with self._inference():
             features = network.encode(
                 texts,
                 prompt=self._prompt,
-                batch_size=len(texts),
+                batch_size=batch_size or (_CPU_TEXTS if self.device.type == "cpu" else len(texts)),
                 convert_to_tensor=True,
                 show_progress_bar=False,
             )
         return features.float().cpu()
-
-    def count_tokens(self, texts: list[str]) -> list[int]:
-        tokenizer, limit = self._network.tokenizer, self._network.max_seq_length
-        if not callable(tokenizer):  # Static embeddings, which pad nothing.
-            return [1] * len(texts)
-        return [*map(len, tokenizer(texts, truncation=True, max_length=limit)["input_ids"])]
 
     def _choose_prompt(self) -> str | None:
         """None leaves it to the library, which applies the model's default prompt if it has one."""
@@ -168,7 +164,7 @@ class TextEncoder(Pretrained):
         return prompts.get("classification") or (_E5_PROMPT if is_e5 else prompts.get("document")) or None
 
     @cached_property
-    def _network(self) -> Any:
+    def network(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
         options = {"trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}

@@ -3,24 +3,20 @@
 `device` is as for `choose_device`. With `fast`, a small text encoder on a CPU uses 8-bit products.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from plc_lightning.data.embeddings.batches import encode_files, encode_pixels, encode_strings, text_key
+from plc_lightning.data.embeddings.batches import encode_files, encode_strings, encode_tensors, text_key
 from plc_lightning.data.embeddings.defaults import DEFAULT_IMAGE_ENCODER, DEFAULT_TEXT_ENCODER, NGRAM_ENCODER
-from plc_lightning.data.embeddings.defaults import default_text_encoder as default_text_encoder
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
 from plc_lightning.data.embeddings.feature_cache import cached_features
 from plc_lightning.data.embeddings.ngrams import ngram_features
-from plc_lightning.data.images import ImageFiles, typical_side
-from plc_lightning.data.record import DataRecord, Split
-from plc_lightning.errors import InputError, require
+from plc_lightning.data.images import typical_side
+from plc_lightning.errors import require
 
 
 def encode_images(
@@ -47,13 +43,20 @@ def encode_texts(
     device: str = "auto",
     *,
     fast: bool = False,
+    run: Callable[[Sequence[str], TextEncoder], Tensor] = encode_strings,
 ) -> Tensor:
-    """Features (rows, dimensions). `encoder` is a model, `char-ngrams`, or both: `MODEL+char-ngrams`."""
+    """Features (rows, dimensions). `encoder` is a model, `char-ngrams`, or both: `MODEL+char-ngrams`.
+
+    `run` feeds the texts to the model.
+
+    >>> encode_texts(["A fine film.", "Dull."], "char-ngrams").shape
+    torch.Size([2, 1024])
+    """
     require(len(texts), "There are no texts to encode.")
     if encoder == NGRAM_ENCODER:
         return torch.from_numpy(ngram_features(texts))
     model = str(encoder).removesuffix(f"+{NGRAM_ENCODER}")
-    features = encode_strings(texts, TextEncoder(model, device, fast))
+    features = run(texts, TextEncoder(model, device, fast))
     if model == str(encoder):
         return features
     return torch.cat([F.normalize(features), torch.from_numpy(ngram_features(texts))], 1)
@@ -71,34 +74,9 @@ def encode_captions(texts: Sequence[str], encoder: str | Path, device: str = "au
     return cached_features(f"{model.cache_name()}-captions", [*map(text_key, texts)], encode, "name")
 
 
-def encode_record(
-    record: DataRecord, encoder: str | Path = DEFAULT_IMAGE_ENCODER, device: str = "auto"
-) -> DataRecord:
-    """The record with raw features in place of its images, in every split."""
-    images = record.train.inputs
-    if isinstance(images, ImageFiles):
-        side = typical_side(_paths(images))
-    elif isinstance(images, Tensor) and images.dtype == torch.uint8 and images.ndim == 4:
-        side = min(images.shape[2:])
-    else:
-        raise InputError(
-            f"The encoder {encoder} needs images, and this data set holds features. Leave it out."
-        )
+def encode_pixels(
+    images: Tensor, encoder: str | Path = DEFAULT_IMAGE_ENCODER, device: str = "auto"
+) -> Tensor:
+    """Features (rows, dimensions) of uint8 images (rows, channels, height, width)."""
     model = ImageEncoder(encoder, device)
-    size = model.input_size(side)
-
-    def encode(split: Split) -> Split:
-        if isinstance(split.inputs, Tensor):
-            return replace(split, inputs=encode_pixels(split.inputs, model, size))
-        assert isinstance(split.inputs, ImageFiles)
-        features, unreadable = encode_files(_paths(split.inputs), model, size)
-        faults = list(unreadable.values())
-        require(not faults, "\n  ".join([f"{len(faults)} images cannot be read:", *faults[:20]]))
-        return replace(split, inputs=features)
-
-    splits: dict[str, Any] = {name: encode(split) for name, split in record.splits.items()}
-    return replace(record, transform=None, **splits)
-
-
-def _paths(files: ImageFiles) -> list[str]:
-    return [files.path(index) for index in range(len(files))]
+    return encode_tensors(images, model, model.input_size(min(images.shape[2:])))

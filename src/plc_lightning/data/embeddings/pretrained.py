@@ -6,7 +6,6 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ import torch
 
 from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.errors import InputError, require
+from plc_lightning.extras import require_extra
 from plc_lightning.models.precision import has_fast_bf16
 
 log = logging.getLogger(__name__)
@@ -25,10 +25,7 @@ class Pretrained:
     """Finds and checks the model's files at once, but loads it only when there is something to encode."""
 
     def __init__(self, name: str | Path, extra: str, packages: tuple[str, ...], device: str) -> None:
-        require(
-            all(map(find_spec, packages)),
-            f"Encoding {extra} needs an optional part. Install it with: pip install 'plc-lightning[{extra}]'",
-        )
+        require_extra(extra, f"Encoding {extra}", *packages)
         self.name = str(name)
         self.device = choose_device(device)
         self.folder = _find(self.name)

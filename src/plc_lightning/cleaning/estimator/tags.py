@@ -1,0 +1,104 @@
+"""Multi-label data: whether each tag belongs on each row.
+
+A tag truly belongs with a probability that is logistic in a few clues, none of which has seen that tag on the
+row or on its copies. Annotators then drop a true tag at one rate and add a false one at another. Both parts
+are fitted together, by maximum likelihood.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from plc_lightning.cleaning.estimator.evidence import MIN_CLASS_ROWS, Evidence
+from plc_lightning.cleaning.estimator.rows import RowOrder
+from plc_lightning.correction.graph import graph_of_features, nearest_but_copies
+from plc_lightning.correction.minimiser import minimise
+from plc_lightning.correction.ridge import Ridge, kernel_features
+from plc_lightning.correction.space import narrowed
+
+#: The model's few numbers are fitted on at most about this many cells.
+FITTED_CELLS = 2_000_000
+KERNEL_SHARPNESS = 2.0
+VOTERS = 16
+
+
+def estimate_tags(evidence: Evidence, tags: np.ndarray, seed: int = 0) -> np.ndarray:
+    """(N, T) the probability that each tag belongs, from the features in `evidence` and (N, T) bool `tags`.
+
+    A tag that is on too few rows, or missing from too few, is taken to be right.
+    """
+    counts, probability = tags.sum(0), tags.astype(np.float64)
+    judged = np.minimum(counts, len(tags) - counts) >= MIN_CLASS_ROWS
+    if judged.any():
+        rows, given = RowOrder(evidence, np.ones(len(tags), bool), seed), torch.from_numpy(tags[:, judged])
+        sample = rows.order[: min(rows.distinct, FITTED_CELLS // given.shape[1])]
+        probability[:, judged] = (
+            _log_odds(_clues(evidence, rows, given), given, sample).double().sigmoid().numpy()
+        )
+    return probability
+
+
+def _clues(evidence: Evidence, rows: RowOrder, tags: Tensor) -> Tensor:
+    """(N, T, F): a regression on the features, the neighbours' tags, the row's other tags."""
+    distinct = rows.order[: rows.distinct]
+    share = tags[distinct].float().mean(0)
+    centred, original = tags.float() - share, rows.original[rows.places]
+    points = narrowed(rows.blocks(evidence).evenly())
+    ridge = Ridge(torch.cat([points, kernel_features(points, KERNEL_SHARPNESS)], 1), len(points))
+    predicted = ridge.regress(centred[distinct])(torch.arange(rows.distinct))[original]
+
+    neighbours = evidence.neighbours
+    if neighbours is None:
+        neighbours = graph_of_features(evidence.embeddings, evidence.columns).indices
+    voters = torch.from_numpy(nearest_but_copies(neighbours, original.numpy(), VOTERS)).float()
+    weights = voters / voters.sum(1, keepdim=True).clamp(min=1)
+    votes = F.embedding_bag(torch.from_numpy(neighbours), centred, mode="sum", per_sample_weights=weights)
+
+    surprise = centred - predicted
+    clues = torch.stack(
+        [predicted, votes, *(_from_other_tags(each, distinct) for each in (surprise, centred))], 2
+    )
+    # On this scale the regression alone gives the log-odds of linear discriminant analysis.
+    return clues / surprise[distinct].square().mean(0).maximum(0.05 * share * (1 - share))[:, None]
+
+
+def _from_other_tags(values: Tensor, fitted_rows: Tensor) -> Tensor:
+    """Each column's linear regression on the other columns."""
+    gram = (values[fitted_rows].T @ values[fitted_rows]).double()
+    precision = torch.linalg.inv(gram + torch.diag(0.05 * gram.diagonal() + 5))
+    return values - values @ (precision / precision.diagonal()).float()
+
+
+def _log_odds(clues: Tensor, tags: Tensor, fitted_rows: Tensor) -> Tensor:
+    """(N, T) that each tag belongs, from (N, T, F) clues and the tags as given."""
+    expected, base = torch.eye(clues.shape[2])[0], tags.float().mean(0).logit()
+    sample = clues[fitted_rows], tags[fitted_rows]
+
+    def log_joint(
+        clues: Tensor, given: Tensor, shared: Tensor, own: Tensor, bias: Tensor, rates: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Of what was given together with the tag belonging, and with it not belonging."""
+        odds, sign = (clues * (shared + own)).sum(2) + bias, 2.0 * given - 1
+        dropped, added = rates[0], rates[1] + base.clamp(max=0).mean()
+        return F.logsigmoid(odds) + F.logsigmoid(-sign * dropped), F.logsigmoid(-odds) + F.logsigmoid(
+            sign * added
+        )
+
+    def loss(shared: Tensor, own: Tensor, bias: Tensor, rates: Tensor) -> Tensor:
+        prior = (
+            8 * own.square().sum() + 2 * (shared - expected).square().sum() + (rates + 4).square().sum() / 4
+        )
+        return (prior - torch.logaddexp(*log_joint(*sample, shared, own, bias, rates)).sum()) / len(
+            fitted_rows
+        )
+
+    # Weights that all tags share, and each tag's departure from them, which a rare tag cannot afford.
+    start = {
+        "shared": expected,
+        "own": torch.zeros(clues.shape[1:]),
+        "bias": base,
+        "rates": torch.full((2,), -4.0),
+    }
+    belongs, does_not = log_joint(clues, tags, **minimise(loss, 150, **start))
+    return belongs - does_not

@@ -1,0 +1,108 @@
+"""The checks that a cleaning folder holds, and their place in an input that has been edited since."""
+
+import logging
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from plc_lightning.cleaning.folder.files import FINDINGS, unused_path
+from plc_lightning.cleaning.folder.findings_file import load_findings
+from plc_lightning.cleaning.rows.classes import Classes
+from plc_lightning.cleaning.rows.findings import Findings
+from plc_lightning.cleaning.rows.labels import Labels
+from plc_lightning.data.files.cells import as_text, name_key, visible
+from plc_lightning.data.files.classes import class_names
+from plc_lightning.data.files.csv_writer import write_csv
+from plc_lightning.data.files.evidence.checks import ACTION_COLUMNS, Action, Check
+from plc_lightning.data.files.evidence.matching import ROW
+from plc_lightning.data.files.formulas import escape
+from plc_lightning.data.files.keys import MAX_HASHED_COLUMNS, hash_rows
+from plc_lightning.data.files.labelled_table import LabelledTable
+from plc_lightning.errors import InputError
+
+log = logging.getLogger(__name__)
+
+#: Two tables are versions of one data set if they agree in this share of their cells.
+MIN_SAME_CELLS = 0.5
+#: Where there are only keys and labels. Two data sets of two classes agree in half their labels by chance.
+MIN_SAME_LABELS = 0.9
+COMPARED_ROWS = 1_000
+
+
+def earlier_findings(folder: Path) -> Findings | None:
+    """Those that are about to be replaced. A file that cannot be read may hold checks, so a copy is kept."""
+    if not (folder / FINDINGS).exists():
+        return None
+    try:
+        return load_findings(folder / FINDINGS)
+    except InputError:
+        kept = shutil.copy(folder / FINDINGS, unused_path(folder, "findings-unread-{}.parquet"))
+        log.warning(f"The earlier findings cannot be read, nor any checks in them. They are kept as {kept}.")
+        return None
+
+
+def carry_checks(
+    earlier: Findings, table: LabelledTable, labels: Labels
+) -> tuple[dict[int, Check], dict[int, Check]]:
+    """The checks of `earlier` by row of `table`; and by their earlier row, those that have no place in it."""
+    checks = earlier.labels.checks()
+    if not checks or type(earlier.labels) is not type(labels):
+        return {}, checks
+    places = _match_rows(earlier, table).tolist()
+    return (
+        {places[row]: check for row, check in checks.items() if places[row] >= 0},
+        {row: check for row, check in checks.items() if places[row] < 0},
+    )
+
+
+def set_aside(earlier: Findings, checks: Mapping[int, Check], folder: Path) -> None:
+    """As a trusted file."""
+    if not checks:
+        return
+    header = [escape(earlier.table.key_column or ROW), escape(earlier.table.label_column)]
+    action = next(name for name in ACTION_COLUMNS if name not in map(name_key, header))
+    columns = [
+        [*map(escape, earlier.table.keys(list(checks)))],
+        ["" if isinstance(each, Action) else earlier.labels.write_cell(each) for each in checks.values()],
+        [each.value if isinstance(each, Action) else "" for each in checks.values()],
+    ]
+    write_csv(
+        path := unused_path(folder, "earlier-checks-{}.csv"), pa.table(columns, names=[*header, action])
+    )
+    log.warning(f"Earlier checks that do not apply to this run ({len(checks):,}) are kept in {path}.")
+
+
+def _match_rows(earlier: Findings, table: LabelledTable) -> np.ndarray:
+    """For each earlier row its row in `table`, or -1: by the key if both have it, else by the cells."""
+    old, new, key = earlier.table.cells, table.cells, earlier.table.key_column
+    labels = {earlier.table.label_column, table.label_column}
+    shared = [name for name in old.column_names if name in set(new.column_names) - labels]
+    by = [key] if key is not None and key in shared else shared
+    places = pd.Index(hash_rows(new, by)).get_indexer(pd.Index(hash_rows(old, by)))
+    rows = np.flatnonzero(places >= 0)
+    rows = rows[:: len(rows) // COMPARED_ROWS + 1]
+    if not len(rows):
+        return places
+
+    def same(before: pa.Array, after: pa.Array) -> np.ndarray:
+        cells = [as_text(before.take(rows)).to_pylist(), as_text(after.take(places[rows])).to_pylist()]
+        return np.array([visible(one) == visible(other) for one, other in zip(*cells, strict=True)])
+
+    # Another data set may well have the same keys.
+    if contents := [name for name in shared if name != key][:MAX_HASHED_COLUMNS]:
+        is_same_data = np.mean([same(old[name], new[name]) for name in contents]) >= MIN_SAME_CELLS
+    elif isinstance(earlier.labels, Classes) and earlier.table.label_column in old.column_names:
+        known = [
+            class_names(earlier.labels.names, each)
+            for each in (earlier.labels.given, earlier.labels.suggested)
+        ]
+        is_same_data = np.any([same(each, table.labels) for each in known], 0).mean() >= MIN_SAME_LABELS
+        # With no key, a row that was added or removed has moved all those after it.
+        is_same_data &= key in shared or len(old) == len(new)
+    else:
+        is_same_data = (key in shared and earlier.display.shows == "image") or len(old) == len(new)
+    return places if is_same_data else np.full_like(places, -1)

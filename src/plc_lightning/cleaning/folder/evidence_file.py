@@ -1,0 +1,85 @@
+"""The evidence as one .npz file, so that a further round needs neither the input nor an encoder."""
+
+import json
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from plc_lightning import migrations
+from plc_lightning.cleaning.estimator.evidence import TERMS_VERSION, Evidence
+from plc_lightning.errors import InputError, require
+
+FORMAT_VERSION = 2
+HEADER = "plc_lightning"
+_UNREADABLE = (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile)
+
+
+@dataclass(frozen=True)
+class StoredEvidence:
+    #: (R,) the readable rows. The other arrays are of these alone.
+    rows: np.ndarray
+    #: Without checks, and without classes that only a check names.
+    evidence: Evidence
+    #: Slow results that no check changes, and the number of classes that they were made for.
+    reusable: dict[str, np.ndarray] = field(default_factory=dict)
+    reusable_classes: int = 0
+
+    def checksum(self) -> str:
+        """Of the evidence, which is the same in every round."""
+        arrays = [self.rows, *_arrays(self.evidence).values()]
+        sums = np.array([zlib.crc32(np.ascontiguousarray(each).data) for each in arrays])
+        return f"{zlib.crc32(sums.data):08x}"
+
+
+def save_evidence(stored: StoredEvidence, evidence_id: str | None, path: Path) -> None:
+    header = {
+        "format_version": FORMAT_VERSION,
+        "terms_version": TERMS_VERSION,
+        "id": evidence_id,
+        "num_classes": stored.evidence.num_classes,
+        "reusable_classes": stored.reusable_classes,
+    }
+    arrays = {HEADER: np.array(json.dumps(header)), "rows": stored.rows, **_arrays(stored.evidence)}
+    arrays |= {f"reusable.{name}": array for name, array in stored.reusable.items()}
+    np.savez(path, allow_pickle=False, **arrays)
+
+
+def load_evidence(path: Path, evidence_id: str | None) -> StoredEvidence:
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            header = migrations.evidence_header(json.loads(file[HEADER].item()))
+            require(
+                header["format_version"] <= FORMAT_VERSION, f"{path} is from a later plc-lightning. Upgrade."
+            )
+            if header["id"] != evidence_id:
+                raise ValueError("it is from another run")
+
+            def part(prefix: str) -> dict[str, Any]:
+                return {name.removeprefix(prefix): file[name] for name in file if name.startswith(prefix)}
+
+            embeddings = tuple(part("embeddings.").values())
+            evidence = Evidence(header["num_classes"], embeddings=embeddings, **part("evidence."))
+            reusable = part("reusable.") if header["terms_version"] == TERMS_VERSION else {}
+            return StoredEvidence(file["rows"], evidence, reusable, header["reusable_classes"])
+    except InputError:
+        raise
+    except _UNREADABLE as error:
+        raise InputError(f"{path} is damaged ({error}).") from error
+
+
+def is_stored_evidence(path: Path) -> bool:
+    with suppress(*_UNREADABLE), np.load(path, allow_pickle=False) as file:
+        return HEADER in file
+    return False
+
+
+def _arrays(evidence: Evidence) -> dict[str, np.ndarray]:
+    arrays = {
+        f"evidence.{name}": each for name, each in vars(evidence).items() if isinstance(each, np.ndarray)
+    }
+    return arrays | {f"embeddings.{place}": each for place, each in enumerate(evidence.embeddings)}

@@ -1,1 +1,0 @@
-"""The files that a user gives beside the input: votes, descriptions of classes, and probabilities."""

@@ -1,0 +1,104 @@
+"""All that a run learns of its N rows, in parts. `outcome.py` decides what to do about it.
+
+The parts' field names are stored in cleaning folders. Renaming one needs a step in `migrations.py`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from plc_lightning.cleaning.rows.labels import Labels
+from plc_lightning.cleaning.rows.origin import Origin
+from plc_lightning.data.files.cells import as_text
+from plc_lightning.data.files.keys import hash_rows
+
+
+@dataclass(frozen=True)
+class Table:
+    """The user's rows, and how they are named."""
+
+    name: str
+    cells: pa.Table
+    #: Not among the cells when the labels are the majority of the votes.
+    label_column: str
+    #: What a trusted file should name rows by. None is the row's number.
+    key_column: str | None
+    #: (N,) "train", "val" or "test".
+    split: np.ndarray | None = None
+
+    def keys(self, rows: Sequence[int] | np.ndarray) -> list[str]:
+        """What a trusted file calls these rows."""
+        numbers = pa.array(np.asarray(rows, dtype=np.int64))
+        return as_text(self.cells[self.key_column].take(numbers) if self.key_column else numbers).to_pylist()
+
+    @cached_property
+    def row_ids(self) -> np.ndarray:
+        """A distinct uint64 for each row, which stays when labels are edited or rows are added or sorted."""
+        others = [name for name in self.cells.column_names if name != self.label_column]
+        return hash_rows(self.cells, [self.key_column] if self.key_column else others)
+
+
+@dataclass(frozen=True)
+class Faults:
+    """Those of the data set, other than wrong labels. No check changes them."""
+
+    #: (N,) copies of a row share a number, and -1 is a row without one. Group 0 is the most pressing.
+    duplicate_group: np.ndarray
+    #: (N,) from 0 to 1, where higher fits the classes less; and whether the row fits no class.
+    outlier_score: np.ndarray
+    outlier: np.ndarray
+    #: [class, class, overlap], worst first. An overlap of 1 means that the two cannot be told apart.
+    overlaps: list[list[Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Crowd:
+    annotators: list[str]
+    #: (V, 3) one vote a line: row, annotator, class.
+    votes: np.ndarray
+    #: (A, C, C) for each annotator, the expected number of votes by true class and vote.
+    counts: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Display:
+    """What only the review page needs."""
+
+    #: What it shows of a row first, and from which columns.
+    shows: Literal["image", "text", "columns"]
+    shown_columns: list[str]
+    image_columns: list[str] = field(default_factory=list)
+    text_columns: list[str] = field(default_factory=list)
+    #: (N, K) each row's nearest rows, nearest first, and -1 for none.
+    neighbours: np.ndarray | None = None
+    #: WebP pictures, by row.
+    thumbnails: dict[int, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Account:
+    """How the run went."""
+
+    judged_by: str
+    notes: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    seed: int = 0
+    #: Names the stored evidence that belongs to these findings, if there is any.
+    evidence_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A part that is None was not looked for, or not recorded."""
+
+    table: Table
+    labels: Labels
+    display: Display
+    account: Account
+    origin: Origin | None = None
+    faults: Faults | None = None
+    crowd: Crowd | None = None

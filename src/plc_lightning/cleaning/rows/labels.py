@@ -1,0 +1,143 @@
+"""What the two kinds of label share: one class a row (`Classes`), and any number of tags (`Tags`)."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from plc_lightning.data.files.evidence.checks import Action, Check
+from plc_lightning.data.files.evidence.matching import number_labels
+from plc_lightning.data.files.formats.rows import Label
+from plc_lightning.data.files.formulas import escape
+
+
+class Proposal(NamedTuple):
+    """What the estimates would make of each row, were it not for the row's own check."""
+
+    values: np.ndarray
+    #: (N,) bool each.
+    unreadable: np.ndarray
+    disputed: np.ndarray
+    confident: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labels(ABC):
+    """The labels of N rows: given, checked and estimated. *Values* are arrays in the form of `given`."""
+
+    #: The input's C classes or tags, then those that only a check names.
+    names: list[str]
+    given: np.ndarray
+    #: In the shape of `given`, with -1 throughout an unchecked row.
+    checked: np.ndarray
+    #: (N,) whether the check was "drop this row". Such a row has no checked label.
+    dropped: np.ndarray
+    #: (N,) the probability that the suggestion is right, and that the given label is. NaN where unknown.
+    confidence: np.ndarray
+    quality: np.ndarray
+    #: (N,) False for a row that could not be read, or whose class is too small.
+    judged: np.ndarray
+    #: The unchecked rows whose check would teach most, best first.
+    most_informative: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    @staticmethod
+    def _unjudged(rows: int) -> dict[str, np.ndarray]:
+        unknown, none = np.full(rows, np.nan), np.zeros(rows, bool)
+        return {"dropped": none, "confidence": unknown, "quality": unknown, "judged": none}
+
+    @property
+    def is_checked(self) -> np.ndarray:
+        return any_in_row(self.checked >= 0)
+
+    def most_suspect(self) -> np.ndarray:
+        """All rows, the lowest `quality` first and those without one last."""
+        return np.argsort(self.quality, kind="stable")
+
+    def checks(self) -> dict[int, Check]:
+        """By row, as a trusted file would spell them."""
+        rows = np.flatnonzero(self.is_checked)
+        spelt = zip(rows.tolist(), self.spelt(self.checked[rows]), strict=True)
+        checks: dict[int, Check] = {
+            row: tuple(map(escape, [label] if isinstance(label, str) else label)) for row, label in spelt
+        }
+        return checks | dict.fromkeys(np.flatnonzero(self.dropped).tolist(), Action.DROP)
+
+    def with_checks(self, checks: Mapping[int, Check], known: int, tell: Callable[[str], None]) -> Self:
+        """With these checks in place of any others. The first `known` names are the input's own."""
+        labels = {row: check for row, check in sorted(checks.items()) if isinstance(check, tuple)}
+        typed = (label for check in labels.values() for label in check)
+        names, numbers = number_labels(typed, self.names[:known], "Trusted labels", tell)
+        dropped = np.zeros(len(self.given), bool)
+        dropped[[row for row, check in checks.items() if check is Action.DROP]] = True
+        numbered = {row: [numbers[label] for label in check] for row, check in labels.items()}
+        return replace(self, names=names, dropped=dropped)._with_numbered_checks(numbered, known)
+
+    @abstractmethod
+    def _with_numbered_checks(self, checks: Mapping[int, list[int]], known: int) -> Self: ...
+
+    @property
+    @abstractmethod
+    def is_labelled(self) -> np.ndarray: ...
+
+    @property
+    @abstractmethod
+    def knows_held_out(self) -> bool:
+        """Whether a checked row's proposal is free of its check, as an audit needs."""
+
+    @abstractmethod
+    def proposal(self, min_confidence: float) -> Proposal: ...
+
+    @abstractmethod
+    def may_be_outlier(self) -> np.ndarray:
+        """(N,) False where the estimates show that the row does fit."""
+
+    @abstractmethod
+    def as_classes(self, values: np.ndarray) -> np.ndarray:
+        """(N,) each row's one class, or -1."""
+
+    @abstractmethod
+    def spelt(self, values: np.ndarray) -> list[Label]:
+        """As an export takes them."""
+
+    @abstractmethod
+    def read_cell(self, cell: str) -> tuple[str, ...]:
+        """The labels in a cell of a trusted file."""
+
+    @abstractmethod
+    def write_cell(self, check: tuple[str, ...]) -> str: ...
+
+    @abstractmethod
+    def result_cells(self, typed: pa.ChunkedArray | None, corrected: np.ndarray) -> dict[str, pa.Array]:
+        """Columns of corrected.csv: the given, corrected and suggested label, and any of the kind's own.
+
+        `typed` is the input's label column, if it has one.
+        """
+
+    @abstractmethod
+    def counts(self, corrected: np.ndarray) -> list[np.ndarray]:
+        """By name, the rows that were given it, lost it, gained it, and end with it and are not dropped."""
+
+    @abstractmethod
+    def doubted_tags(self) -> dict[str, int] | None:
+        """How many tags seem to be `missing`, and how many `wrong`."""
+
+    @abstractmethod
+    def __str__(self) -> str:
+        """Such as "in 3 classes"."""
+
+
+def any_in_row(flags: np.ndarray) -> np.ndarray:
+    return flags if flags.ndim == 1 else np.max(flags, axis=1)
+
+
+def by_row(chosen: np.ndarray, values: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """The `values` of the (N,) `chosen` rows, in the type of `otherwise`, which has the other rows'."""
+    return np.where(chosen, values.T, otherwise.T).T.astype(otherwise.dtype)
+
+
+def as_written(confidence: np.ndarray) -> np.ndarray:
+    """Rounded, so that the value in corrected.csv explains the decision."""
+    return confidence.astype(np.float64).round(4)

@@ -1,0 +1,92 @@
+"""What a run stores of how its rows became inputs: a `FeaturePipeline`, or a form that needs no encoder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from plc_lightning.data.augment import BatchTransform
+from plc_lightning.data.features.pipeline import FeaturePipeline
+from plc_lightning.data.features.row_inputs import RowInputs, find_inputs
+from plc_lightning.data.features.scaling import Scaling
+from plc_lightning.data.files.labelled_table import LabelledTable
+from plc_lightning.data.images import (
+    ImageFiles,
+    SquashedImages,
+    open_image,
+    square_pixels,
+    unreadable_headers,
+)
+from plc_lightning.data.record import DataRecord
+
+
+@dataclass(frozen=True)
+class StoredFeatures:
+    """The rows of the user's own `.npy` file."""
+
+    width: int
+    scaling: Scaling = Scaling()  # noqa: RUF009 (frozen)
+    kind: Literal["stored_features"] = "stored_features"
+
+    @property
+    def columns(self) -> list[str]:
+        return []
+
+
+@dataclass(frozen=True)
+class RawTexts:
+    """For a network that reads text itself."""
+
+    columns: tuple[str, ...]
+    kind: Literal["raw_texts"] = "raw_texts"
+
+    def find(self, table: LabelledTable) -> RowInputs:
+        return find_inputs(table, texts=self.columns)
+
+    def unreadable(self, inputs: RowInputs) -> dict[int, str]:
+        return {row: f"Row {row} has no text." for row, text in enumerate(inputs.joined_texts()) if not text}
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """For a network that reads one image a row itself."""
+
+    column: str
+    #: Of an image before `transform`: channels, height, width.
+    shape: tuple[int, ...]
+    transform: BatchTransform
+    #: Whether an image is squashed to that shape, rather than cropped.
+    squashed: bool = False
+    kind: Literal["pixels"] = "pixels"
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column]
+
+    def find(self, table: LabelledTable) -> RowInputs:
+        return find_inputs(table, images=self.columns)
+
+    def unreadable(self, inputs: RowInputs) -> dict[int, str]:
+        return unreadable_headers(*inputs.images.values())
+
+    def images(self, paths: Sequence[str]) -> Tensor | ImageFiles:
+        channels, size = self.shape[:2]
+        if channels == 3:
+            return (SquashedImages if self.squashed else ImageFiles)(paths, size)
+        grey = (open_image(path, at_least=size).convert("L").convert("RGB") for path in paths)
+        return torch.stack([square_pixels(image, size)[:1] for image in grey])
+
+
+Preprocessing = FeaturePipeline | StoredFeatures | RawTexts | Pixels
+
+
+def preprocessing_of(record: DataRecord) -> Preprocessing | None:
+    """The record's own, or else that of its inputs as they are. None for inputs of another form."""
+    if isinstance(record.preprocessing, Preprocessing):
+        return record.preprocessing
+    shape = tuple(record.train.inputs[0].shape)
+    if type(record.transform) is BatchTransform:
+        return Pixels("path", shape, record.transform, isinstance(record.train.inputs, SquashedImages))
+    return StoredFeatures(shape[0]) if record.transform is None and len(shape) == 1 else None

@@ -1,0 +1,103 @@
+"""Read the rows that a person has checked."""
+
+from collections.abc import Callable
+from enum import Enum
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from plc_lightning.data.files.cells import as_text, listed, matching, name_key, visible
+from plc_lightning.data.files.evidence.matching import (
+    KEYS,
+    class_finder,
+    find_rows,
+    require_key,
+    source_name,
+)
+from plc_lightning.data.files.formats.tables import read_table
+from plc_lightning.data.files.formulas import escape
+from plc_lightning.data.files.labelled_table import LabelledTable
+from plc_lightning.errors import InputError, require
+
+FORMAT = f"A trusted file has a header, a key column and the label column, such as `id,label`. {KEYS}"
+#: The second name is for an input whose key or label column is itself called `action`.
+ACTION_COLUMNS = ("action", "plc_action")
+
+
+class Action(Enum):
+    DROP = "drop"
+    #: Takes an earlier check back.
+    CLEAR = "clear"
+
+
+#: A row's right label, or all its right tags, as they were typed; or an action.
+Check: TypeAlias = tuple[str, ...] | Action
+
+
+def read_checks(
+    source: Path | pd.DataFrame,
+    table: LabelledTable,
+    classes: list[str],
+    tell: Callable[[str], None],
+    read_cell: Callable[[str], tuple[str, ...]] = lambda cell: (cell,),
+) -> dict[int, Check]:
+    """By row of the input. `read_cell` gives the labels in a cell."""
+    name = source_name(source, "trusted")
+    file = read_table(source, [table.label_column, escape(table.label_column), "label"], fix=FORMAT)
+    require(
+        file.label_column == "corrected_label" or "corrected_label" not in file.cells.column_names,
+        f"{name} has both {file.label_column!r} and 'corrected_label'. Keep only a key column and the "
+        f"checked labels, under {file.label_column!r}.",
+    )
+    others = [column for column in file.cells.column_names if column != file.label_column]
+    key = require_key(others, table, name, FORMAT)
+    labels = file.labels.to_pylist()
+    found: dict[int, Check] = {
+        place: read_cell(label) for place, label in enumerate(labels) if visible(label)
+    }
+    found |= _actions(file, [column for column in others if column != key], table, set(found), tell)
+    if not found:
+        tell(f"{name} holds no labels, so no row is trusted.")
+    elif len(found) < len(labels):
+        tell(f"Trusted rows that have no label were skipped ({len(labels) - len(found):,}).")
+    checks: dict[int, Check] = {}
+    places, find = sorted(found), class_finder(classes)
+
+    def meaning(check: Check) -> object:
+        if isinstance(check, Action):
+            return check
+        return {visible(label) if find(label) is None else find(label) for label in check}
+
+    for place, row in zip(places, find_rows(file, key, places, table, name).tolist(), strict=True):
+        if row in checks and meaning(checks[row]) != meaning(found[place]):
+            raise InputError(
+                f"{name} gives {as_text(file.cells[key])[place].as_py()!r} two labels, "
+                f"{_describe(checks[row])!r} and {_describe(found[place])!r}. Keep one."
+            )
+        checks[row] = found[place]
+    return checks
+
+
+def _actions(
+    file: LabelledTable,
+    columns: list[str],
+    table: LabelledTable,
+    labelled: set[int],
+    tell: Callable[[str], None],
+) -> dict[int, Action]:
+    words, actions = {action.value: action for action in Action}, {}
+    for column in (column for column in columns if name_key(column) in ACTION_COLUMNS):
+        # A copy of the input's own column of that name says nothing about a row that has a label.
+        is_copy = bool(matching(table.cells.column_names, column))
+        cells = [cell.strip().casefold() for cell in as_text(file.cells[column]).to_pylist()]
+        for place, cell in enumerate(cells):
+            if cell in words and not (is_copy and place in labelled):
+                actions[place] = words[cell]
+        if not is_copy and (unknown := sorted(set(cells) - {"", *words})):
+            tell(f"Unknown actions were ignored: {listed(unknown)}. Write 'drop' or 'clear', or nothing.")
+    return actions
+
+
+def _describe(check: Check) -> str:
+    return check.value if isinstance(check, Action) else ", ".join(check)

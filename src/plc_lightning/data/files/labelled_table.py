@@ -1,0 +1,108 @@
+"""A table that has been read, with the columns that hold its labels and its splits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from plc_lightning.data.files.cells import as_text, find_column, is_list, listed, name_key
+from plc_lightning.data.files.image_folders import split_named
+from plc_lightning.data.files.options import FLAGS, OptionNames
+from plc_lightning.data.files.tags import likely_separator, read_tags
+from plc_lightning.errors import InputError, require
+
+SPLIT_COLUMN_NAMES = {"split", "set", "subset", "partition", "fold", "dataset", "data_split", "phase"}
+
+
+@dataclass(frozen=True)
+class LabelledTable:
+    #: The user's rows and columns in their order. Column names are distinct.
+    cells: pa.Table
+    #: Where labels are optional and the input has none, `cells` has no such column.
+    label_column: str
+    split_column: str | None = None
+    #: Each row's tags, for multi-label data.
+    tags: list[list[str]] | None = None
+    #: One vote a row: `row`, `annotator`, `label`. The label column then holds each row's commonest vote.
+    votes: pa.Table | None = None
+    #: For each column of images that the format stores or locates itself, a call that gives their files.
+    images: dict[str, Callable[[], list[str]]] = field(default_factory=dict)
+    #: Each row's line or sheet row, from 1, where the format has them.
+    lines: np.ndarray | None = None
+    #: What the user should know of how the file was read.
+    notes: Sequence[str] = ()
+    #: What messages call the table, and where its relative image paths start.
+    source: str = "The table"
+    folder: Path = Path()
+
+    @property
+    def has_labels(self) -> bool:
+        return self.label_column in self.cells.column_names
+
+    @property
+    def labels(self) -> pa.Array:
+        """As text. An unlabelled row's is empty."""
+        return as_text(self.cells[self.label_column] if self.has_labels else pa.nulls(len(self.cells)))
+
+    @property
+    def splits(self) -> np.ndarray | None:
+        """Each row's split: "train", "val" or "test". Empty where the cell names none."""
+        if self.split_column is None:
+            return None
+        cells = as_text(self.cells[self.split_column]).dictionary_encode()
+        names = np.array([split_named(cell) or "" for cell in cells.dictionary.to_pylist()], dtype="U5")
+        return names[cells.indices.to_numpy()]
+
+    def place(self, row: int) -> str:
+        """For a message."""
+        return f"row {row} (from 0)" if self.lines is None else f"line {self.lines[row]}"
+
+
+def with_splits(
+    table: LabelledTable, named: str | Literal[False] | None, option: OptionNames
+) -> LabelledTable:
+    """`named` is the column of splits. None looks for one, and False says that there is none."""
+    if named is False:
+        return replace(table, split_column=None)
+    names = [name for name in table.cells.column_names if name != table.label_column]
+    if named is not None:
+        fix = f"Name one of those with {option('split_column')}."
+        table = replace(table, split_column=find_column(names, named, table.source, fix))
+        if (unknown := np.flatnonzero(table.splits == "")).size:
+            cell = as_text(table.cells[table.split_column])[unknown[0]].as_py()
+            raise InputError(
+                f"{table.source}, {table.place(unknown[0])}, has {cell!r} in {table.split_column!r}, "
+                f"which is no split. Write train, val or test in every row; {len(unknown):,} lack that."
+            )
+    elif table.split_column is None:
+        for name in (name for name in names if name_key(name) in SPLIT_COLUMN_NAMES):
+            splits = {split_named(cell) for cell in as_text(table.cells[name]).unique().to_pylist()}
+            if len(splits) > 1 and None not in splits:
+                note = f"The column {name!r} gives each row's split, so it is not a feature."
+                return replace(table, split_column=name, notes=[*table.notes, note])
+            if len(splits) > 2:
+                note = f"The column {name!r} is not used for splits: some rows have no train, val or test."
+                table = replace(table, notes=[*table.notes, note])
+    return table
+
+
+def with_tags(table: LabelledTable, separator: str | None) -> LabelledTable:
+    column = table.cells[table.label_column]
+    require(
+        not pa.types.is_nested(column.type.value_type if is_list(column) else column.type),
+        f"{table.source} has {column.type} in {table.label_column!r}. "
+        "Give each row one label, or a list of tags.",
+    )
+    if (tags := read_tags(column, separator)) is not None:
+        return replace(table, tags=tags)
+    labels = table.labels.unique().to_pylist()
+    if mark := likely_separator(labels):
+        note = (
+            f"Labels such as {listed([label for label in labels if mark in label][:2])} count as classes of "
+            f"their own. If they are lists of tags, give {FLAGS('tag_separator', repr(mark))} to plc-clean."
+        )
+        return replace(table, notes=[*table.notes, note])
+    return table

@@ -1,0 +1,151 @@
+"""New data for a trained run, from a file or from memory, prepared as its training rows were."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import torch
+from torch import Tensor
+
+from plc_lightning.data.augment import BatchTransform
+from plc_lightning.data.features.pipeline import FeaturePipeline
+from plc_lightning.data.features.preprocessing import Pixels, RawTexts, StoredFeatures
+from plc_lightning.data.files.arrays import as_matrix, as_path, is_tensor, to_numpy
+from plc_lightning.data.files.cells import matching
+from plc_lightning.data.files.formats.tables import image_table, is_table_folder, read_table
+from plc_lightning.data.files.image_folders import IMAGE_SUFFIXES, list_images
+from plc_lightning.data.files.keys import best_key
+from plc_lightning.data.files.labelled_table import LabelledTable
+from plc_lightning.data.images import ImageFiles
+from plc_lightning.errors import InputError, require
+from plc_lightning.runs.model_file import ModelFile
+
+NewData = str | Path | pd.DataFrame | np.ndarray | Tensor | Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class NewRows:
+    #: One column: the input's own key, `path`, or `row` (from 0).
+    keys: pa.Table
+    #: float32 (rows, dimensions), or uint8 images that `transform` takes. An unreadable row's are arbitrary.
+    inputs: Tensor | ImageFiles
+    transform: BatchTransform | None = None
+    #: By row, why it cannot be predicted.
+    unreadable: dict[int, str] = field(default_factory=dict)
+    #: For a model that reads text itself.
+    texts: list[str] | None = None
+
+
+def read_new_rows(
+    model: ModelFile,
+    data: NewData,
+    features: Path | None = None,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+    device: str = "auto",
+) -> NewRows:
+    """`features` is a `.npy` file with a row for each of the table's, for a run on such a file."""
+    form, path = model.preprocessing, as_path(data)
+    if form is None:
+        raise InputError(
+            "The run's reader has its own preprocessing. Apply that yourself, and use load_network."
+        )
+    if path:
+        require(
+            path.exists(), f"{str(data)[:200]} does not exist. Give a table, an image or a folder of images."
+        )
+        is_array = path.suffix.lower() == ".npy"
+    else:
+        require(len(data), "There are no rows to predict.")  # type: ignore[arg-type]
+        is_array = is_tensor(data) or (isinstance(data, np.ndarray) and data.dtype.kind in "biuf")
+    if isinstance(form, StoredFeatures):
+        require(
+            features or is_array,
+            f"This run trained on {form.width:,} stored features a row. Give a .npy file of them, as the "
+            "input or with --features.",
+        )
+        table = None if is_array else _read(model, path or data, encoding, sheet)
+        return _stored_rows(form, model, table, features or data)
+    if isinstance(form, Pixels) and is_array:
+        return _pixel_array(form, to_numpy(data))
+    require(
+        not (features or is_array),
+        "This run did not train on stored features. Give the table or the images themselves.",
+    )
+    table = _read(model, path or data, encoding, sheet)
+    inputs = form.find(table)
+    keys = _keys(model, table, len(table.cells), next(iter(inputs.images), None))
+    if isinstance(form, FeaturePipeline):
+        form.warn_of_unknown_values(inputs)
+        encoded = form.encode(inputs, device)
+        return NewRows(keys, torch.from_numpy(form.matrix(encoded)), unreadable=encoded.unreadable())
+    unreadable = form.unreadable(inputs)
+    if isinstance(form, RawTexts):
+        return NewRows(keys, torch.empty(len(keys), 0), None, unreadable, inputs.joined_texts())
+    (paths,) = inputs.images.values()
+    readable = next((each for row, each in enumerate(paths) if row not in unreadable), "")
+    require(readable, f"None of the {len(paths):,} images can be read. {unreadable.get(0)}")
+    images = form.images([readable if row in unreadable else each for row, each in enumerate(paths)])
+    return NewRows(keys, images, form.transform, unreadable)
+
+
+def _read(model: ModelFile, data: NewData, encoding: str, sheet: str | None) -> LabelledTable:
+    assert model.preprocessing is not None
+    form, columns = model.preprocessing, model.preprocessing.columns
+    if isinstance(data, Path) and data.suffix.lower() in IMAGE_SUFFIXES and data.is_file():
+        return image_table(data.parent, [data.name])
+    if isinstance(data, Path) and data.is_dir() and not is_table_folder(data):
+        require(names := list_images(data), f"{data} holds no images.")
+        return image_table(data, names)
+    if not isinstance(data, Path | pd.DataFrame):
+        require(
+            len(columns) == 1 and (not isinstance(form, FeaturePipeline) or form.media),
+            "A list will do only for a run on one text or one image a row. Give a DataFrame or a file.",
+        )
+        data = pd.DataFrame({columns[0]: [None if each is None else str(each) for each in data]})
+    # The header is the line that has a column of the training table.
+    table = read_table(
+        data, [model.label_column], encoding, sheet=sheet, labels_optional=True, header_names=columns
+    )
+    require(len(table.cells), f"{table.source} has a header but no rows.")
+    return table
+
+
+def _keys(
+    model: ModelFile, table: LabelledTable | None, rows: int, image_column: str | None = None
+) -> pa.Table:
+    if table is not None:
+        same = matching(table.cells.column_names, model.key_column)
+        if key := next(iter(same), None) or best_key(table, image_column):
+            return table.cells.select([key])
+    return pa.table({"row": range(rows)})
+
+
+def _stored_rows(
+    form: StoredFeatures, model: ModelFile, table: LabelledTable | None, data: NewData
+) -> NewRows:
+    name = str(as_path(data) or "The array")
+    features = as_matrix(to_numpy(data), name)
+    shape = (len(table.cells if table else features), form.width)
+    require(
+        features.shape == shape,
+        f"{name} has shape {features.shape}, not {shape}: a row an item, with the run's features.",
+    )
+    return NewRows(_keys(model, table, len(features)), torch.from_numpy(form.scaling.apply_(features)))
+
+
+def _pixel_array(form: Pixels, array: np.ndarray) -> NewRows:
+    channels, height, width = form.shape
+    if array.shape[1:] == (height, width):
+        array = array[:, None].repeat(channels, axis=1)
+    elif array.shape[1:] != form.shape and array.shape[1:] == (height, width, channels):
+        array = array.transpose(0, 3, 1, 2)
+    require(
+        array.shape[1:] == form.shape and array.dtype == np.uint8,
+        f"This run takes an array of uint8 images of shape (rows, {channels}, {height}, {width}), "
+        f"not {array.dtype} of shape {array.shape}. Image files may have any size.",
+    )
+    return NewRows(pa.table({"row": range(len(array))}), torch.tensor(array.copy()), form.transform)
