@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from plc_lightning import clean_labels
-from plc_lightning.cleaning.estimator.evidence import Estimate
 from plc_lightning.cleaning.faults.outliers import Outliers
+from plc_lightning.correction.model.evidence import Estimate
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def scripted(monkeypatch):
     """
     calls = []
 
-    def estimate_labels(evidence, *, seed=0, earlier=None):
+    def estimate_labels(evidence, *, seed=0, earlier=None, progressive=None):
         calls.append((evidence, earlier))
         given, checked, votes = evidence.given, evidence.checked, evidence.votes
         classes, labels = evidence.num_classes, given.copy()
@@ -58,7 +58,7 @@ def scripted(monkeypatch):
     def find_outliers(near, *_):
         return Outliers(np.zeros(len(near.indices)), np.zeros(len(near.indices), bool))
 
-    monkeypatch.setattr("plc_lightning.cleaning.estimator.estimate.estimate_labels", estimate_labels)
+    monkeypatch.setattr("plc_lightning.correction.model.estimate.estimate_labels", estimate_labels)
     monkeypatch.setattr("plc_lightning.cleaning.faults.outliers.find_outliers", find_outliers)
     return calls
 

@@ -11,7 +11,7 @@ import torch
 from hydra import compose, initialize_config_dir
 
 from plc_lightning.cli.train import main
-from plc_lightning.experiment.config import CONF, resolve
+from plc_lightning.experiment.config import CONF, resolve_with_method
 from plc_lightning.experiment.job import run_job
 from plc_lightning.runs.naming import run_folder_path
 
@@ -25,7 +25,7 @@ forks.set_forkserver_preload(["plc_lightning.experiment.job"])
 
 def settings(*overrides):
     with initialize_config_dir(str(CONF), version_base="1.3"):
-        return resolve(compose("config", list(overrides)))
+        return resolve_with_method(compose("config", list(overrides)), overrides)
 
 
 def folder_of(*overrides):

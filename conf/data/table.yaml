@@ -4,7 +4,7 @@ defaults:
 
 name: table
 _target_: plc_lightning.data.datasets.table.read_table_data
-path: ???
+path: ???  # or a folder that plc-clean wrote
 label_column: label
 image_column: null  # one name or a list; null guesses
 text_column: null  # likewise
@@ -14,8 +14,13 @@ sheet: null  # of a workbook
 split_column: null  # holds train, val or test; null guesses, and false says that there is none
 val_path: null  # or give a split as a file of its own
 test_path: null
-val_fraction: 0.1  # of the training rows, where you give no such split
-test_fraction: 0.1
+# Of the training rows, where you give no such split. It is 0 for a cleaning folder, and with checks or votes
+# unless some labels are declared right: wrong labels would favour the model that learnt their errors.
+val_fraction: ${unless_labels_are_doubted:0.1}
+test_fraction: ${unless_labels_are_doubted:0.1}
+trusted: null  # checked labels, as for plc-clean --trusted
+votes: null  # annotators' labels, as for --votes
+classes: null  # words for the classes, as for --classes
 true_label_column: null  # whole or partly filled; the audit compares corrected labels with it
 score_on_true_labels: null  # [val,test]: score these splits on that column, not on label_column
 clean: null  # the splits whose labels are right: true, or such as [val,test]

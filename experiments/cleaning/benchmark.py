@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import ablation
+import harm
 import made_noise
 import pandas as pd
 import real_noise
@@ -21,6 +22,8 @@ PARTS = {
     "suspects": real_noise.suspects,
     "votes": real_noise.votes,
     "audit": real_noise.audit,
+    "reference": real_noise.reference,
+    "harm": harm.harm,
     "ablation": ablation.ablation,
     "rounds": rounds_time.rounds,
     "made-noise": made_noise.made_noise,

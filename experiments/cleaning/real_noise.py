@@ -52,6 +52,14 @@ def no_checks() -> Iterator[dict]:
         }
 
 
+def reference() -> Iterator[dict]:
+    """How many labels change when the reference labels are the input."""
+    for name in REAL:
+        data = load(name)
+        table = clean_labels(data.table.assign(label=data.true), features=data.features)
+        yield {"data": name, "changed": 100 * table.changed.mean()}
+
+
 def checks() -> Iterator[dict]:
     for name in REAL:
         data = load(name)

@@ -12,15 +12,15 @@ import sources
 from sklearn.preprocessing import scale
 
 from plc_lightning import clean_labels
-from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence, load_evidence
 from plc_lightning.cleaning.folder.files import EVIDENCE, FINDINGS
 from plc_lightning.cleaning.folder.findings_file import load_findings
 from plc_lightning.cleaning.rounds import run_round
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import Outcome
+from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE
 
-REAL = ("agnews", "polarity", "trec", "hausa", "sms", "labelme", "cifar10h")
+REAL = ("agnews", "polarity", "trec", "hausa", "sms", "labelme", "cifar10h", "chemprot")
 #: CIFAR-10N with most of its errors put right, and the share that stays.
 THINNED = {"cifar10n 1%": 0.01, "cifar10n 3%": 0.03}
 CIFAR_LABELS = {

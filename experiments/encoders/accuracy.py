@@ -8,8 +8,8 @@ import numpy as np
 from public_sets import DATA, real_noise, with_wrong_labels
 from sklearn.preprocessing import normalize
 
-from plc_lightning.cleaning.estimator.estimate import estimate_labels
-from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
+from plc_lightning.correction.model.estimate import estimate_labels
+from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
 from plc_lightning.correction.space import Blocks
 from plc_lightning.data.embeddings.defaults import (
     DEFAULT_TEXT_ENCODER,

@@ -35,8 +35,8 @@ _MOVED = {
 #: stays out of a run's name. A key may be a whole group. One whose value is null needs no line here.
 ADDED_KEYS: Stored = {"method.safe": False, "method.retroactive_target": "predictions"}
 #: Added key → its default, where that differs from the above. A command that leaves the key at its default
-#: still finds a folder that lacks it, and finishes that run as it began.
-NEW_DEFAULTS: Stored = {"method.safe": True}
+#: still finds a folder that lacks it, and finishes that run as it began. The oldest key is first.
+NEW_DEFAULTS: Stored = {"method.safe": True, "method.label_model": True}
 
 
 def run_config(node: Any) -> Any:
@@ -90,7 +90,7 @@ def model_file(content: Stored) -> Stored:
         new = {
             "kind": "features",
             "images": [each | {"column": each["column"] or "path"} for each in old.get("images", [])],
-            "texts": [each | {"fast": False} for each in old.get("texts", [])],
+            "texts": old.get("texts", []),
             "numbers": [
                 each | {"notation": _NOTATIONS[each["notation"]]} for each in columns if "mean" in each
             ],
@@ -112,7 +112,7 @@ def first_table(node: Stored) -> "tuple[Stored, Preprocessing | None]":
     """
     import numpy as np
 
-    from plc_lightning.data.embeddings.defaults import DEFAULT_TEXT_ENCODER
+    from plc_lightning.data.embeddings.defaults import DEFAULT_IMAGE_ENCODER, DEFAULT_TEXT_ENCODER
     from plc_lightning.data.features.choice import choose_inputs, other_columns
     from plc_lightning.data.features.pipeline import FeaturePipeline
     from plc_lightning.data.files.classes import number_classes
@@ -130,10 +130,19 @@ def first_table(node: Stored) -> "tuple[Stored, Preprocessing | None]":
         return node, pipeline.fit(pipeline.encode(inputs, "cpu"), np.arange(len(table.cells)))
     kind = "images" if inputs.images and not node["text_column"] else "texts"
     name, cells = next(iter(getattr(inputs, kind).items()))
-    encoder = node["encoder"] or (DEFAULT_TEXT_ENCODER if kind == "texts" else None)
+    encoder = node["encoder"] or (DEFAULT_TEXT_ENCODER if kind == "texts" else DEFAULT_IMAGE_ENCODER)
     node |= {"image_column": None, "text_column": None, f"{kind[:-1]}_column": name}
     node["ignore_columns"] = [each for each in other_columns(table) if each != name]
-    return node, batched_by_tokens(FeaturePipeline.choose(type(inputs)(**{kind: {name: cells}}), encoder))
+    pipeline = FeaturePipeline.choose(type(inputs)(**{kind: {name: cells}}), encoder)
+    exact = tuple(replace(each, fast=False) for each in pipeline.images)
+    return node, batched_by_tokens(replace(pipeline, images=exact))
+
+
+def first_images(encoder: str) -> "Preprocessing":
+    """A first run encoded a data set's images without 8-bit products."""
+    from plc_lightning.data.features.pipeline import FeaturePipeline, ImageColumn
+
+    return FeaturePipeline(images=(ImageColumn("path", encoder, 0, fast=False),))
 
 
 def batched_by_tokens(preprocessing: "Preprocessing | None") -> "Preprocessing | None":
@@ -243,7 +252,7 @@ def findings(header: Stored, arrays: Stored) -> dict[str, Stored]:
 
 def evidence_header(header: Stored) -> Stored:
     """The first `evidence.npz` had the package's version in place of its own."""
-    return {"format_version": 1, "terms_version": 1} | header
+    return {"format_version": 1, "terms_version": 1, "preprocessing": None} | header
 
 
 def first_storage_key(

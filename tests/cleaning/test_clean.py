@@ -235,7 +235,8 @@ def test_text_columns_other_columns_and_descriptions_all_reach_the_estimator(scr
     frame = frame.assign(kilos=[4.5, 20.5, 3.2, 31], label=[0, 1, 0, 1])
     table = clean_labels(frame, text_column=["title", "body"], classes={0: "they purr", 1: "they bark"})
     ((evidence, _),) = scripted
-    assert (len(evidence.embeddings), evidence.columns.shape) == (2, (4, 1))
+    # Each column has the two English encoders.
+    assert (len(evidence.embeddings), evidence.columns.shape) == (4, (4, 1))
     assert evidence.name_scores[[0, 1, 3]].argmax(1).tolist() == [0, 1, 1]
     assert "unreadable" not in set(table.status)
 

@@ -14,6 +14,7 @@ from plc_lightning.errors import InputError
 from plc_lightning.experiment import assembly
 from plc_lightning.experiment.config import CONF
 from plc_lightning.experiment.inputs import load_data
+from plc_lightning.experiment.method import make_method_callbacks
 
 pytestmark = pytest.mark.slow
 
@@ -36,7 +37,7 @@ def test_every_config_builds(choice):
             taken = inspect.signature(get_object(node["_target_"])).parameters
             takes_any = any(each.kind is each.VAR_KEYWORD for each in taken.values())
             assert takes_any or node.keys() - READ_BY_THE_JOB <= taken.keys(), group
-    callbacks = assembly.make_method_callbacks(config)
+    callbacks = make_method_callbacks(config)
     assert len(callbacks) == ("_target_" in config["method"])
     record = read_digits()
     module = assembly.make_module({**config, "model": settings()["model"]}, record)

@@ -82,7 +82,6 @@ def test_neighbours(device, exact_rows, monkeypatch):
     points = torch.randn(500, 100, generator=torch.manual_seed(0))
     found = neighbours.nearest_rows(points.to(device), 5)
     assert (found.cpu() == neighbours.nearest_rows(points, 5)).float().mean() > 0.9
-    assert neighbours.neighbour_similarities(points.to(device), found).device.type == device
     assert neighbours.neighbour_votes(found[:, 0] % 3, found, 3).device.type == device
 
 

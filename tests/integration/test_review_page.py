@@ -240,7 +240,7 @@ def test_past_its_limit_the_page_holds_the_needed_rows_and_a_small_document(page
 @pytest.mark.parametrize("width", [360, 900])
 def test_a_narrow_window_does_not_scroll_sideways(page, width):
     page.set_viewport_size({"width": width, "height": 740})
-    show(page, pictured(12, duplicate_group=np.arange(12) // 2))
+    show(page, pictured(12, faults=Faults(np.arange(12) // 2, np.zeros(12), np.zeros(12, bool))))
     for _ in range(page.locator("#views button").count()):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         press(page, "]")

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.cleaning.examine import examine
 from plc_lightning.cleaning.folder.earlier_checks import carry_checks, earlier_findings, set_aside
 from plc_lightning.cleaning.folder.export import check_export, export_outcome
@@ -27,6 +26,7 @@ from plc_lightning.cleaning.rows.corrected_table import corrected_frame
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.cleaning.source import read_source
 from plc_lightning.cleaning.terminal import tell_outcome
+from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.data.features.choice import as_names
 from plc_lightning.data.files.arrays import as_path
 from plc_lightning.errors import require
@@ -146,6 +146,8 @@ def clean_labels(
         sheet=sheet,
         labels_optional=(cast is not None or bool(voters)) and label_column == "label",
     )
+    if target:
+        check_export(source.origin, target, files, [folder])
     words = classes if isinstance(classes, Mapping) else _table(classes, "classes")
     job = prepare(
         source,
@@ -154,6 +156,7 @@ def clean_labels(
         text_column,
         ignored,
         encoder=encoder,
+        device=device,
         votes=cast,
         annotator_columns=voters,
         descriptions=words,
@@ -163,8 +166,6 @@ def clean_labels(
         from plc_lightning.data.embeddings.devices import choose_device  # Late: it loads torch.
 
         choose_device(device)
-    if target:
-        check_export(source.origin, target, files, [folder])
     if folder:
         check_folder(folder, files, has_votes=job.votes is not None)
     with claimed(folder) if folder else nullcontext():

@@ -2,12 +2,10 @@
 
 import logging
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from plc_lightning.cleaning.estimator.evidence import Evidence
 from plc_lightning.cleaning.faults.copy_groups import rank_copies
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
 from plc_lightning.cleaning.job import Job, tell_user
@@ -15,9 +13,9 @@ from plc_lightning.cleaning.review import make_thumbnails, rows_by_need
 from plc_lightning.cleaning.rounds import run_round, spread
 from plc_lightning.cleaning.rows.findings import Account, Crowd, Display, Faults, Findings, Table
 from plc_lightning.cleaning.rows.origin import IMAGE_FOLDER
-from plc_lightning.data.embeddings.class_names import score_class_names
+from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.data.features.choice import other_columns
-from plc_lightning.data.features.encoded_columns import ImageColumn, TextColumn
+from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.classes import UNLABELLED
 from plc_lightning.data.files.keys import best_key
 
@@ -80,24 +78,16 @@ def _gather_evidence(job: Job, device: str) -> tuple[StoredEvidence, list[str]]:
         embeddings=tuple(map(readable, embeddings)),
         columns=readable(columns),
         probs=readable(job.probs),
-        name_scores=readable(
-            _name_scores(job, list(zip(job.pipeline.media, embeddings, strict=False)), device)
-        ),
+        name_scores=readable(_name_scores(job, embeddings, device)),
         votes=_votes_on(rows, job.votes.votes) if job.votes else None,
     )
-    return StoredEvidence(rows, evidence), list(unreadable.values())
+    form = job.pipeline if job.source.features is None else StoredFeatures(job.source.features.shape[1])
+    return StoredEvidence(rows, evidence, form), list(unreadable.values())
 
 
-def _name_scores(
-    job: Job, media: list[tuple[ImageColumn | TextColumn, np.ndarray]], device: str
-) -> np.ndarray | None:
-    """How well each row matches each class's words, on average over its images and texts."""
-    found = [
-        score_class_names(features, job.class_words, partial(medium.encode_names, device=device))
-        for medium, features in media
-    ]
-    if scores := [each for each in found if each is not None]:
-        return np.mean(scores, axis=0)
+def _name_scores(job: Job, embeddings: list[np.ndarray], device: str) -> np.ndarray | None:
+    if (scores := job.pipeline.name_scores(embeddings, job.class_words, device)) is not None:
+        return scores
     if job.has_descriptions:
         if job.source.features is not None:
             fix = "Name the text or image-text encoder that made the features with --encoder."
@@ -167,4 +157,4 @@ def _find_faults(job: Job, stored: StoredEvidence) -> tuple[Faults, StoredEviden
         [*map(list, overlaps)],
     )
     evidence = replace(stored.evidence, copies=copies, neighbours=graph.indices.astype(np.int32))
-    return faults, StoredEvidence(rows, evidence)
+    return faults, replace(stored, evidence=evidence)

@@ -65,6 +65,7 @@ def prepare(
     ignore_columns: Sequence[str],
     *,
     encoder: str | Path | None = None,
+    device: str = "auto",
     votes: Path | pd.DataFrame | None = None,
     annotator_columns: Sequence[str] = (),
     descriptions: Path | pd.DataFrame | Mapping[Any, str] | None = None,
@@ -112,7 +113,7 @@ def prepare(
         allow_none=cast is not None or probs is not None,
     )
     pipeline = (
-        FeaturePipeline.choose(inputs, encoder)
+        FeaturePipeline.choose(inputs, encoder, device=device)
         if source.features is None
         else _reader_of_names(inputs, encoder)
     )

@@ -1,23 +1,28 @@
 """Work on a cleaning folder, without the input: another confidence, a further round of checks, an export."""
 
 import logging
-import shlex
 from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from plc_lightning.cleaning.folder.earlier_checks import earlier_findings, set_aside
-from plc_lightning.cleaning.folder.evidence_file import StoredEvidence, load_evidence
 from plc_lightning.cleaning.folder.export import check_export
-from plc_lightning.cleaning.folder.files import EVIDENCE, FINDINGS, check_folder, claimed, write_folder
+from plc_lightning.cleaning.folder.files import (
+    FINDINGS,
+    check_folder,
+    claimed,
+    clean_again,
+    stored_evidence,
+    write_folder,
+)
 from plc_lightning.cleaning.folder.findings_file import load_findings
 from plc_lightning.cleaning.rounds import Round, run_round
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.data.files.evidence.checks import read_checks
 from plc_lightning.data.files.labelled_table import LabelledTable
-from plc_lightning.errors import InputError, require
+from plc_lightning.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +44,7 @@ def reopen(
         if export:
             if findings.origin is None:
                 raise InputError(
-                    f"{saved} does not record where its input lies. {_again(saved, '--export PATH')}"
+                    f"{saved} does not record where its input lies. {clean_again(saved, '--export PATH')}"
                 )
             check_export(findings.origin, export, inputs, (saved, out))
         stored = None
@@ -49,7 +54,7 @@ def reopen(
             log.info(f"Deciding again from the saved findings on {findings.table.name}.")
             if is_copy:
                 with suppress(InputError):  # Then the copy lacks what the original lacks.
-                    stored = _stored(findings, saved)
+                    stored = stored_evidence(findings, saved)
         if is_copy and (replaced := earlier_findings(out)):
             kept = findings.labels.checks() if replaced.table.cells.equals(findings.table.cells) else {}
             lost = {row: check for row, check in replaced.labels.checks().items() if kept.get(row) != check}
@@ -60,25 +65,12 @@ def reopen(
 
 
 def _further_round(findings: Findings, saved: Path, trusted: Path | pd.DataFrame) -> Round:
-    table, labels, stored = findings.table, findings.labels, _stored(findings, saved)
+    table, labels, stored = (
+        findings.table,
+        findings.labels,
+        stored_evidence(findings, saved, "--trusted FILE"),
+    )
     own = LabelledTable(table.cells, table.label_column)
     new = read_checks(trusted, own, labels.names, log.warning, labels.read_cell)
     log.info(f"A further round on {table.name}, from the stored evidence.")
     return run_round(findings, stored, labels.checks() | new)
-
-
-def _stored(findings: Findings, saved: Path) -> StoredEvidence:
-    again, evidence_id = _again(saved, "--trusted FILE"), findings.account.evidence_id
-    require(
-        evidence_id and (saved / EVIDENCE).exists(),
-        f"{saved} lacks {EVIDENCE}, the features that a further round needs. {again}",
-    )
-    try:
-        return load_evidence(saved / EVIDENCE, evidence_id)
-    except InputError as error:
-        raise InputError(f"{error} {again}") from error
-
-
-def _again(saved: Path, flag: str) -> str:
-    command = f"plc-clean INPUT {flag} --out {shlex.quote(str(saved))}"
-    return f"Give the input once more. The folder's checks are kept: {command}"

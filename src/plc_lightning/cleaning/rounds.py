@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from plc_lightning.cleaning.estimator.evidence import Evidence
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
 from plc_lightning.cleaning.job import tell_user
 from plc_lightning.cleaning.rows.classes import Classes
-from plc_lightning.cleaning.rows.findings import Findings
+from plc_lightning.cleaning.rows.findings import Findings, Table
 from plc_lightning.cleaning.rows.labels import Labels, by_row
 from plc_lightning.cleaning.rows.tags import Tags
+from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.data.files.cells import listed
 from plc_lightning.data.files.classes import UNLABELLED
 from plc_lightning.data.files.evidence.checks import Check
@@ -48,22 +48,27 @@ def _estimate(labels: Labels, findings: Findings, stored: StoredEvidence) -> Rou
 
 @_estimate.register
 def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidence) -> Round:
-    from plc_lightning.cleaning.estimator.estimate import estimate_labels
+    from plc_lightning.cleaning.estimator.progressive import correct_progressively
+    from plc_lightning.correction.model.estimate import estimate_labels
 
     rows, classes, tell = stored.rows, len(labels.names), partial(tell_user, findings.account.notes)
     given, checked = labels.given[rows], labels.checked[rows]
-    evidence = replace(_with_classes(stored.evidence, classes), checked=checked)
+    evidence = evidence_of(labels, findings.table, stored)
     used = given if evidence.votes is None else np.concatenate([given, evidence.votes[:, 2]])
     require(
         len(np.setdiff1d(np.concatenate([used, checked]), [UNLABELLED])) > 1,
         "The readable rows have fewer than two classes, so nothing can be judged. Add rows of another class.",
     )
     earlier = stored.reusable if stored.reusable and stored.reusable_classes == classes else None
-    found = estimate_labels(evidence, seed=findings.account.seed, earlier=earlier)
-    # A class that only the checks name has no given labels to go unchecked.
-    if unrecognised := [
-        labels.names[each] for each in np.intersect1d(np.array(found.unrecognised, int), used)
-    ]:
+    found = estimate_labels(
+        evidence, seed=findings.account.seed, earlier=earlier, progressive=correct_progressively
+    )
+    if scattered := [labels.names[each] for each in found.scattered]:
+        tell(
+            f"Only the checked rows get the new classes {listed(scattered)}: the features do not set them "
+            "apart from other rows. If a name is a slip, respell it. If not, check more rows of that class."
+        )
+    if unrecognised := [labels.names[each] for each in found.unrecognised]:
         tell(
             f"The features hardly tell {listed(unrecognised)} from the other classes, so those labels go "
             "unchecked, and their confidence means little. Try other columns, another encoder, or more rows."
@@ -91,6 +96,13 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
     crowd = findings.crowd and replace(findings.crowd, counts=found.annotator_counts)
     stored = replace(stored, reusable=found.reusable, reusable_classes=classes)
     return replace(findings, labels=labels, display=display, crowd=crowd), stored
+
+
+def evidence_of(labels: Labels, table: Table, stored: StoredEvidence) -> Evidence:
+    """With the checks so far, for one class a row."""
+    held_out = None if table.split is None else table.split[stored.rows] != "train"
+    evidence = _with_classes(stored.evidence, len(labels.names))
+    return replace(evidence, checked=labels.checked[stored.rows], held_out=held_out)
 
 
 def _with_classes(evidence: Evidence, classes: int) -> Evidence:

@@ -13,6 +13,9 @@ from plc_lightning.cleaning.rows.summary import summarise
 
 log = logging.getLogger(__name__)
 
+#: A class is named if its number of rows changes by this share.
+MUCH, SHOWN_CLASSES = 0.1, 10
+
 
 def tell_outcome(outcome: Outcome, folder: Path | None) -> None:
     summary = summarise(outcome)
@@ -21,6 +24,8 @@ def tell_outcome(outcome: Outcome, folder: Path | None) -> None:
     for count, line in _counts(outcome, summary):
         if count:
             log.info(f"{count:>9,} {line}")
+    for line in _moved_classes(summary):
+        log.info(line)
     if outcome.audit:
         before, after = (
             f"{each.rate:.1%} ({each.low:.1%} to {each.high:.1%})"
@@ -40,7 +45,10 @@ def tell_outcome(outcome: Outcome, folder: Path | None) -> None:
         if summary["annotators"]:
             log.info(f"Each annotator's quality is in {folder / ANNOTATORS}.")
         log.info(f"The labels are in {folder / CORRECTED}. To review them, open {folder / REVIEW}")
-        log.info(f"To learn from your checks: plc-clean {shlex.quote(str(folder))} --trusted trusted.csv")
+        name = shlex.quote(str(folder))
+        log.info(f"To learn from your checks: plc-clean {name} --trusted trusted.csv")
+        if outcome.audit and not summary["tags"]:
+            log.info(f"To see whether a model gains: plc-compare {name}")
 
 
 def _counts(outcome: Outcome, summary: dict[str, Any]) -> list[tuple[int, str]]:
@@ -65,3 +73,16 @@ def _counts(outcome: Outcome, summary: dict[str, Any]) -> list[tuple[int, str]]:
         first, second = pairs[0]["labels"]
         counts.append((len(pairs), f"pairs of classes overlap, {first!r} and {second!r} the most"))
     return counts
+
+
+def _moved_classes(summary: dict[str, Any]) -> list[str]:
+    def change(each: dict[str, Any]) -> float:
+        return abs(each["final"] - each["given"]) / max(1, each["given"])
+
+    moved = sorted(
+        (each for each in summary["classes"] if change(each) >= MUCH), key=lambda each: -each["given"]
+    )
+    lines = [f"{each['given']:>9,} → {each['final']:<7,} {each['label']!r}" for each in moved[:SHOWN_CLASSES]]
+    if len(moved) > SHOWN_CLASSES:
+        lines.append(f"{'':>9} and {len(moved) - SHOWN_CLASSES:,} smaller ones, in summary.json")
+    return ["Classes whose number of rows moved much:", *lines] if lines else []

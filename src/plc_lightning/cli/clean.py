@@ -2,12 +2,11 @@
 
 import argparse
 import io
-import logging
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from plc_lightning.cli.startup import collecting_rarely, loading_libraries
+from plc_lightning.cli.startup import collecting_rarely, loading_libraries, logging_to
 from plc_lightning.errors import InputError, require
 
 EXAMPLES = """\
@@ -88,9 +87,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Messages quote labels and file names, which the terminal's encoding may lack.
         sys.stdout.reconfigure(errors="backslashreplace")
-    log, handler = logging.getLogger("plc_lightning"), logging.StreamHandler(sys.stdout)
-    log.setLevel(logging.INFO)
-    log.addHandler(handler)
     try:
         with loading_libraries():
             from plc_lightning.cleaning.clean import clean_labels
@@ -100,7 +96,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             options.keys() & {"out", "export"} or is_cleaning_folder(Path(options["data"]).expanduser()),
             "Name a folder for the results with --out DIR.",
         )
-        with collecting_rarely():
+        with collecting_rarely(), logging_to(sys.stdout):
             clean_labels(**options)
     except (InputError, OSError) as error:
         print(f"plc-clean: {error}", file=sys.stderr)
@@ -108,8 +104,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("plc-clean: stopped. What was encoded is cached for the next run.", file=sys.stderr)
         return 130
-    finally:
-        log.removeHandler(handler)
     return 0
 
 

@@ -2,9 +2,11 @@
 
 import atexit
 import gc
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 
 @contextmanager
@@ -32,3 +34,14 @@ def collecting_rarely() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+@contextmanager
+def logging_to(stream: TextIO) -> Iterator[None]:
+    log, handler = logging.getLogger("plc_lightning"), logging.StreamHandler(stream)
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)

@@ -17,7 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from plc_lightning.cli.startup import loading_libraries
 from plc_lightning.errors import InputError
-from plc_lightning.experiment.config import CONF, resolve
+from plc_lightning.experiment.config import CONF, resolve_with_method
 from plc_lightning.experiment.sweeps import note_swept_keys, objective, with_command
 from plc_lightning.runs.pipes import say
 
@@ -26,7 +26,7 @@ def train(config: DictConfig) -> float | None:
     """Returns what a sweeper such as Optuna optimises."""
     _log_plainly()
     try:
-        resolved = with_command(resolve(config))
+        resolved = with_command(resolve_with_method(config, HydraConfig.get().overrides.task))
         with loading_libraries():
             from plc_lightning.experiment.job import run_job
 
@@ -80,11 +80,20 @@ def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"
     if {"-m", "--multirun"} & set(sys.argv) and {"-c", "--cfg"} & set(sys.argv):
         sys.exit("plc-train: --cfg shows one job. Leave out -m, and give each key one value.")
-    sys.argv[1:] = note_swept_keys(sys.argv[1:])
+    sys.argv[1:] = note_swept_keys(_with_data_group(sys.argv[1:]))
     try:
         hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(train)()
     except (InputError, HydraException, OmegaConfBaseException, OSError) as error:
         sys.exit(f"plc-train: {_explained(error)}")
+
+
+def _with_data_group(arguments: list[str]) -> list[str]:
+    """`data.path=` alone means a table. Hydra wants overrides side by side, so the group goes next to it."""
+    keys = [each.lstrip("+").partition("=")[0] for each in arguments]
+    if "data.path" not in keys or {"data", "experiment", "--config-name", "-cn"} & set(keys):
+        return arguments
+    place = keys.index("data.path")
+    return [*arguments[:place], "data=table", *arguments[place:]]
 
 
 def _explained(error: Exception) -> str:

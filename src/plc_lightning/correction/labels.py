@@ -6,11 +6,16 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
+from plc_lightning.correction.label_evidence import LabelEvidence
+from plc_lightning.correction.soft_labels import SoftLabels
 from plc_lightning.errors import require
 
 MAX_ROWS = 20_000_000
 MAX_CLASSES = 30_000
+#: The epoch under which the log has the changes that checks, or a cleaning folder, made.
+BEFORE_TRAINING = -1
 CHANGE_COLUMNS = ("epoch", "index", "old_label", "new_label")
 
 
@@ -43,10 +48,17 @@ def labels_sha256(labels: Tensor) -> str:
 class LabelBuffer:
     """`given` never changes, and `current` is what the loss sees: int64, on the CPU.
 
-    Rows marked in `locked` keep their label whatever a correction proposes.
+    Checked rows take their checked label at once. They, and rows marked in `locked`, keep their label
+    whatever a correction proposes.
     """
 
-    def __init__(self, labels: Any, num_classes: int, locked: Tensor | None = None) -> None:
+    def __init__(
+        self,
+        labels: Any,
+        num_classes: int,
+        locked: Tensor | None = None,
+        evidence: LabelEvidence | None = None,
+    ) -> None:
         require(
             2 <= num_classes <= MAX_CLASSES,
             f"The number of classes must be 2 to {MAX_CLASSES:,}, not {num_classes:,}.",
@@ -63,6 +75,17 @@ class LabelBuffer:
         self.changes = torch.empty(0, len(CHANGE_COLUMNS), dtype=torch.int64)
         #: For each change, the predicted probability of its new label. NaN where none was recorded.
         self.change_confidence = torch.empty(0)
+        #: A correction may set these.
+        self.soft: SoftLabels | None = None
+        self.evidence = evidence or LabelEvidence()
+        checks = torch.full_like(self.given, -1) if self.evidence.checked is None else self.evidence.checked
+        #: (rows,) bool
+        self.checked = checks >= 0
+        self.locked &= ~self.checked
+        for known in (self.evidence.cleaned, checks):
+            if known is not None:
+                self.update(torch.where(known >= 0, known, self.current), BEFORE_TRAINING)
+        self.locked |= self.checked
 
     def __len__(self) -> int:
         return len(self.given)
@@ -78,6 +101,18 @@ class LabelBuffer:
         self.current = self.current.index_put((rows,), proposed[rows])
         return len(rows)
 
+    def soft_labels(self, rows: Tensor, labels: Tensor | None = None) -> Tensor:
+        """(rows, classes) probabilities, on the device of `rows`. One-hot, unless a correction knows better.
+
+        `labels` are those in the batch. One that is not the row's own, as after a swap, is taken as it is.
+        """
+        labels = self.current[rows.cpu()].to(rows.device) if labels is None else labels
+        hard = F.one_hot(labels, self.num_classes).float()
+        if self.soft is None:
+            return hard
+        soft = self.soft = self.soft.to(rows.device)
+        return torch.where((soft.labels[rows] == labels)[:, None], soft.dense(rows, self.num_classes), hard)
+
     def emptied_classes(self) -> list[int]:
         before, after = (labels.bincount(minlength=self.num_classes) for labels in (self.given, self.current))
         return ((before > 0) & (after == 0)).nonzero().flatten().tolist()
@@ -85,6 +120,8 @@ class LabelBuffer:
     def state_dict(self) -> dict[str, Any]:
         return {
             "given_sha256": labels_sha256(self.given),
+            "evidence_sha256": self.evidence.sha256(),
+            "soft": None if self.soft is None else [part.cpu() for part in self.soft],
             "current": self.current,
             "changes": self.changes,
             "change_confidence": self.change_confidence,
@@ -96,6 +133,12 @@ class LabelBuffer:
             "The checkpoint was trained on other given labels than this DataModule holds. "
             "Restore those labels, or start without the checkpoint.",
         )
+        require(
+            state.get("evidence_sha256") == self.evidence.sha256(),
+            "The checkpoint was trained with other checks or votes than this DataModule holds. "
+            "Restore those, or start without the checkpoint.",
+        )
+        self.soft = SoftLabels(*state["soft"]) if state.get("soft") else None
         self.current = state["current"].cpu().clone()
         self.changes = state["changes"].cpu()
         unknown = torch.full((len(self.changes),), torch.nan)

@@ -40,6 +40,7 @@ def fingerprint(record: DataRecord) -> str:
         # Other inputs were made from the texts, and stand for them.
         if split.texts is not None and isinstance(split.inputs, Tensor) and not split.inputs.numel():
             digest.update(json.dumps(list(split.texts)).encode())
+    digest.update((record.evidence.sha256() or "").encode())
     return digest.hexdigest()
 
 

@@ -9,27 +9,21 @@ from statistics import median_low
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from plc_lightning.data.pictures import FORMATS, as_shown, central_square, readable_formats, squashed_square
 from plc_lightning.errors import InputError, require
 
 #: Larger images are refused from their header, before any pixel is decoded.
 MAX_PIXELS = 150_000_000
-# Pillow goes by content, not suffix, and hands some other formats (EPS) to an outside program.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 
 
 def open_image(path: str | Path, at_least: int | None = None) -> Image.Image:
-    """The picture as a viewer shows it, in RGB: upright, on white where transparent, first frame only.
-
-    With `at_least`, a large JPEG is decoded several times faster, to no less than that many pixels a side.
-    """
+    """As `as_shown` gives it."""
     with _opened(path) as image:
-        if at_least:
-            image.draft("RGB", (at_least, at_least))
-        return _to_rgb(ImageOps.exif_transpose(image))
+        return as_shown(image, at_least)
 
 
 def shorter_side(path: str | Path) -> int:
@@ -60,15 +54,14 @@ def unreadable_headers(paths: Sequence[str | Path]) -> dict[int, str]:
 
 def square_pixels(image: Image.Image, size: int) -> Tensor:
     """The central square of an RGB image, resized (bicubic) to uint8 (3, size, size)."""
-    square = ImageOps.fit(image, (size, size), Image.Resampling.BICUBIC)
-    return torch.from_numpy(np.array(square)).permute(2, 0, 1).contiguous()
+    return torch.from_numpy(central_square(image, size))
 
 
 @contextmanager
 def _opened(path: str | Path) -> Iterator[Image.Image]:
     too_large = f"{path} has more than {MAX_PIXELS:,} pixels, the limit. Scale it down."
     try:
-        with Image.open(path, formats=[name for name in _FORMATS if _is_built_in(name)]) as image:
+        with Image.open(path, formats=readable_formats()) as image:
             require(image.width * image.height <= MAX_PIXELS, too_large)
             yield image
     except InputError:
@@ -79,27 +72,10 @@ def _opened(path: str | Path) -> Iterator[Image.Image]:
         raise InputError(f"{path} does not exist. Check the path.") from error
     except UnidentifiedImageError as error:
         raise InputError(
-            f"{path} is not an image in a readable format ({', '.join(_FORMATS)}). Convert or remove it."
+            f"{path} is not an image in a readable format ({', '.join(FORMATS)}). Convert or remove it."
         ) from error
     except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
         raise InputError(f"{path} cannot be read ({error}). Replace or remove it.") from error
-
-
-def _is_built_in(image_format: str) -> bool:
-    Image.init()
-    return image_format in Image.OPEN
-
-
-def _to_rgb(image: Image.Image) -> Image.Image:
-    # Pillow's own conversion clips deep greys at 255, which turns most of them white.
-    if image.mode.startswith("I"):
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
-    elif image.mode == "F":
-        values = np.nan_to_num(np.asarray(image), posinf=0, neginf=0)
-        image = Image.fromarray(((values - values.min()) / (np.ptp(values) or 1) * 255).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
 
 
 class ImageFiles(Dataset):
@@ -143,7 +119,4 @@ class SquashedImages(ImageFiles):
     """
 
     def __getitem__(self, index: int) -> Tensor:
-        side = self.size * 8 // 7
-        square = open_image(self.path(index)).resize((side, side), Image.Resampling.BICUBIC)
-        centre = slice((side - self.size) // 2, (side + self.size) // 2)
-        return torch.from_numpy(np.array(square)[centre, centre]).permute(2, 0, 1).contiguous()
+        return torch.from_numpy(squashed_square(open_image(self.path(index)), self.size))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from plc_lightning.correction.label_evidence import LabelEvidence
 from plc_lightning.data.augment import BatchTransform
 
 
@@ -67,6 +68,8 @@ class DataRecord:
     preprocessing: ReadsColumns | None = None
     #: The column of labels, by which the header of a new table is known.
     label_column: str = "label"
+    #: Checks, votes and the classes' names, for the training rows.
+    evidence: LabelEvidence = field(default_factory=LabelEvidence)
 
     @property
     def splits(self) -> dict[str, Split]:

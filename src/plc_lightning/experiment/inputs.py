@@ -12,8 +12,13 @@ from pydantic import Field, NonNegativeInt
 from torch import Tensor
 
 from plc_lightning import migrations
+from plc_lightning.cleaning.folder.as_data import read_cleaned
+from plc_lightning.cleaning.folder.files import is_cleaning_folder
 from plc_lightning.correction.labels import as_labels, labels_sha256
 from plc_lightning.data.datasets.frozen_features import with_encoded_images, with_stored_features
+from plc_lightning.data.datasets.table_evidence import Cleaned
+from plc_lightning.data.features.stored import StoredFeatures
+from plc_lightning.data.files.cells import matching
 from plc_lightning.data.fingerprint import fingerprint
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require
@@ -53,9 +58,8 @@ def load_data(node: Node, device: str = "auto", begun: Begun | None = None) -> D
     """`device` is that of any encoder. A run that has `begun` keeps its encoders, means and categories."""
     begun, node = begun or Begun(), {**node, "batch_size": None, "workers": None}
     has_features = node["features"] or node["encoder"] or takes(node, "data", "_begun")
-    data = _load_data(
-        json.dumps([node, device, *([begun.model, begun.is_first_run] if has_features else [None, False])])
-    )
+    encoding = [device, begun.model, begun.is_first_run] if has_features else ["auto", None, False]
+    data = _load_data(json.dumps([node, *encoding]))
     if begun.is_first_run and begun.sha256 == migrations.first_fingerprint(data.record):
         return Data(data.record, str(begun.sha256))
     return data
@@ -71,12 +75,39 @@ def _load_data(frozen_arguments: str) -> Data:
     elif model and model["format_version"] == 1:
         begun = migrations.batched_by_tokens(begun)
     offered = {**_location(node), "_device": device, "_begun": begun}
+    if takes(node, "data", "_cleaned") and is_cleaning_folder(_path(node["path"])):
+        offered["_cleaned"] = _cleaned(node)
     record = bind(node, "data", offered, skip=_COMMON_DATA_KEYS)()
     if node["features"]:
         record = with_stored_features(record, _path(node["features"]), begun)
     elif node["encoder"] and record.transform is not None:
+        if is_first_run:
+            begun = migrations.first_images(node["encoder"])
         record = with_encoded_images(record, node["encoder"], device, begun)
     return Data(record, fingerprint(record))
+
+
+def _cleaned(node: Node) -> Cleaned:
+    cleaned = read_cleaned(_path(node["path"]))
+    settled = ["image_column", "text_column", "ignore_columns", "split_column", "encoder", "features"]
+    if isinstance(cleaned.preprocessing, StoredFeatures):
+        settled += ["val_path", "test_path"]
+    for key in settled:
+        require(
+            node[key] in (None, []),
+            f"{node['path']} is a cleaning folder, which brings its own features. Leave data.{key} out.",
+        )
+    require(
+        not (node["val_fraction"] or node["test_fraction"]),
+        f"The corrections in {node['path']} learnt from all its training rows, so none of those can score. "
+        "Give data.test_path or data.val_path in place of a fraction, or use plc-compare.",
+    )
+    true_column = node["true_label_column"]
+    require(
+        not (true_column and matching(list(cleaned.preprocessing.columns), true_column)),
+        f"{true_column!r} was a feature when {node['path']} was cleaned. Clean again, with --ignore-column.",
+    )
+    return cleaned
 
 
 def loader_options(node: Node, accelerator: str) -> dict[str, Any]:
@@ -131,7 +162,9 @@ def make_labels(config: Node, data: Data, accelerator: str) -> tuple[Tensor, Ten
 def describe_inputs(config: Node, data: Data, given: Tensor) -> dict[str, dict[str, str]]:
     data_node, noise = config["data"], config["noise"]
     data_files = [
-        str(data_node[key]) for key in ("path", "val_path", "test_path", "features") if data_node.get(key)
+        str(data_node[key])
+        for key in ("path", "val_path", "test_path", "features", "trusted", "votes", "classes")
+        if data_node.get(key)
     ]
     return {
         "data": {

@@ -71,12 +71,17 @@ class _Job:
         device = own_device(config["trainer"], self.accelerator)
         data = load_data(config["data"], device, from_rank_zero(lambda: Begun.read(folder)))
         record = data.record
+        # Labels that checks have shown to be wrong would select the epoch that knew least of the checks.
+        history.selects = record.val_is_clean or not record.evidence.has_checks_or_votes
         check_classes(len(record.classes), config["method"].get("rule", "ratio"))
         module = make_module(config, record)
         make_datamodule(config, record, record.train.labels, self.accelerator, module)
         make_trainer(config, module, self.accelerator, [saver], RunCheckpointIO(None))
 
         given, true = from_rank_zero(lambda: make_labels(config, data, self.accelerator))
+        if true is not None and (checked := record.evidence.checked) is not None:
+            # A checked row is right by decree, so it says nothing of the method.
+            true = true.masked_fill(checked >= 0, -1) if (true[checked < 0] >= 0).any() else None
         finished, checkpoint = from_rank_zero(lambda: self._open_folder(data, given))
         if finished is not None:
             self._say(f"Finished already: {summarise(finished)}")

@@ -1,6 +1,8 @@
 """The few calculations that the configs need. Importing this module registers them."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
@@ -25,6 +27,28 @@ def pixels_else(on_pixels: float, on_features: float, *, _root_: DictConfig) -> 
     return on_features if data.features or data.encoder or data.name == "table" else on_pixels
 
 
+def on_frozen_features(*, _root_: DictConfig) -> bool | None:
+    return None if _root_.data.get("_raw_texts") or _root_.data.get("_raw_images") else True
+
+
+def has_evidence(data: Mapping[Any, Any]) -> bool:
+    return bool(data.get("trusted") or data.get("votes")) or _is_cleaned(data)
+
+
+def unless_labels_are_doubted(fraction: float, *, _root_: DictConfig) -> float:
+    data = _root_.data
+    knows_right_labels = (data.score_on_true_labels or data.clean) and not _is_cleaned(data)
+    return fraction if knows_right_labels or not has_evidence(data) else 0
+
+
+def _is_cleaned(data: Mapping[Any, Any]) -> bool:
+    if not (data.get("path") and (folder := Path(str(data["path"])).expanduser()).is_dir()):
+        return False
+    from plc_lightning.cleaning.folder.files import is_cleaning_folder  # Late, for --help.
+
+    return is_cleaning_folder(folder)
+
+
 def hybrid_else(hybrid: float, otherwise: float, *, _root_: DictConfig) -> float:
     return hybrid if "extra" in _root_.noise else otherwise
 
@@ -45,5 +69,13 @@ def nominal_noise_rate(*, _root_: DictConfig) -> float:
     return round(1 - (1 - noise.get("rate", _UNKNOWN_RATE)) * (1 - extra), 4)
 
 
-for _resolver in (share_of_epochs, pixels_else, hybrid_else, sweep_name, nominal_noise_rate):
+for _resolver in (
+    share_of_epochs,
+    pixels_else,
+    on_frozen_features,
+    unless_labels_are_doubted,
+    hybrid_else,
+    sweep_name,
+    nominal_noise_rate,
+):
     OmegaConf.register_new_resolver(_resolver.__name__, _resolver, replace=True)

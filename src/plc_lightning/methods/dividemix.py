@@ -159,6 +159,5 @@ class DivideMix(Classifier):
         for of_rank in from_all_ranks(own, self.trainer.world_size):
             for rows, values in of_rank:
                 losses[:, rows] = values
-        return from_rank_zero(lambda: torch.stack([clean_probabilities(each) for each in losses])).to(
-            self.device
-        )
+        clean = from_rank_zero(lambda: torch.stack([clean_probabilities(each) for each in losses]))
+        return clean.masked_fill(data.labels.locked, 1).to(self.device)

@@ -1,4 +1,4 @@
-"""plc_plus: PLC with neighbours' votes, a steady ramp, and a last decision against the given labels."""
+"""plc_plus: PLC with the neighbours and the given labels, and with any checks and votes."""
 
 import math
 from collections.abc import Iterator
@@ -7,21 +7,28 @@ from typing import Any, Literal
 
 import torch
 from lightning import LightningModule, Trainer
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
+from plc_lightning.correction.beliefs import Beliefs
 from plc_lightning.correction.decision import candidates, decide
 from plc_lightning.correction.neighbours import nearest_rows, neighbour_votes
 from plc_lightning.correction.soft_targets import SoftTargets
 from plc_lightning.correction.window import TopK
 from plc_lightning.errors import require
 from plc_lightning.training.correction import LabelCorrection, planned_epochs
-from plc_lightning.training.exchange import from_all_ranks, from_rank_zero
+from plc_lightning.training.embedding import embed_rows
+from plc_lightning.training.exchange import from_rank_zero
 from plc_lightning.training.protocols import ExtraLoss
 
 NEIGHBOURS = 10
 LAST_DELTA = 0.99
-MAX_EMBEDDING_WIDTH = 512
+#: The model of the labels holds all rows' features on one rank.
+MAX_MODELLED_ROWS = 2_000_000
+#: The power of the network's probabilities in the last round. It has trained on the labels that it judges.
+LAST_NETWORK_WEIGHT = 0.5
+#: Without checks or votes the model is too sure of the labels. Softening passes on what the features say.
+UNCHECKED_TEMPERATURE = 3.0
 
 
 class PlusCorrection(LabelCorrection):
@@ -33,11 +40,15 @@ class PlusCorrection(LabelCorrection):
     3. The last round weighs each prediction against the row's *given* label (`correction.decision`),
        which undoes the changes that the evidence does not bear out.
 
+    With checks or votes, the cleaner's model of the labels takes the place of all three. The first round fits
+    it to the network's embeddings. Later rounds multiply its probabilities by the network's, ever more.
+
     Example:
         >>> trainer = Trainer(max_epochs=6, callbacks=[PlusCorrection(warmup_epochs=2)], barebones=True)
         >>> trainer.fit(module, datamodule=data)
 
     Args:
+        label_model: Whether to use that model. By default, if the DataModule has checks or votes.
         neighbour_weight: The neighbours' share of the mixture. 0 skips the search.
         final_decision: Whether the last round is that of point 3.
         soft_weight: If set, the loss pulls each row towards its mean in the window, from the second epoch on
@@ -50,6 +61,7 @@ class PlusCorrection(LabelCorrection):
         warmup_epochs: int = 8,
         delta: float = 0.3,
         *,
+        label_model: bool | None = None,
         neighbour_weight: float = 0.5,
         final_decision: bool = True,
         soft_weight: float | None = None,
@@ -83,6 +95,8 @@ class PlusCorrection(LabelCorrection):
         self._given_neighbours = neighbours
         self._found_neighbours: Tensor | None = None
         self._rounds_left = 0.0
+        self._label_model = label_model
+        self._beliefs: Beliefs | None = None
 
     @property
     def neighbours(self) -> Tensor | None:
@@ -92,6 +106,12 @@ class PlusCorrection(LabelCorrection):
     @neighbours.setter
     def neighbours(self, neighbours: Tensor | None) -> None:
         self._given_neighbours, self._found_neighbours = neighbours, None
+
+    @property
+    def uses_label_model(self) -> bool:
+        return (
+            self.data.labels.evidence.has_checks_or_votes if self._label_model is None else self._label_model
+        )
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         super().setup(trainer, pl_module, stage)
@@ -103,6 +123,10 @@ class PlusCorrection(LabelCorrection):
         )
         given, rows = self._given_neighbours, len(self.data.labels)
         require(
+            not self.uses_label_model or rows <= MAX_MODELLED_ROWS,
+            f"The model of the labels takes up to {MAX_MODELLED_ROWS:,} rows. Set label_model to false.",
+        )
+        require(
             given is None
             or (given.ndim == 2 and len(given) == rows and ((given >= 0) & (given < rows)).all()),
             f"neighbours must have shape ({rows}, k) and hold indices of this data set's rows. "
@@ -111,7 +135,7 @@ class PlusCorrection(LabelCorrection):
 
     def reset(self) -> None:
         super().reset()
-        self._found_neighbours = None
+        self._found_neighbours = self._beliefs = None
 
     def extra_loss(self, device: torch.device) -> ExtraLoss | None:
         if not (self._soft_weight and len(self.window)):
@@ -136,6 +160,22 @@ class PlusCorrection(LabelCorrection):
             votes = neighbour_votes(predicted, self.neighbours[rows].long(), labels.num_classes)
             yield rows, probs.lerp(votes, self._neighbour_weight)
 
+    def run_round(self, trainer: Trainer) -> int:
+        if not self.uses_label_model:
+            return super().run_round(trainer)
+        # The safeguards are left out. They judge by the given labels, which checks may show to be wrong.
+        labels, epoch = self.data.labels, trainer.current_epoch
+        if self._beliefs is None:
+            points, are_inputs = embed_rows(trainer.lightning_module, self.predict, len(labels), True)
+            self._beliefs = from_rank_zero(lambda: Beliefs.estimate(labels, points, are_inputs))
+        progress = (epoch - self.warmup_epochs) / max(1, planned_epochs(trainer) - 1 - self.warmup_epochs)
+        beliefs = self._beliefs.with_predictions(self.window.chunks(), LAST_NETWORK_WEIGHT * progress)
+        labels.soft = beliefs.soft_labels(
+            labels, 1 if labels.evidence.has_checks_or_votes else UNCHECKED_TEMPERATURE
+        )
+        confidence = (beliefs.log_probs.exp() * (beliefs.classes == labels.soft.labels[:, None])).sum(1)
+        return labels.update(labels.soft.labels, epoch, confidence)
+
     def propose(self, trainer: Trainer) -> Tensor:
         labels = self.data.labels
         if self.neighbours is None and self._neighbour_weight and len(labels) > 1:
@@ -154,49 +194,18 @@ class PlusCorrection(LabelCorrection):
 
     def state_dict(self) -> dict[str, Any]:
         state = super().state_dict()
+        if self._beliefs is not None:
+            state["beliefs"] = list(self._beliefs)
         return state if self.neighbours is None else {**state, "neighbours": self.neighbours}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         super().load_state_dict(state_dict)
+        if self.is_fitting and "beliefs" in state_dict:
+            self._beliefs = Beliefs(*(part.cpu() for part in state_dict["beliefs"]))
         if self.is_fitting and "neighbours" in state_dict:
             self._found_neighbours = state_dict["neighbours"].cpu()
 
     def _find_neighbours(self, trainer: Trainer) -> Tensor:
-        parts = from_all_ranks(self._embed(trainer.lightning_module), trainer.world_size)
-        indices, embeddings = (torch.cat(columns) for columns in zip(*parts, strict=True))
-        points = torch.empty(len(self.data.labels), embeddings.shape[1])
-        points[indices] = embeddings.float()
-        require(points.isfinite().all(), "The network's features are not finite. Lower the learning rate.")
+        points, _ = embed_rows(trainer.lightning_module, self.predict, len(self.data.labels))
         # One search for all ranks: another machine's rounding could break a tie the other way.
         return from_rank_zero(lambda: nearest_rows(F.normalize(points - points.mean(0)), NEIGHBOURS).int())
-
-    def _embed(self, module: LightningModule) -> tuple[Tensor, Tensor]:
-        """This rank's rows, and what the last linear layer receives for each; without one, the logits."""
-        received: dict[str, Tensor] = {}
-        hooks = [
-            layer.register_forward_pre_hook(lambda _, inputs: received.update(last=inputs[0]))
-            for layer in module.modules()
-            if isinstance(layer, nn.Linear)
-        ]
-        indices, embeddings, projection = [], [], None
-        try:
-            # Compiled code would not run hooks that were added after it was compiled.
-            with torch.compiler.set_stance("force_eager"):
-                for rows, logits in self.predict():
-                    last = received.pop("last", logits)
-                    embedding = (last if len(last) == len(rows) else logits).flatten(1).float()
-                    if embedding.shape[1] > MAX_EMBEDDING_WIDTH:
-                        if projection is None:
-                            projection = _random_projection(embedding.shape[1]).to(embedding.device)
-                        embedding = embedding @ projection
-                    indices.append(rows.cpu())
-                    embeddings.append(embedding.cpu())
-        finally:
-            for hook in hooks:
-                hook.remove()
-        return torch.cat(indices), torch.cat(embeddings)
-
-
-def _random_projection(width: int) -> Tensor:
-    """The same on every rank. It keeps angles nearly as they are, and bounds memory."""
-    return torch.randn(width, MAX_EMBEDDING_WIDTH, generator=torch.Generator().manual_seed(0))

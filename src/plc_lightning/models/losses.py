@@ -12,14 +12,15 @@ from torch import Tensor, nn
 from plc_lightning.errors import require
 
 #: What a loss receives besides the logits and the labels, if it has a parameter of that name.
-LOSS_CONTEXT = ("indices", "epoch", "num_rows", "num_classes")
+LOSS_CONTEXT = ("indices", "epoch", "num_rows", "num_classes", "checked", "soft_labels")
 
 
 class Loss(Protocol):
     """Logits (batch, classes) and labels (batch,) → one value for each row, (batch,).
 
     It may also name any of these parameters: `indices`, the rows' numbers in the training set, (batch,);
-    `epoch`, counted from 0; `num_rows`; `num_classes`. A loss with weights or state is an `nn.Module`.
+    `epoch`, counted from 0; `num_rows`; `num_classes`; `checked`, (batch,) bool, the rows that a person has
+    checked; `soft_labels`, (batch, classes). A loss with weights or state is an `nn.Module`.
 
     Example:
         >>> def fading(logits, labels, epoch):

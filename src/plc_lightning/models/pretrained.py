@@ -117,15 +117,15 @@ class TextClassifier(nn.Module):
         # It comes in evaluation mode, which Lightning would leave as it is, and perhaps in half precision.
         self.model = model.float().train()
         positions = getattr(config, "max_position_embeddings", None) or max_length
-        self._max_length = min(max_length, self.tokenizer.model_max_length, max(positions, 0) or max_length)
+        self.max_length = min(max_length, self.tokenizer.model_max_length, max(positions, 0) or max_length)
 
     def tokenise(self, texts: Sequence[str]) -> Tensor:
         """int32 (texts, tokens of the longest), filled on the right with `PADDING`."""
-        tokens = torch.full((len(texts), self._max_length), PADDING, dtype=torch.int32)
+        tokens = torch.full((len(texts), self.max_length), PADDING, dtype=torch.int32)
         rows, longest = tokens.numpy(), 1
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             part = list(texts[start : start + _TEXTS_AT_ONCE])
-            encoded = self.tokenizer(part, truncation=True, max_length=self._max_length)["input_ids"]
+            encoded = self.tokenizer(part, truncation=True, max_length=self.max_length)["input_ids"]
             for row, ids in enumerate(encoded, start):
                 # Some tokenizers make nothing of an empty text, and attention needs one token.
                 rows[row, : len(ids) or 1] = ids or self.model.config.pad_token_id or 0

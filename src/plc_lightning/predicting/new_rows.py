@@ -12,7 +12,8 @@ from torch import Tensor
 
 from plc_lightning.data.augment import BatchTransform
 from plc_lightning.data.features.pipeline import FeaturePipeline
-from plc_lightning.data.features.preprocessing import Pixels, RawTexts, StoredFeatures
+from plc_lightning.data.features.preprocessing import Pixels, RawTexts
+from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.arrays import as_matrix, as_path, is_tensor, to_numpy
 from plc_lightning.data.files.cells import matching
 from plc_lightning.data.files.formats.tables import image_table, is_table_folder, read_table

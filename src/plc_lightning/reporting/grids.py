@@ -51,9 +51,12 @@ def difference_text(difference: Difference | None) -> str:
 
 
 def on_test_labels(cells: list[Cell]) -> str:
-    """For a caption. Empty where the cells differ: a note then names the noisy ones."""
-    kinds = {run.result.get("test_labels") for cell in cells for run in cell.runs}
-    return f", on {kinds.pop()} test labels" if kinds in ({"clean"}, {"noisy"}) else ""
+    """For a caption. Empty where the cells differ: a column then says which each row has."""
+    return f", on {kinds[0]} test labels" if len(kinds := kinds_of_test_labels(cells)) == 1 else ""
+
+
+def kinds_of_test_labels(cells: Iterable[Cell]) -> list[str]:
+    return sorted({kind for cell in cells for run in cell.runs if (kind := run.result.get("test_labels"))})
 
 
 def comparable_figure(table: Table, cell: Cell) -> Published | None:
@@ -88,6 +91,8 @@ def _grid(table: Table, measure: str) -> Grid:
             beside["Selection"] = {labels: "; ".join(_selections(row)) for labels, row in rows}
     if measure.startswith("test"):
         caption += on_test_labels(cells)
+        if len(kinds_of_test_labels(cells)) > 1:
+            beside["Test labels"] = {labels: "; ".join(kinds_of_test_labels(row)) for labels, row in rows}
     caption += f", {what_varied(cell.runs for cell in cells)}"
 
     body = []

@@ -26,6 +26,8 @@ def make_notes(table: Table) -> list[str]:
         notes.append("The step made no difference here: it acts only after a quiet round.")
     if noisy := sorted({cell.data for cell in cells if cell.runs[0].result.get("test_labels") == "noisy"}):
         notes.append(f"Test accuracy is measured against noisy labels for {', '.join(noisy)}.")
+    if any(run.result["test_acc_last"] != run.result["test_acc_selected"] for run in runs):
+        notes.append("plc-predict and plc-export use the model of the selected epoch, not that of the last.")
     if not make_grids(table):
         notes.append("These runs have neither a test split nor true labels, so there is no accuracy to show.")
     if table.tier == "paper":

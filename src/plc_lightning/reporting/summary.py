@@ -1,7 +1,14 @@
 """The short form of a table: one line for each method."""
 
 from plc_lightning.reporting.cells import Table, difference_from_standard
-from plc_lightning.reporting.grids import Entry, Grid, difference_text, mean_and_std, on_test_labels
+from plc_lightning.reporting.grids import (
+    Entry,
+    Grid,
+    difference_text,
+    kinds_of_test_labels,
+    mean_and_std,
+    on_test_labels,
+)
 from plc_lightning.reporting.repeats import what_varied
 
 
@@ -27,6 +34,8 @@ def summary_grid(table: Table) -> Grid:
         ],
     }
     columns |= {name: texts for name, texts in measures.items() if set(texts) != {mean_and_std(None, None)}}
+    if len(kinds_of_test_labels(cells)) > 1:
+        columns["Test labels"] = ["; ".join(kinds_of_test_labels([cell])) for cell in cells]
     if len({len(cell.runs) for cell in cells}) > 1:
         columns["n"] = [str(len(cell.runs)) for cell in cells]
     noise = "" if "Noise" in columns else f"Noise: {cells[0].noise}. "

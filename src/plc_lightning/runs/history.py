@@ -31,6 +31,8 @@ class RunHistory(Checkpoint):
         #: The row and the weights of the first epoch with the highest `val_acc`.
         self.best_row: dict[str, float] | None = None
         self.best_weights: dict[str, Tensor] | None = None
+        #: If not, the last epoch is the one to use.
+        self.selects = True
         self._csv_path = csv_path
         self._epoch_began = 0.0
 
@@ -53,7 +55,11 @@ class RunHistory(Checkpoint):
         )
         self.rows.append(row)
         self.seconds += time.perf_counter() - self._epoch_began
-        if "val_acc" in row and (self.best_row is None or row["val_acc"] > self.best_row["val_acc"]):
+        if (
+            self.selects
+            and "val_acc" in row
+            and (self.best_row is None or row["val_acc"] > self.best_row["val_acc"])
+        ):
             self.best_row = row
             self.best_weights = {name: value.clone() for name, value in pl_module.state_dict().items()}
         if trainer.is_global_zero:

@@ -26,7 +26,16 @@ PLACEMENT_KEYS = {
     "recipe",
 }
 _NAMED_GROUPS = ("data", "noise", "model", "method")
-PATH_KEYS = {"data.path", "data.val_path", "data.test_path", "data.features", "noise.path"}
+PATH_KEYS = {
+    "data.path",
+    "data.val_path",
+    "data.test_path",
+    "data.features",
+    "noise.path",
+    "data.trusted",
+    "data.votes",
+    "data.classes",
+}
 #: Targets from other packages that count by their last part, as our own do.
 _SHORT_TARGETS = {"torch.optim.SGD", "torch.optim.AdamW"}
 #: File systems allow 255 bytes, and a character can take four.
@@ -43,15 +52,20 @@ def locate(config: Config) -> tuple[Path, Config]:
     out, words, wanted = Path(str(config["out"])).expanduser(), _words(config), settings(config)
     if found := _folders(out, wanted):
         return found[0], config
-    changed = [key for key, default in NEW_DEFAULTS.items() if value_at(config, key, ...) == default]
-    as_begun = _with_values(config, {key: ADDED_KEYS.get(key) for key in changed})
-    whole = settings(as_begun)
-    # Such a folder's hash has only the last part of a target, so the folder may be that of a namesake.
-    short = {key: _last_part(value) if key.endswith("_target_") else value for key, value in whole.items()}
-    for folder in _folders(out, short):
-        stored = _stored_config(folder)
-        if stored and settings(stored) == whole and all(value_at(stored, key, ...) is ... for key in changed):
-            return folder, as_begun
+    at_default = [key for key, default in NEW_DEFAULTS.items() if value_at(config, key, ...) == default]
+    for lacked in (at_default[oldest:] for oldest in range(len(at_default) or 1)):
+        as_begun = _with_values(config, {key: ADDED_KEYS.get(key) for key in lacked})
+        whole = settings(as_begun)
+        # The first folders' hash has only the last part of a target, so it may be that of a namesake.
+        short = {key: _last_part(each) if key.endswith("_target_") else each for key, each in whole.items()}
+        for folder in [*_folders(out, whole), *_folders(out, short)]:
+            stored = _stored_config(folder)
+            if (
+                stored
+                and settings(stored) == whole
+                and all(value_at(stored, key, ...) is ... for key in lacked)
+            ):
+                return folder, as_begun
     return out / f"{words}-{_digest(wanted)}", config
 
 

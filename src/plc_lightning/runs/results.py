@@ -16,6 +16,7 @@ from plc_lightning.training.audit import CLASS_COLUMNS, LabelAudit
 from plc_lightning.training.datamodule import NoisyLabelDataModule
 from plc_lightning.training.label_files import write_label_files
 
+SHOWN_CLASSES = 6
 _OUR_COLUMNS = {
     *CHANGE_COLUMNS,
     *(
@@ -35,21 +36,31 @@ def accuracies(
 ) -> dict[str, Any]:
     """Every rank calls this. It leaves the selected weights in the module."""
 
-    def test() -> float | None:
-        if record.test is None:
-            return None
-        return round(trainer.test(trainer.lightning_module, datamodule=data, verbose=False)[0]["test_acc"], 7)
+    def test(epoch: str) -> dict[str, Any]:
+        accuracy, counts = None, None
+        if record.test is not None:
+            module = trainer.lightning_module
+            accuracy = round(trainer.test(module, datamodule=data, verbose=False)[0]["test_acc"], 7)
+            counts = getattr(module, "test_counts", None)
+        return {
+            f"test_acc_{epoch}": accuracy,
+            f"test_macro_f1_{epoch}": counts and round(counts.macro_f1, 7),
+            f"test_recall_{epoch}": counts
+            and dict(zip(map(str, record.classes), counts.recalls, strict=False)),
+        }
 
-    last = selected = test()
+    last = test("last")
+    selected = {key.replace("_last", "_selected"): value for key, value in last.items()}
     row, selection = history.rows[-1], "last epoch"
     if history.best_row is not None and history.best_weights is not None:
         row = history.best_row
         selection = f"best epoch on {'clean' if record.val_is_clean else 'noisy'} validation labels"
         trainer.lightning_module.load_state_dict(history.best_weights)
-        selected = test()
+        selected = test("selected")
     return {
-        "test_acc_last": last,
-        "test_acc_selected": selected,
+        **last,
+        **selected,
+        "test_rows": None if record.test is None else len(record.test.labels),
         "selection": selection,
         "selected_epoch": row["epoch"],
         "test_labels": None if record.test is None else "clean" if record.test_is_clean else "noisy",
@@ -68,6 +79,7 @@ def label_figures(labels: LabelBuffer, true: Tensor | None) -> dict[str, Any]:
         "label_acc_final": audit.get("label_acc"),
         "fixed": audit.get("fixed"),
         "broken": audit.get("broken"),
+        "checked_rows": int(labels.checked.sum()),
         "labels_corrected": int((labels.current != labels.given).sum()),
         "given_labels_sha256": labels_sha256(labels.given),
     }
@@ -105,7 +117,8 @@ def summarise(result: dict[str, Any]) -> str:
     if result.get("val_acc_last") is not None:
         parts.append(f"validation accuracy {result['val_acc_last']:.2%}")
     if result["test_acc_last"] is not None:
-        caveat = f" (against {result['test_labels']} test labels)"
+        rows = f"{result['test_rows']:,} " if result.get("test_rows") else ""
+        caveat = f" (against {rows}{result['test_labels']} test labels)"
         parts.append(
             f"test accuracy {result['test_acc_last']:.2%} at the last epoch, "
             f"{result['test_acc_selected']:.2%} at the selected one{caveat}"
@@ -117,4 +130,19 @@ def summarise(result: dict[str, Any]) -> str:
             f"labels right {result['label_acc_given']:.2%} -> {result['label_acc_final']:.2%} "
             f"({result['fixed']:,} fixed, {result['broken']:,} broken)"
         )
-    return "; ".join(parts)
+    return "; ".join(parts) + _by_class(result)
+
+
+def _by_class(result: dict[str, Any]) -> str:
+    recalls = {
+        name: each for name, each in (result.get("test_recall_selected") or {}).items() if each is not None
+    }
+    if not recalls:
+        return ""
+    lowest = ", ".join(
+        f"{name} {recalls[name]:.0%}" for name in sorted(recalls, key=recalls.__getitem__)[:SHOWN_CLASSES]
+    )
+    return (
+        f"\n  The selected model, which plc-predict uses: macro-F1 {result['test_macro_f1_selected']:.2%}; "
+        f"{'lowest ' * (len(recalls) > SHOWN_CLASSES)}recall {lowest}"
+    )

@@ -7,9 +7,11 @@ import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 
+from plc_lightning.correction.class_counts import ClassCounts
+from plc_lightning.correction.labels import LabelBuffer
 from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import require
-from plc_lightning.models.losses import Loss, context_asked_for
+from plc_lightning.models.losses import CrossEntropy, Loss, context_asked_for
 from plc_lightning.optim.schedules import Schedule
 from plc_lightning.training.mixing import Mixer
 from plc_lightning.training.row_memory import RowMemory
@@ -53,7 +55,9 @@ class Classifier(LightningModule):
         self._schedule = schedule
         self._has_mixed = False
         self._losses: list[Tensor] = []
-        self._hits: list[Tensor] = []
+        self._counts: list[Tensor] = []
+        #: Of the latest test.
+        self.test_counts: ClassCounts | None = None
 
     @property
     def mixes_inputs(self) -> bool:
@@ -81,14 +85,23 @@ class Classifier(LightningModule):
         return losses[0] if len(views) == 1 else torch.stack(losses).mean(), logits[0]
 
     def row_losses(self, logits: Tensor, batch: Batch, loss: Loss | None = None) -> Tensor:
-        """(batch,): the loss against `batch.labels`, given whatever else it asks for."""
+        """(batch,): the loss against `batch.labels`, given whatever else it asks for.
+
+        Cross-entropy takes the soft labels instead, once a correction has set any.
+        """
         loss = self.loss if loss is None else loss
+        if type(loss) is CrossEntropy and self._buffer is not None and self._buffer.soft is not None:
+            return loss(logits, self._buffer.soft_labels(batch.indices, batch.labels))
         asked = context_asked_for(loss)
         context: dict[str, Any] = {"indices": batch.indices, "num_classes": logits.shape[-1]}
         if "epoch" in asked:
             context["epoch"] = self.current_epoch
-        if "num_rows" in asked:
-            context["num_rows"] = len(self.trainer.datamodule.labels)  # type: ignore[attr-defined]
+        if (labels := self._buffer) is not None:
+            context["num_rows"] = len(labels)
+            if "checked" in asked:
+                context["checked"] = labels.checked[batch.indices.cpu()].to(logits.device)
+            if "soft_labels" in asked:
+                context["soft_labels"] = labels.soft_labels(batch.indices, batch.labels)
         return loss(logits, batch.labels, **{name: context[name] for name in asked})
 
     def training_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
@@ -124,19 +137,20 @@ class Classifier(LightningModule):
                 memory.synchronise(self.trainer.world_size)
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        self._hits.append(self(batch.inputs).argmax(1) == batch.labels)
+        logits = self(batch.inputs)
+        self._counts.append(torch.stack(ClassCounts.of(logits.argmax(1), batch.labels, logits.shape[1])))
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:
-        counted = len(self._hits)
+        counted = len(self._counts)
         self.validation_step(batch, batch_idx)
-        if len(self._hits) == counted:  # A subclass validates in its own way, and a run needs test_acc.
+        if len(self._counts) == counted:  # A subclass validates in its own way, and a run needs test_acc.
             Classifier.validation_step(self, batch, batch_idx)
 
     def on_validation_epoch_end(self) -> None:
         self._log_accuracy("val_acc")
 
     def on_test_epoch_end(self) -> None:
-        self._log_accuracy("test_acc")
+        self.test_counts = self._log_accuracy("test_acc")
 
     def configure_optimizers(self) -> Any:
         optimizer = self._make_optimizer(self.parameters())
@@ -145,6 +159,10 @@ class Classifier(LightningModule):
             optimizer, lambda step: self._schedule(step * epochs / steps, epochs)
         )
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+
+    @property
+    def _buffer(self) -> LabelBuffer | None:
+        return getattr(getattr(self._trainer, "datamodule", None), "labels", None)
 
     def _views(self, batch: Batch) -> tuple[Any, ...]:
         return batch.inputs if self.views > 1 and isinstance(batch.inputs, tuple) else (batch.inputs,)
@@ -162,15 +180,17 @@ class Classifier(LightningModule):
         mixture = self.mixer.mix(inputs)
         logits = self(mixture.inputs)
         own = self.row_losses(logits, batch)
-        partners = self.row_losses(logits, batch._replace(labels=batch.labels[mixture.partners]))
+        partners = self.row_losses(
+            logits, Batch(None, batch.labels[mixture.partners], batch.indices[mixture.partners])
+        )
         return (mixture.share * own + (1 - mixture.share) * partners).mean(), None
 
-    def _log_accuracy(self, name: str) -> None:
-        if not self._hits:
-            return
-        hits = torch.cat(self._hits)
-        self._hits.clear()
+    def _log_accuracy(self, name: str) -> ClassCounts | None:
+        if not self._counts:
+            return None
         # Counts, not a mean of means: the ranks' shares differ in size.
-        counts = torch.stack([hits.sum(), hits.new_tensor(len(hits), dtype=torch.int64)])
-        right, total = self.trainer.strategy.reduce(counts, reduce_op="sum")
-        self.log(name, right / total, prog_bar=True, sync_dist=True, reduce_fx="max")
+        counts = ClassCounts(*self.trainer.strategy.reduce(torch.stack(self._counts).sum(0), reduce_op="sum"))
+        self._counts.clear()
+        accuracy = counts.right.sum() / counts.labelled.sum()
+        self.log(name, accuracy, prog_bar=True, sync_dist=True, reduce_fx="max")
+        return counts

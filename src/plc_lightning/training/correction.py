@@ -215,7 +215,7 @@ class LabelCorrection(Callback):
                     epoch, scores.predicted(), labels.given[scores.indices], labels.num_classes
                 )
             if epoch >= self.warmup_epochs:
-                changed = self._run_round(trainer)
+                changed = self.run_round(trainer)
         corrected = int((labels.current != labels.given).sum())
         pl_module.log_dict({"delta": delta, "labels_changed": float(changed)}, prog_bar=True, sync_dist=True)
         pl_module.log("labels_corrected", float(corrected), sync_dist=True)
@@ -247,8 +247,8 @@ class LabelCorrection(Callback):
         if self._safeguards is not None and state_dict.get("safeguards"):
             self._safeguards.load_state_dict(state_dict["safeguards"])
 
-    def _run_round(self, trainer: Trainer) -> int:
-        """Every rank holds the same window, so every rank comes to the same labels."""
+    def run_round(self, trainer: Trainer) -> int:
+        """Returns how many labels changed. Every rank holds the same window, so they agree."""
         labels = self.data.labels
 
         def propose() -> Tensor:

@@ -23,6 +23,7 @@ from plc_lightning.data.loading.sampling import (
     SingleRowPlan,
 )
 from plc_lightning.data.loading.user_datasets import checked_split, held_out, without_distributed_sampler
+from plc_lightning.data.loading.user_evidence import checked_evidence
 from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.errors import require
 from plc_lightning.training.spawning import ReturningLabelBuffer, is_spawned
@@ -52,7 +53,7 @@ class NoisyLabelDataModule(LightningDataModule):
         """`record.train.labels` are the given labels. With `split_batches`, ranks share `batch_size`."""
         super().__init__()
         require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
-        self.labels = ReturningLabelBuffer(record.train.labels, len(record.classes), locked)
+        self.labels = ReturningLabelBuffer(record.train.labels, len(record.classes), locked, record.evidence)
         self.batch_size = batch_size
         self._record = record
         self._seed = seed
@@ -76,6 +77,8 @@ class NoisyLabelDataModule(LightningDataModule):
         num_classes: int,
         batch_size: int = 128,
         *,
+        trusted: Any = None,
+        votes: Any = None,
         val_dataset: Any = None,
         val_labels: Any = None,
         test_dataset: Any = None,
@@ -97,6 +100,9 @@ class NoisyLabelDataModule(LightningDataModule):
         Args:
             labels: (rows,) class indices, one for each item. They are copied.
             batch_size: Rows in each batch of each rank.
+            trusted: `{index: label}` for rows that a person has checked. They keep that label.
+            votes: Annotators' labels: (rows, annotators) with -1 for no vote, or a DataFrame with the columns
+                `row`, `annotator` and `label`. `PlusCorrection` learns from both.
             val_dataset, test_dataset: Held-out data, as a Dataset or a DataLoader. Its labels never change.
             val_labels, test_labels: Their labels, if the items do not hold them.
             plain_dataset, plain_collate_fn: For a prediction pass: the same without augmentation or mixing.
@@ -111,7 +117,8 @@ class NoisyLabelDataModule(LightningDataModule):
             checked_split(plain_dataset, labels, num_classes, "plain_dataset")
         val, val_loader = held_out(val_dataset, val_labels, num_classes, "val")
         test, test_loader = held_out(test_dataset, test_labels, num_classes, "test")
-        record = DataRecord(tuple(map(str, range(num_classes))), train, val, test)
+        evidence = checked_evidence(trusted, votes, len(train.labels), num_classes)
+        record = DataRecord(tuple(map(str, range(num_classes))), train, val, test, evidence=evidence)
         options = without_distributed_sampler(loader_options)
         data = cls(record, batch_size, seed=seed, plain_inputs=plain_dataset, loader_options=options)
         data._own_loaders = {

@@ -15,7 +15,6 @@ from typing import Any
 
 import torch
 from lightning import Trainer
-from torch import Tensor
 
 from plc_lightning.correction.labels import LabelBuffer
 
@@ -28,8 +27,8 @@ def is_spawned(trainer: Trainer) -> bool:
 
 
 class ReturningLabelBuffer(LabelBuffer):
-    def __init__(self, labels: Any, num_classes: int, locked: Tensor | None = None) -> None:
-        super().__init__(labels, num_classes, locked)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self.was_trained_on = False
         self._choose_path()
 

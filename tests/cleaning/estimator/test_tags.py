@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from plc_lightning import clean_labels
-from plc_lightning.cleaning.estimator.evidence import Evidence
 from plc_lightning.cleaning.estimator.tags import estimate_tags
 from plc_lightning.cleaning.rows.tags import Tags
+from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.errors import InputError
 
 

@@ -307,7 +307,7 @@ def test_a_data_frame_is_exported_as_a_table():
 
 @pytest.mark.slow
 def test_reading_and_exporting_do_not_load_torch():
-    modules = ["cleaning.source", "cleaning.output.export", "data.tabular.table_inputs"]
+    modules = ["cleaning.source", "cleaning.folder.export", "data.features.pipeline"]
     code = f"import sys, {', '.join(f'plc_lightning.{name}' for name in modules)}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert {"pyarrow", "torch", "datasets"} & set(loaded.split()) == {"pyarrow"}

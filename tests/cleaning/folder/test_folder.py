@@ -9,8 +9,8 @@ from cleaning_cases import clean_pets, contents, read_csv, scripted, write_blobs
 
 from plc_lightning import clean_labels
 from plc_lightning.atomic import PARTIAL_PREFIX
-from plc_lightning.cleaning.estimator import estimate
 from plc_lightning.cleaning.folder import files as folder
+from plc_lightning.correction.model import estimate
 from plc_lightning.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("scripted")

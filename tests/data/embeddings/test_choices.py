@@ -42,7 +42,7 @@ def test_the_device_follows_the_machine_and_the_request(monkeypatch, gpus, mps, 
     ],
 )
 def test_the_default_text_encoder_follows_the_language(text, english):
-    assert (defaults.default_text_encoder([text, ""]) == defaults.DEFAULT_TEXT_ENCODER) == english
+    assert (defaults.default_text_encoder([text, ""]) == defaults.ENGLISH_TEXT_ENCODERS) == english
 
 
 def encode(texts):

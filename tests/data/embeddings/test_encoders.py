@@ -5,7 +5,6 @@ import pytest
 import torch
 from tiny_encoders import write_dinov2, write_text_encoder, write_timm_resnet
 
-from plc_lightning.data.embeddings import encoders
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
 from plc_lightning.errors import InputError
 
@@ -76,7 +75,7 @@ def test_a_mistyped_folder_is_explained():
 )
 def test_a_missing_extra_comes_with_its_install_command(monkeypatch, encoder, package, extra):
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(InputError, match=rf"pip install 'plc-lightning\[{extra}\]'"):
+    with pytest.raises(InputError, match=rf"pip install .*\[{extra}\]"):
         encoder("any")
 
 
@@ -122,20 +121,28 @@ def test_siglip_pools_with_its_own_head_and_is_kept_apart_from_released_features
     images, captions = encoder(pixels(32)), encoder.encode_captions(["cat"])
     assert torch.cosine_similarity(images, expected.image_embeds).min() > 0.999
     assert torch.cosine_similarity(captions, expected.text_embeds).min() > 0.999
-    assert encoder.cache_name() != encoder.fingerprint()[:32]
+    assert encoder.cache_name() != encoder.fingerprint[:32]
 
 
 def test_e5_gets_its_prefix_and_its_own_cache(tmp_path):
     plain, e5 = (TextEncoder(write_text_encoder(tmp_path / name)) for name in ("plain", "e5-small-v2"))
     torch.testing.assert_close(e5(["cat"]), plain(["query: cat"]))
-    assert plain.cache_name() == e5.fingerprint()[:32] != e5.cache_name()
+    assert plain.cache_name() == e5.fingerprint[:32] != e5.cache_name()
 
 
-@pytest.mark.skipif(not encoders.has_fast_int8(), reason="8-bit products are for x86")
-def test_8_bit_features_stay_close_and_have_their_own_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(encoders, "has_fast_bf16", lambda _: False)
+def test_8_bit_features_stay_close_and_have_their_own_cache(tmp_path):
     texts, folder = ["the cat the dog " * 9, "dog cat cat " * 6], write_text_encoder(tmp_path / "encoder")
     plain, fast = TextEncoder(folder, "cpu"), TextEncoder(folder, "cpu", fast=True)
-    assert plain.cache_name() == plain.fingerprint()[:32] != fast.cache_name()
+    assert plain.cache_name() == plain.fingerprint[:32] != fast.cache_name()
     assert torch.cosine_similarity(plain(texts), fast(texts)).min() > 0.99
     assert not torch.equal(plain(texts), fast(texts))
+    assert torch.equal(fast(texts)[1:], fast(texts[1:]))
+
+
+def test_8_bit_image_features_stay_close_and_a_second_encoder_loads_no_network(tmp_path, monkeypatch):
+    images = torch.randint(256, (3, 3, 28, 28), dtype=torch.uint8, generator=torch.manual_seed(0))
+    folder = write_dinov2(tmp_path / "encoder")
+    plain, fast = (ImageEncoder(folder, "cpu", each)(images) for each in (False, True))
+    assert torch.cosine_similarity(plain, fast).min() > 0.99 and not torch.equal(plain, fast)
+    monkeypatch.delattr(ImageEncoder, "network")
+    assert torch.equal(ImageEncoder(folder, "cpu", fast=True)(images), fast)

@@ -147,9 +147,7 @@ def test_cleaning_training_and_prediction_ask_for_the_same_encoder_in_the_same_w
 def test_training_encodes_nothing_that_cleaning_has(tmp_path, monkeypatch):
     with_text().to_csv("t.csv", index=False)
     encoder = str(write_text_encoder(tmp_path / "encoder"))
-    # As on a CPU that takes 8-bit products, whose features have a cache of their own.
-    monkeypatch.setattr(encoders, "has_fast_bf16", lambda _: False)
     monkeypatch.setenv("PLC_CACHE", str(tmp_path / "cache"))
     clean_labels("t.csv", encoder=encoder)
-    monkeypatch.delattr(encoders.TextEncoder, "network")
+    monkeypatch.delattr(encoders.TextEncoder, "__call__")
     assert read_table_data("t.csv", _encoder=encoder).train.inputs.shape == (72, 16 + 4)

@@ -1,1 +1,1 @@
-"""The model of the true labels. docs/cleaning-method.md explains it. One file a source of evidence."""
+"""Evidence that only the cleaner has: PLC's own classifier, and the model of tags."""

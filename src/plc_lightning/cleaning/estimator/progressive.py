@@ -4,17 +4,11 @@ import warnings
 from functools import partial
 
 import torch
-from lightning import Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
 
-from plc_lightning.cleaning.estimator.cross_fitted import WARMUP_EPOCHS, CrossFitted
 from plc_lightning.correction.ridge import Scorer
 from plc_lightning.correction.space import NEAR
 from plc_lightning.data.record import DataRecord, Split
-from plc_lightning.methods.plus import PlusCorrection
-from plc_lightning.training.datamodule import NoisyLabelDataModule
-from plc_lightning.training.quiet import quiet_lightning
 
 EPOCHS, SAMPLE_ROWS = 11, 20_000
 NEIGHBOUR_WEIGHT = 0.15
@@ -24,6 +18,15 @@ def correct_progressively(
     points: Tensor, neighbours: Tensor, labels: Tensor, num_classes: int, seed: int
 ) -> tuple[Tensor, Scorer]:
     """The corrected labels of the first rows, and the classifier's out-of-fold scores for any row."""
+    # Late: a small table and a further round do without Lightning, which takes seconds to load.
+    from lightning import Trainer
+    from lightning.pytorch.plugins.environments import LightningEnvironment
+
+    from plc_lightning.cleaning.estimator.cross_fitted import WARMUP_EPOCHS, CrossFitted
+    from plc_lightning.methods.plus import PlusCorrection
+    from plc_lightning.training.datamodule import NoisyLabelDataModule
+    from plc_lightning.training.quiet import quiet_lightning
+
     record = DataRecord(tuple(map(str, range(num_classes))), Split(points[: len(labels)], labels))
     batch_size = max(min(max(len(labels) // 20, 32), 1024), len(labels) // 200)
     data = NoisyLabelDataModule(record, batch_size, seed=seed)

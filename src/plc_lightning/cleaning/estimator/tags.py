@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from plc_lightning.cleaning.estimator.evidence import MIN_CLASS_ROWS, Evidence
-from plc_lightning.cleaning.estimator.rows import RowOrder
 from plc_lightning.correction.graph import graph_of_features, nearest_but_copies
 from plc_lightning.correction.minimiser import minimise
+from plc_lightning.correction.model.evidence import MIN_CLASS_ROWS, Evidence
+from plc_lightning.correction.model.rows import RowOrder
 from plc_lightning.correction.ridge import Ridge, kernel_features
 from plc_lightning.correction.space import narrowed
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy.sparse import coo_array
 from scipy.special import expit
@@ -61,14 +62,16 @@ def find_outliers(
     )
     discord = (discord + around(discord)) / 2
     # A label that its neighbours do not share hardly moves its class's centre.
-    to_class = _distance_to_a_class(near.points, labels, agreement + 0.02)
+    to_class, nearest = _distance_to_a_class(near.points, labels, agreement + 0.02)
     remote = _deviations((to_class + around(to_class)) / 2)
     far_out = (remote + _deviations(_mean(near.distances, voters, 0.0))) / 2
     scatter = _deviations(discord, smallest_unit=0.15)
 
-    excess = discord - np.median(discord)
-    by_chance = 1 - np.square(np.bincount(labels[labelled]) / labelled.sum()).sum() - np.median(discord)
-    marked = (far_out > FAR_OUT) | ((excess > max(SCATTERED * by_chance, 0.3)) & (remote > 0.5))
+    # By class: errors that run one way scatter the labels of one class alone.
+    usual = np.maximum(np.median(discord), pd.Series(discord).groupby(nearest).transform("median").to_numpy())
+    excess = discord - usual
+    by_chance = 1 - np.square(np.bincount(labels[labelled]) / labelled.sum()).sum() - usual
+    marked = (far_out > FAR_OUT) | ((excess > np.maximum(SCATTERED * by_chance, 0.3)) & (remote > 0.5))
     if (
         columns is None
         and len(embeddings) == 1
@@ -93,8 +96,10 @@ def _deviations(values: np.ndarray, smallest_unit: float = 0.01) -> np.ndarray:
     return (values - middle) / max(upper - middle, smallest_unit)
 
 
-def _distance_to_a_class(points: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """To the nearest class's centre. A class of a row or two counts only if there is no larger one."""
+def _distance_to_a_class(
+    points: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """To the nearest centre, and its number. A class of a row or two counts only if none is larger."""
     sizes = np.bincount(labels[labels >= 0])
     rows = np.flatnonzero((labels >= 0) & (sizes[labels] >= min(3, sizes.max())))
     classes = np.unique(labels[rows], return_inverse=True)[1]
@@ -102,8 +107,9 @@ def _distance_to_a_class(points: np.ndarray, labels: np.ndarray, weights: np.nda
     centres = coo_array((shares, (classes, rows)), shape=(classes.max() + 1, len(points))).tocsr() @ points
     lengths = np.square(centres).sum(1)
     parts = np.split(points, range(_CHUNK_ROWS, len(points), _CHUNK_ROWS))
-    squared = [(lengths - 2 * (part @ centres.T)).min(1) + np.square(part).sum(1) for part in parts]
-    return np.sqrt(np.concatenate(squared).clip(min=0))
+    nearest = np.concatenate([(lengths - 2 * (part @ centres.T)).argmin(1) for part in parts])
+    found = zip(parts, np.split(nearest, range(_CHUNK_ROWS, len(points), _CHUNK_ROWS)), strict=True)
+    return np.concatenate([np.linalg.norm(part - centres[own], axis=1) for part, own in found]), nearest
 
 
 def _spread_on_sphere(embedding: np.ndarray) -> float:

@@ -3,19 +3,23 @@
 import json
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from zipfile import BadZipFile
 
 import numpy as np
+from pydantic import Discriminator, TypeAdapter
 
 from plc_lightning import migrations
-from plc_lightning.cleaning.estimator.evidence import TERMS_VERSION, Evidence
+from plc_lightning.correction.model.evidence import TERMS_VERSION, Evidence
+from plc_lightning.data.features.pipeline import FeaturePipeline
+from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.errors import InputError, require
 
 FORMAT_VERSION = 2
 HEADER = "plc_lightning"
+_Form = Annotated[FeaturePipeline | StoredFeatures, Discriminator("kind")]
 _UNREADABLE = (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile)
 
 
@@ -25,6 +29,8 @@ class StoredEvidence:
     rows: np.ndarray
     #: Without checks, and without classes that only a check names.
     evidence: Evidence
+    #: How the features were made, not fitted. Folders of format 1 do not say.
+    preprocessing: FeaturePipeline | StoredFeatures | None = None
     #: Slow results that no check changes, and the number of classes that they were made for.
     reusable: dict[str, np.ndarray] = field(default_factory=dict)
     reusable_classes: int = 0
@@ -42,6 +48,7 @@ def save_evidence(stored: StoredEvidence, evidence_id: str | None, path: Path) -
         "terms_version": TERMS_VERSION,
         "id": evidence_id,
         "num_classes": stored.evidence.num_classes,
+        "preprocessing": stored.preprocessing and asdict(stored.preprocessing),
         "reusable_classes": stored.reusable_classes,
     }
     arrays = {HEADER: np.array(json.dumps(header)), "rows": stored.rows, **_arrays(stored.evidence)}
@@ -65,7 +72,8 @@ def load_evidence(path: Path, evidence_id: str | None) -> StoredEvidence:
             embeddings = tuple(part("embeddings.").values())
             evidence = Evidence(header["num_classes"], embeddings=embeddings, **part("evidence."))
             reusable = part("reusable.") if header["terms_version"] == TERMS_VERSION else {}
-            return StoredEvidence(file["rows"], evidence, reusable, header["reusable_classes"])
+            form: Any = TypeAdapter(_Form | None).validate_python(header["preprocessing"])
+            return StoredEvidence(file["rows"], evidence, form, reusable, header["reusable_classes"])
     except InputError:
         raise
     except _UNREADABLE as error:

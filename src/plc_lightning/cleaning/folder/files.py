@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
@@ -15,10 +16,16 @@ from filelock import FileLock, Timeout
 
 from plc_lightning.atomic import PARTIAL_PREFIX, replacing
 from plc_lightning.cleaning.folder.annotator_files import HEADERS, annotator_tables
-from plc_lightning.cleaning.folder.evidence_file import StoredEvidence, is_stored_evidence, save_evidence
+from plc_lightning.cleaning.folder.evidence_file import (
+    StoredEvidence,
+    is_stored_evidence,
+    load_evidence,
+    save_evidence,
+)
 from plc_lightning.cleaning.folder.findings_file import METADATA_KEY, save_findings
 from plc_lightning.cleaning.review import write_review
 from plc_lightning.cleaning.rows.corrected_table import corrected_table
+from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.cleaning.rows.summary import summarise
 from plc_lightning.data.files.csv_writer import write_csv
@@ -111,6 +118,23 @@ def last_settings(folder: Path) -> dict[str, Any]:
     """How the results in the folder were decided, as far as its summary tells."""
     summary = _summary(folder)
     return {name: summary[name] for name in ("min_confidence", "change_test_rows") if name in summary}
+
+
+def stored_evidence(findings: Findings, folder: Path, *flags: str) -> StoredEvidence:
+    again, evidence_id = clean_again(folder, *flags), findings.account.evidence_id
+    require(
+        evidence_id and (folder / EVIDENCE).exists(),
+        f"{folder} lacks {EVIDENCE}, which holds its features. {again}",
+    )
+    try:
+        return load_evidence(folder / EVIDENCE, evidence_id)
+    except InputError as error:
+        raise InputError(f"{error} {again}") from error
+
+
+def clean_again(folder: Path, *flags: str) -> str:
+    command = " ".join(["plc-clean INPUT", *flags, "--out", shlex.quote(str(folder))])
+    return f"Give the input once more. The folder's checks are kept: {command}"
 
 
 def _is_ours(path: Path) -> bool:

@@ -12,10 +12,11 @@ import torch
 from torch import Tensor
 
 from plc_lightning.data.embeddings.encoding import encode_pixels
-from plc_lightning.data.features.encoded_columns import ImageColumn
+from plc_lightning.data.features.encoded_columns import ImageColumn, is_cpu
 from plc_lightning.data.features.pipeline import FeaturePipeline
-from plc_lightning.data.features.preprocessing import Preprocessing, StoredFeatures
+from plc_lightning.data.features.preprocessing import Preprocessing
 from plc_lightning.data.features.scaling import Scaling
+from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.arrays import as_matrix, read_array
 from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.record import DataRecord
@@ -36,7 +37,7 @@ def with_stored_features(record: DataRecord, path: Path, begun: Preprocessing | 
     )
     features = as_matrix(stored, str(path))
     inputs = {name: features[positions.numpy()] for name, positions in rows.items()}
-    return _standardised(record, inputs, StoredFeatures(features.shape[1]), begun)
+    return standardised(record, inputs, StoredFeatures(features.shape[1]), begun)
 
 
 def with_encoded_images(
@@ -44,25 +45,26 @@ def with_encoded_images(
 ) -> DataRecord:
     """The record with a frozen encoder's features in place of its images, in every split."""
     images = record.train.inputs
+    fast = begun.images[0].fast if isinstance(begun, FeaturePipeline) else is_cpu(device)
     if isinstance(images, ImageFiles):
-        column = ImageColumn.of("path", images.paths, encoder)
+        column = ImageColumn.of("path", images.paths, encoder, fast)
     elif isinstance(images, Tensor) and images.dtype == torch.uint8 and images.ndim == 4:
-        column = ImageColumn("path", encoder, min(images.shape[2:]))
+        column = ImageColumn("path", encoder, min(images.shape[2:]), fast)
     else:
         raise InputError(f"The encoder {encoder} needs images, and this data set has none. Leave it out.")
 
     def encode(images: Any) -> np.ndarray:
         if isinstance(images, Tensor):
-            return encode_pixels(images, encoder, device).numpy()
+            return encode_pixels(images, encoder, device, fast=fast).numpy()
         features, faults = column.encode(images.paths, device)
         require(not faults, "\n  ".join([f"{len(faults)} images cannot be read:", *[*faults.values()][:20]]))
         return features
 
     inputs = {name: encode(split.inputs) for name, split in record.splits.items()}
-    return _standardised(record, inputs, FeaturePipeline(images=(column,)), begun)
+    return standardised(record, inputs, FeaturePipeline(images=(column,)), begun)
 
 
-def _standardised(
+def standardised(
     record: DataRecord,
     inputs: dict[str, np.ndarray],
     preprocessing: FeaturePipeline | StoredFeatures,

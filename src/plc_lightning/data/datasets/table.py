@@ -9,6 +9,8 @@ from typing import Literal
 import numpy as np
 import torch
 
+from plc_lightning.correction.label_evidence import LabelEvidence
+from plc_lightning.data.datasets.frozen_features import standardised
 from plc_lightning.data.datasets.holdout import (
     SplitNames,
     check_fractions,
@@ -17,14 +19,18 @@ from plc_lightning.data.datasets.holdout import (
     hold_out,
     named_splits,
 )
+from plc_lightning.data.datasets.table_evidence import Cleaned, SpeltEvidence
 from plc_lightning.data.datasets.table_labels import TableFile, TableLabels, check_clean, read_labels
 from plc_lightning.data.datasets.table_rows import TableRows, raw_images, raw_texts
 from plc_lightning.data.features.choice import as_names, choose_inputs
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.preprocessing import Pixels, Preprocessing, RawTexts
 from plc_lightning.data.features.row_inputs import RowInputs
+from plc_lightning.data.features.stored import StoredFeatures
+from plc_lightning.data.files.arrays import as_path
 from plc_lightning.data.files.cells import as_text
 from plc_lightning.data.files.classes import UNLABELLED
+from plc_lightning.data.files.evidence.descriptions import read_descriptions
 from plc_lightning.data.files.formats.tables import read_table, table_format
 from plc_lightning.data.files.keys import best_key
 from plc_lightning.data.files.options import CONFIG_KEYS
@@ -53,15 +59,20 @@ def read_table_data(
     true_label_column: str | None = None,
     score_on_true_labels: SplitNames = None,
     clean: SplitNames = None,
+    trusted: str | Path | None = None,
+    votes: str | Path | None = None,
+    classes: str | Path | None = None,
     _raw_texts: bool = False,
     _raw_images: bool = False,
     _device: str = "auto",
     _begun: Preprocessing | None = None,
+    _cleaned: Cleaned | None = None,
 ) -> DataRecord:
     """Features as `plc-clean` makes them: float32 (rows, dimensions). Unlabelled rows are left out.
 
     conf/data/table.yaml explains the arguments. With `_raw_texts` or `_raw_images`, nothing is encoded: the
     model reads those itself. `_begun` is the preprocessing of the stored run that this one continues.
+    `_cleaned` stands in for the table, if `path` is a cleaning folder.
 
     Example:
         >>> record = read_table_data("reviews.csv", text_column="text", _encoder="char-ngrams")
@@ -75,29 +86,47 @@ def read_table_data(
         not score_on_true_labels or (true_label_column and scored),
         "data.score_on_true_labels takes [val], [test] or both, and needs data.true_label_column.",
     )
-    named = {None: path, "val": val_path, "test": test_path}
-    files = [
-        _read_file(Path(file).expanduser(), split, str(label_column), encoding, sheet, split_column)
+    named = {None: None if _cleaned else path, "val": val_path, "test": test_path}
+    label = _cleaned.table.label_column if _cleaned else str(label_column)
+    files = [TableFile(_cleaned.table)] if _cleaned else []
+    files += [
+        _read_file(
+            Path(file).expanduser(), split, label, encoding, sheet, split_column, bool(votes and not split)
+        )
         for split, file in named.items()
         if file is not None
     ]
-    labels, table = read_labels(files, true_label_column), files[0].table
-    inputs, rows = RowInputs(), None
+    table, spelt = files[0].table, _cleaned.evidence if _cleaned else SpeltEvidence()
+    spelt = spelt.with_files(table, as_path(trusted), as_path(votes), encoding)
+    labels, words = read_labels(files, true_label_column, spelt), []
+    if descriptions := as_path(classes):
+        words = read_descriptions(descriptions, label, labels.classes, encoding, log.warning)
+    inputs, rows, tables = RowInputs(), None, [file.table for file in files]
+    unreadable = (
+        dict.fromkeys(_cleaned.unreadable.tolist(), "The cleaner could not read it.") if _cleaned else {}
+    )
+    if _cleaned and isinstance(form := _cleaned.preprocessing, FeaturePipeline):
+        is_raw = _raw_texts or _raw_images
+        inputs = form.find(table) if is_raw else form.find_unencoded(table)
+        chosen = (
+            _choose_preprocessing(inputs, None, _raw_texts, _raw_images, _device, None) if is_raw else form
+        )
+        rows = TableRows(tables, inputs, chosen, _device, _cleaned.embeddings)
     # With stored features, the caller puts them in the place of empty ones.
-    if not _features:
+    elif not (_features or _cleaned):
         trained = np.where(labels.splits == "train", labels.given, UNLABELLED)[: len(table.cells)]
         ignored = [*as_names(ignore_columns), *as_names(true_label_column)]
         inputs = choose_inputs(
             table, trained, log.warning, image_column, text_column, ignored, option=CONFIG_KEYS
         )
-        preprocessing = _choose_preprocessing(inputs, _encoder, _raw_texts, _raw_images, _begun)
-        rows = TableRows([file.table for file in files], inputs, preprocessing, _device)
+        preprocessing = _choose_preprocessing(inputs, _encoder, _raw_texts, _raw_images, _device, _begun)
+        rows = TableRows(tables, inputs, preprocessing, _device)
 
     kept, targets, splits = _choose_rows(
-        labels, rows.unreadable if rows else {}, scored, val_fraction, test_fraction
+        labels, unreadable | (rows.unreadable if rows else {}), scored, val_fraction, test_fraction
     )
     require(
-        rows or len(kept) == len(labels.given),
+        rows or _cleaned or len(kept) == len(labels.given),
         f"With data.features, every row of {table.source} needs a label. Remove the others.",
     )
     check_clean(targets, labels.true[kept], splits, clean_splits)
@@ -107,11 +136,18 @@ def read_table_data(
         rows.fit(train)
     values, texts = (rows.inputs(kept), rows.texts(kept)) if rows else (torch.empty(len(kept), 0), None)
     record = hold_out(values, torch.from_numpy(targets), labels.classes, 0, 0, splits=splits, texts=texts)
-    key, fitted = best_key(table, next(iter(inputs.images), None)), rows.preprocessing if rows else None
+    if _cleaned and isinstance(_cleaned.preprocessing, StoredFeatures):
+        own = {name: _cleaned.embeddings[0][kept[splits == name]] for name in record.splits}
+        record = standardised(record, own, _cleaned.preprocessing, _begun)
+    key, fitted = (
+        best_key(table, next(iter(inputs.images), None)),
+        rows.preprocessing if rows else record.preprocessing,
+    )
     return replace(
         declared_clean(record, clean_splits),
         transform=fitted.transform if isinstance(fitted, Pixels) else None,
         preprocessing=fitted,
+        evidence=_evidence(labels, train, rows, words, _cleaned),
         key_column=key or "row",
         label_column=table.label_column,
         train_names=as_text(table.cells[key]).take(train).to_pylist() if key else [*map(str, train)],
@@ -119,8 +155,34 @@ def read_table_data(
     )
 
 
+def _evidence(
+    labels: TableLabels, train: np.ndarray, rows: TableRows | None, words: list[str], cleaned: Cleaned | None
+) -> LabelEvidence:
+    if cleaned and not words:
+        blank = np.full(len(cleaned.table.cells), np.nan)
+        by_class = [cleaned.name_scores.get(name, blank)[train] for name in labels.classes]
+        scores = np.column_stack(by_class) if cleaned.name_scores else None
+    else:
+        scores = rows.name_scores(words or labels.classes, train) if rows else None
+    if words and scores is None:
+        log.warning(
+            "data.classes is not used. It needs a frozen encoder that reads text, and words for two classes."
+        )
+    return replace(
+        labels.evidence.of_rows(train),
+        name_scores=None if scores is None else torch.from_numpy(scores).float(),
+        descriptions=tuple(words),
+        embedding_widths=rows.embedding_widths if rows else None,
+    )
+
+
 def _choose_preprocessing(
-    inputs: RowInputs, encoder: str | None, reads_text: bool, reads_images: bool, begun: Preprocessing | None
+    inputs: RowInputs,
+    encoder: str | None,
+    reads_text: bool,
+    reads_images: bool,
+    device: str,
+    begun: Preprocessing | None,
 ) -> FeaturePipeline | RawTexts | Pixels:
     if reads_text:
         return raw_texts(inputs)
@@ -129,7 +191,7 @@ def _choose_preprocessing(
     # A run keeps the features that it began with, whatever the default encoder has since become.
     if isinstance(begun, FeaturePipeline) and begun.reads(inputs):
         return begun
-    return FeaturePipeline.choose(inputs, encoder, CONFIG_KEYS)
+    return FeaturePipeline.choose(inputs, encoder, CONFIG_KEYS, device)
 
 
 def _read_file(
@@ -139,6 +201,7 @@ def _read_file(
     encoding: str,
     sheet: str | None,
     split_column: str | Literal[False] | None,
+    labels_optional: bool,
 ) -> TableFile:
     table = read_table(
         path,
@@ -146,6 +209,7 @@ def _read_file(
         encoding,
         sheet=sheet if split is None or table_format(path) == "xlsx" else None,
         split_column=None if split else split_column,
+        labels_optional=labels_optional,
         option=CONFIG_KEYS,
     )
     require(len(table.cells), f"{path} has a header but no rows.")
@@ -164,9 +228,14 @@ def _choose_rows(
     """The rows that are used, and the label and the split of each."""
     usable = (labels.given != UNLABELLED) | (np.isin(labels.splits, [*scored]) & (labels.true != UNLABELLED))
     usable[list(unreadable)] = False
-    kept = np.flatnonzero(usable)
-    splits = draw_splits(
-        torch.from_numpy(labels.given[kept]), val_fraction, test_fraction, labels.splits[kept]
+    kept = np.flatnonzero(usable & ~labels.evidence.dropped)
+    # A check teaches, so its row is never drawn to score.
+    splits, drawn = (
+        labels.splits[kept],
+        (labels.evidence.checked[kept] == UNLABELLED) | (labels.splits[kept] != "train"),
+    )
+    splits[drawn] = draw_splits(
+        torch.from_numpy(labels.given[kept[drawn]]), val_fraction, test_fraction, splits[drawn]
     )
     targets = np.where(np.isin(splits, [*scored]), labels.true[kept], labels.given[kept])
     known = targets != UNLABELLED
@@ -176,7 +245,10 @@ def _choose_rows(
             f"No {split} row has a true label. Fill some in, or take it out of data.score_on_true_labels.",
         )
     if left_out := len(usable) - known.sum():
-        reasons = [f"Left out {left_out:,} rows that are unlabelled or unreadable.", *unreadable.values()]
+        reasons = [
+            f"Left out {left_out:,} rows that are unlabelled, unreadable or dropped.",
+            *dict.fromkeys(unreadable.values()),
+        ]
         log.warning("\n  ".join(reasons[:21]))
     return kept[known], targets[known], splits[known]
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from plc_lightning.data.datasets.table_evidence import RowEvidence, SpeltEvidence
 from plc_lightning.data.files.cells import as_text, find_column, listed, matching, visible
 from plc_lightning.data.files.classes import UNLABELLED, number_classes
 from plc_lightning.data.files.evidence.matching import class_finder
@@ -37,9 +38,10 @@ class TableLabels:
     given: np.ndarray
     true: np.ndarray
     splits: np.ndarray
+    evidence: RowEvidence
 
 
-def read_labels(files: Sequence[TableFile], true_column: str | None) -> TableLabels:
+def read_labels(files: Sequence[TableFile], true_column: str | None, spelt: SpeltEvidence) -> TableLabels:
     first = files[0]
     for file in files:
         require(
@@ -54,6 +56,7 @@ def read_labels(files: Sequence[TableFile], true_column: str | None) -> TableLab
         )
     text = pa.concat_arrays([file.table.labels for file in files])
     classes, given = number_classes(text, log.warning, CONFIG_KEYS)
+    classes, evidence = RowEvidence.of(spelt, classes, len(given))
     require(
         len(classes) > 1,
         f"{first.table.source} needs two or more classes in {first.table.label_column!r}, not {classes}.",
@@ -62,7 +65,10 @@ def read_labels(files: Sequence[TableFile], true_column: str | None) -> TableLab
         np.full_like(given, UNLABELLED) if true_column is None else _true_labels(files, true_column, classes)
     )
     splits = np.concatenate([file.splits for file in files])
-    return TableLabels(classes, given, true, splits)
+    # In a held-out split, a check only puts right the label that scores.
+    is_scored = (splits != "train") & (evidence.checked != UNLABELLED)
+    given = np.where(is_scored, evidence.checked, evidence.filled(given))
+    return TableLabels(classes, given, true, splits, evidence)
 
 
 def check_clean(labels: np.ndarray, true: np.ndarray, splits: np.ndarray, clean: Collection[str]) -> None:

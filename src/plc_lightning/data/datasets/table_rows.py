@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from plc_lightning.data.augment import IMAGENET_MEAN, IMAGENET_STD, BatchTransform
-from plc_lightning.data.features.pipeline import FeaturePipeline
+from plc_lightning.data.features.pipeline import EncodedRows, FeaturePipeline
 from plc_lightning.data.features.preprocessing import Pixels, RawTexts
 from plc_lightning.data.features.row_inputs import RowInputs
 from plc_lightning.data.files.labelled_table import LabelledTable
@@ -43,14 +43,21 @@ class TableRows:
         first: RowInputs,
         preprocessing: FeaturePipeline | RawTexts | Pixels,
         device: str,
+        embeddings: list[np.ndarray] | None = None,
     ) -> None:
-        self.preprocessing = preprocessing
+        """`embeddings` are those of the first table, if it has been encoded already."""
+        self.preprocessing, self._device = preprocessing, device
         if not isinstance(preprocessing, FeaturePipeline):
             first = preprocessing.find(tables[0])
         self._inputs = [first, *map(preprocessing.find, tables[1:])]
         log.warning(f"Training on {first}.")
         if isinstance(preprocessing, FeaturePipeline):
-            self._encoded = [preprocessing.encode(each, device) for each in self._inputs]
+            self._encoded = (
+                [] if embeddings is None else [EncodedRows(first, embeddings, [{}] * len(embeddings))]
+            )
+            self._encoded += [
+                preprocessing.encode(each, device) for each in self._inputs[len(self._encoded) :]
+            ]
             faults = [each.unreadable() for each in self._encoded]
         else:
             faults = [*map(preprocessing.unreadable, self._inputs)]
@@ -65,6 +72,20 @@ class TableRows:
         """To `rows` of the first file, unless the pipeline came fitted."""
         if isinstance(self.preprocessing, FeaturePipeline) and self.preprocessing.scaling is None:
             self.preprocessing = self.preprocessing.fit(self._encoded[0], rows)
+
+    @property
+    def embedding_widths(self) -> tuple[int, ...] | None:
+        if not isinstance(self.preprocessing, FeaturePipeline):
+            return None
+        return tuple(each.shape[1] for each in self._encoded[0].embeddings)
+
+    def name_scores(self, words: Sequence[str], rows: np.ndarray) -> np.ndarray | None:
+        """Of `rows` of the first file."""
+        if not isinstance(self.preprocessing, FeaturePipeline):
+            return None
+        return self.preprocessing.name_scores(
+            [each[rows] for each in self._encoded[0].embeddings], words, self._device
+        )
 
     def inputs(self, rows: np.ndarray) -> Tensor | ImageFiles:
         if isinstance(self.preprocessing, FeaturePipeline):

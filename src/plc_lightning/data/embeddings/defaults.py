@@ -3,11 +3,16 @@
 import logging
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 log = logging.getLogger(__name__)
 
 DEFAULT_IMAGE_ENCODER = "facebook/dinov2-small"
+#: Better, and over three times as slow. A CPU gets it for up to so many images.
+LARGER_IMAGE_ENCODER, FEW_IMAGES = "facebook/dinov2-base", 1_000
 DEFAULT_TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+#: The first knows topics and class names better, and the second tone and the form of a sentence.
+ENGLISH_TEXT_ENCODERS = f"{DEFAULT_TEXT_ENCODER}+intfloat/e5-small-v2"
 NGRAM_ENCODER = "char-ngrams"
 #: The model knows some 50 languages. Character n-grams serve for the others.
 MULTILINGUAL_TEXT_ENCODER = f"sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2+{NGRAM_ENCODER}"
@@ -22,8 +27,23 @@ ENGLISH_WORDS = frozenset(
 MIN_ENGLISH_SHARE = 0.03
 
 
+def default_image_encoder(images: int, on_cpu: bool) -> str:
+    return DEFAULT_IMAGE_ENCODER if on_cpu and images > FEW_IMAGES else LARGER_IMAGE_ENCODER
+
+
+def side_by_side(encoder: str | Path) -> list[str]:
+    """The text encoders that one name joins. N-grams count as part of the model before them.
+
+    >>> side_by_side("org/one+org/other+char-ngrams")
+    ['org/one', 'org/other+char-ngrams']
+    """
+    name = str(encoder)
+    is_folder = Path(name.removesuffix(f"+{NGRAM_ENCODER}")).expanduser().is_dir()
+    return [name] if is_folder else re.split(rf"\+(?!{NGRAM_ENCODER})", name)
+
+
 def default_text_encoder(texts: Sequence[str], option: str = "--encoder") -> str:
-    """The English encoder, unless the texts are plainly not English prose."""
+    """The English encoders, unless the texts are plainly not English prose."""
     sample = [text[:300] for text in texts[:: len(texts) // SAMPLE_TEXTS + 1] if text.strip()]
     words = re.findall(r"[^\W\d_]+", " ".join(sample).lower())
     letters = "".join(words)
@@ -32,7 +52,7 @@ def default_text_encoder(texts: Sequence[str], option: str = "--encoder") -> str
     # Product names and keywords have none of the small words, in any language.
     keywords = len(words) < 5 * len(sample)
     if not foreign_letters and (english or keywords):
-        return DEFAULT_TEXT_ENCODER
+        return ENGLISH_TEXT_ENCODERS
     log.info(
         "The text does not look like English prose, so a multilingual encoder and character n-grams are "
         f"used. To choose another, give {option}."

@@ -1,19 +1,22 @@
 """Frozen pretrained encoders. The library that owns a model pools its outputs and applies its prompt."""
 
 import re
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from plc_lightning.atomic import write_text
+from plc_lightning.data.embeddings.eight_bits import RowByRow, quantised
 from plc_lightning.data.embeddings.pretrained import Pretrained
-from plc_lightning.data.embeddings.shortcuts import has_fast_int8, quantise_
 from plc_lightning.errors import require
-from plc_lightning.models.precision import has_fast_bf16
+from plc_lightning.models.tracing import plain_tokenizer, write_graph
 
 _TEXT_MODULES = {"Transformer", "Pooling", "Normalize", "Dense", "StaticEmbedding"}
+_PROMPTS_FILE = "config_sentence_transformers.json"
 #: A CPU is fastest on a batch that stays in its caches.
 _CPU_TEXTS = 16
 #: DINOv2 takes any multiple of 14 pixels. Tiny images lose much accuracy below 154, and cost more above it.
@@ -25,8 +28,8 @@ _E5_NAME, _E5_PROMPT = re.compile(r"(?i)(^|[/_-])e5[_-](small|base|large)(?!.*in
 class ImageEncoder(Pretrained):
     """A timm or transformers vision model, or an image-text model such as SigLIP."""
 
-    def __init__(self, name: str | Path, device: str = "auto") -> None:
-        super().__init__(name, "images", ("transformers", "timm"), device)
+    def __init__(self, name: str | Path, device: str = "auto", fast: bool = False) -> None:
+        super().__init__(name, "images", ("transformers", "timm", "onnxruntime"), device)
         self._is_timm = "pretrained_cfg" in self._config
         self._is_dinov2 = self._config.get("model_type", "").startswith("dinov2")
         self.reads_text = {"text_config", "vision_config"} <= set(self._config)
@@ -40,6 +43,9 @@ class ImageEncoder(Pretrained):
         self._mean, self._std = (torch.tensor(values).view(-1, 1, 1) for values in (mean, std))
         if not (self._is_timm or self._is_dinov2):
             self.variant.append("pooled")  # A cache may hold these models' other outputs.
+        if fast and self._is_dinov2:
+            self._use_eight_bits()
+        self._sessions: dict[int, RowByRow] = {}
 
     def input_size(self, image_side: int) -> int:
         """The size to resize to, for images whose shorter side is typically `image_side`."""
@@ -51,19 +57,32 @@ class ImageEncoder(Pretrained):
 
     def __call__(self, images: Tensor) -> Tensor:
         """uint8 (batch, 3, size, size) → float32 (batch, dimensions) on the CPU."""
+        if self.has_eight_bits:
+            if (size := images.shape[-1]) not in self._sessions:
+                self._sessions[size] = RowByRow(self.eight_bit_graph(size))
+            return self._sessions[size](images.numpy())
         network = self.network
-        pixels = (images.to(self.device) / 255 - self._mean.to(self.device)) / self._std.to(self.device)
         with self._inference():
-            if self._is_timm:
-                output = network(pixels)
-            elif self.reads_text:
-                output = network.get_image_features(pixel_values=pixels)
-            else:
-                # A masked autoencoder shuffles its patches even when it hides none.
-                with torch.random.fork_rng(devices=[]):
-                    torch.default_generator.manual_seed(0)
-                    output = network(pixel_values=pixels)
-        return _pooled(output)
+            return self._features(network, images.to(self.device))
+
+    def write_graph(self, path: Path, size: int) -> None:
+        """In ONNX, from the `pixels` of one image, uint8 (1, 3, size, size), to its `features`."""
+        example = {"pixels": torch.zeros(1, 3, size, size, dtype=torch.uint8)}
+        write_graph(path, self.network, partial(self._features, self.network), example, "features", {})
+
+    def eight_bit_graph(self, size: int) -> Path:
+        return quantised(self._cached_file(f"-{size}px.onnx"), partial(self.write_graph, size=size))
+
+    def _features(self, network: Any, images: Tensor) -> Tensor:
+        pixels = (images / 255 - self._mean.to(self.device)) / self._std.to(self.device)
+        if self._is_timm:
+            return _pooled(network(pixels))
+        if self.reads_text:
+            return _pooled(network.get_image_features(pixel_values=pixels))
+        # A masked autoencoder shuffles its patches even when it hides none.
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            return _pooled(network(pixel_values=pixels))
 
     def encode_captions(self, texts: list[str]) -> Tensor:
         """→ float32 (batch, dimensions) on the CPU, in the space of the images. Needs `reads_text`."""
@@ -122,7 +141,7 @@ class TextEncoder(Pretrained):
     """A sentence-transformers model. Text past the model's own length limit is cut off."""
 
     def __init__(self, name: str | Path, device: str = "auto", fast: bool = False) -> None:
-        super().__init__(name, "text", ("sentence_transformers",), device)
+        super().__init__(name, "text", ("sentence_transformers", "onnxruntime"), device)
         require(
             not {"pretrained_cfg", "num_channels", "vision_config"} & set(self._config),
             f"{name} encodes images, not text. Give one such as sentence-transformers/all-MiniLM-L6-v2.",
@@ -133,42 +152,79 @@ class TextEncoder(Pretrained):
                 kind.startswith("sentence_transformers.") and kind.rpartition(".")[2] in _TEXT_MODULES,
                 f"{name} needs code of its own ({kind}), which is never run. Choose another encoder.",
             )
-        self._prompt = self._choose_prompt()
-        if self._prompt:
+        #: What goes before every text.
+        self.prompt = self._choose_prompt()
+        if self.prompt and not self._settings(_PROMPTS_FILE).get("default_prompt_name"):
             self.variant.append("prompted")
-        # Only for the kind of small model on which the cost was measured. A GPU has no need of it.
+        # Only for the kind of small model on which the cost was measured.
         small = self._config.get("model_type") == "bert" and self._config.get("hidden_size", 768) <= 384
-        if fast and small and self.device.type == "cpu" and has_fast_int8() and not has_fast_bf16("cpu"):
-            self.variant.append("int8")
+        if fast and small and self.fits_a_graph:
+            self._use_eight_bits()
+
+    @property
+    def fits_a_graph(self) -> bool:
+        """Whether its library does nothing but tokenise the prompted text and run the network on it."""
+        skips_prompt = self.prompt and not self._settings("1_Pooling/config.json").get("include_prompt", True)
+        lowers = self._settings("sentence_bert_config.json").get("do_lower_case")
+        return bool(self._config) and not (skips_prompt or lowers)
 
     def __call__(self, texts: list[str], batch_size: int | None = None) -> Tensor:
         """→ float32 (batch, dimensions) on the CPU."""
+        if self.has_eight_bits:
+            session, tokenizer = self._runtime
+            encoded = tokenizer.encode_batch([(self.prompt + text).strip() for text in texts])
+            return session(np.array(each.ids, np.int64) for each in encoded)
         network = self.network
         with self._inference():
             features = network.encode(
                 texts,
-                prompt=self._prompt,
+                prompt=self.prompt or None,
                 batch_size=batch_size or (_CPU_TEXTS if self.device.type == "cpu" else len(texts)),
                 convert_to_tensor=True,
                 show_progress_bar=False,
             )
         return features.float().cpu()
 
-    def _choose_prompt(self) -> str | None:
-        """None leaves it to the library, which applies the model's default prompt if it has one."""
-        settings = self._settings("config_sentence_transformers.json")
-        if settings.get("default_prompt_name"):
-            return None
+    def write_graph(self, path: Path) -> None:
+        """In ONNX, from the `tokens` of one text, int64 (1, length), to its `features`."""
+        first, *others = self.network
+
+        def features(tokens: Tensor) -> Tensor:
+            # Without a mask the network is faster, but pooling needs one.
+            outputs = first({"input_ids": tokens}) | {"attention_mask": torch.ones_like(tokens)}
+            for module in others:
+                outputs = module(outputs)
+            return outputs["sentence_embedding"]
+
+        example = {"tokens": torch.ones(1, 5, dtype=torch.int64)}
+        write_graph(path, self.network, features, example, "features", {1: "length"})
+
+    def eight_bit_graph(self) -> Path:
+        return quantised(self._cached_file(".onnx"), self.write_graph)
+
+    def tokenizer_file(self) -> Path:
+        """For the `tokenizers` library alone, which loads in a moment."""
+        if not (path := self._cached_file("-tokenizer.json")).exists():
+            write_text(path, plain_tokenizer(self.network.tokenizer, self.network.max_seq_length))
+        return path
+
+    @cached_property
+    def _runtime(self) -> tuple[RowByRow, Any]:
+        from tokenizers import Tokenizer
+
+        return RowByRow(self.eight_bit_graph()), Tokenizer.from_file(str(self.tokenizer_file()))
+
+    def _choose_prompt(self) -> str:
+        settings = self._settings(_PROMPTS_FILE)
+        if default := settings.get("default_prompt_name"):
+            return settings["prompts"][default]
         prompts = {name.lower(): text for name, text in (settings.get("prompts") or {}).items()}
         is_e5 = any(map(_E5_NAME.search, (self.name, self._config.get("_name_or_path", ""))))
-        return prompts.get("classification") or (_E5_PROMPT if is_e5 else prompts.get("document")) or None
+        return prompts.get("classification") or (_E5_PROMPT if is_e5 else prompts.get("document")) or ""
 
     @cached_property
     def network(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
         options = {"trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
-        network = self._load(lambda: SentenceTransformer(str(self.folder), device="cpu", **options).float())
-        if "int8" in self.variant:
-            quantise_(network)
-        return network
+        return self._load(lambda: SentenceTransformer(str(self.folder), device="cpu", **options).float())

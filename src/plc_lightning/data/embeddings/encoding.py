@@ -1,6 +1,6 @@
 """Turn images and text into features with a frozen encoder, once.
 
-`device` is as for `choose_device`. With `fast`, a small text encoder on a CPU uses 8-bit products.
+`device` is as for `choose_device`. With `fast`, DINOv2 and small text encoders use 8 bits, on the CPU.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,13 +24,15 @@ def encode_images(
     encoder: str | Path = DEFAULT_IMAGE_ENCODER,
     device: str = "auto",
     side: int | None = None,
+    *,
+    fast: bool = False,
 ) -> tuple[Tensor, dict[int, str]]:
     """Features (rows, dimensions), and by row number why an image could not be read. Those rows are zeros.
 
     The images' typical shorter side sets the size that they are encoded at. `side` stands in for it.
     """
     require(len(paths), "There are no images to encode.")
-    model = ImageEncoder(encoder, device)
+    model = ImageEncoder(encoder, device, fast)
     size = model.input_size(side or typical_side(paths))
     features, unreadable = encode_files(paths, model, size)
     require(len(unreadable) < len(paths), f"None of the {len(paths)} images can be read. {unreadable.get(0)}")
@@ -75,8 +77,8 @@ def encode_captions(texts: Sequence[str], encoder: str | Path, device: str = "au
 
 
 def encode_pixels(
-    images: Tensor, encoder: str | Path = DEFAULT_IMAGE_ENCODER, device: str = "auto"
+    images: Tensor, encoder: str | Path = DEFAULT_IMAGE_ENCODER, device: str = "auto", *, fast: bool = False
 ) -> Tensor:
     """Features (rows, dimensions) of uint8 images (rows, channels, height, width)."""
-    model = ImageEncoder(encoder, device)
+    model = ImageEncoder(encoder, device, fast)
     return encode_tensors(images, model, model.input_size(min(images.shape[2:])))

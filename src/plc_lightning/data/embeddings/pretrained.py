@@ -6,11 +6,13 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 
+from plc_lightning.data.cache import cache_folder
 from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.errors import InputError, require
 from plc_lightning.extras import require_extra
@@ -18,6 +20,7 @@ from plc_lightning.models.precision import has_fast_bf16
 
 log = logging.getLogger(__name__)
 
+_EIGHT_BITS = "onnx8"
 _MODEL_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 
 
@@ -32,7 +35,25 @@ class Pretrained:
         self._config = self._settings("config.json")
         #: A word for each way in which the features differ from those of the plain model.
         self.variant: list[str] = []
+        self._may_halve = True
 
+    def in_float32(self) -> Self:
+        """From now on without bfloat16, as an exported graph runs."""
+        self._may_halve = False
+        return self
+
+    @property
+    def has_eight_bits(self) -> bool:
+        return _EIGHT_BITS in self.variant
+
+    def _use_eight_bits(self) -> None:
+        self.variant.append(_EIGHT_BITS)
+        self.device = torch.device("cpu")
+
+    def _cached_file(self, ending: str) -> Path:
+        return cache_folder("graphs") / f"{self.cache_name()}{ending}"
+
+    @cached_property
     def fingerprint(self) -> str:
         """Of the weights and settings, wherever they lie."""
         digest = hashlib.sha256()
@@ -43,7 +64,7 @@ class Pretrained:
 
     def cache_name(self) -> str:
         """Features that were made in different ways never share one."""
-        return "-".join([self.fingerprint()[:32], *self.variant])
+        return "-".join([self.fingerprint[:32], *self.variant])
 
     def _settings(self, file_name: str) -> Any:
         path = self.folder / file_name
@@ -76,7 +97,7 @@ class Pretrained:
 
     @contextmanager
     def _inference(self) -> Iterator[None]:
-        halved = has_fast_bf16(self.device.type)
+        halved = self._may_halve and has_fast_bf16(self.device.type)
         with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16) if halved else nullcontext():
             yield
 

@@ -17,17 +17,19 @@ class ImageColumn:
     encoder: str
     #: The typical shorter side of the fitted images, which may set the encoder's input size.
     side: int
+    #: Whether the encoder may use 8-bit products. They then serve on every device, to keep features alike.
+    fast: bool = False
 
     @classmethod
-    def of(cls, column: str, paths: Sequence[str], encoder: str) -> Self:
+    def of(cls, column: str, paths: Sequence[str], encoder: str, fast: bool) -> Self:
         from plc_lightning.data.images import typical_side
 
-        return cls(column, encoder, typical_side(paths))
+        return cls(column, encoder, typical_side(paths), fast)
 
     def encode(self, paths: Sequence[str], device: str) -> tuple[np.ndarray, dict[int, str]]:
         from plc_lightning.data.embeddings.encoding import encode_images
 
-        features, faults = encode_images(paths, self.encoder, device, self.side)
+        features, faults = encode_images(paths, self.encoder, device, self.side, fast=self.fast)
         empty = {row: f"Row {row} has no path in {self.column!r}." for row in faults if not paths[row]}
         return features.numpy(), faults | empty
 
@@ -45,8 +47,8 @@ class ImageColumn:
 class TextColumn:
     column: str
     encoder: str
-    #: Whether the encoder may use 8-bit products, on a CPU that gains from them.
-    fast: bool = True
+    #: As for images.
+    fast: bool = False
 
     def encode(self, texts: Sequence[str], device: str) -> tuple[np.ndarray, dict[int, str]]:
         empty = {
@@ -58,3 +60,9 @@ class TextColumn:
         from plc_lightning.data.embeddings.encoding import encode_texts
 
         return encode_texts(names, self.encoder, device, fast=self.fast).numpy()
+
+
+def is_cpu(device: str) -> bool:
+    from plc_lightning.data.embeddings.devices import choose_device
+
+    return choose_device(device).type == "cpu"

@@ -1,15 +1,18 @@
 """The fitted steps from a table's rows to features. Cleaning, training and prediction all take them."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 
-from plc_lightning.data.embeddings.defaults import DEFAULT_IMAGE_ENCODER, default_text_encoder
+from plc_lightning.data.embeddings.class_names import score_class_names
+from plc_lightning.data.embeddings.defaults import default_image_encoder, default_text_encoder, side_by_side
 from plc_lightning.data.features.columns import CategoryColumn, NumberColumn, column_features
-from plc_lightning.data.features.encoded_columns import ImageColumn, TextColumn
+from plc_lightning.data.features.encoded_columns import ImageColumn, TextColumn, is_cpu
 from plc_lightning.data.features.row_inputs import RowInputs, find_inputs
 from plc_lightning.data.features.scaling import Scaling
 from plc_lightning.data.files.labelled_table import LabelledTable
@@ -21,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class EncodedRows:
-    """A table's inputs once the encoders have run. The lists have an item for each encoded column."""
+    """A table's inputs once the encoders have run. The lists have an item for each of the `media`."""
 
     inputs: RowInputs
     #: (rows, dimensions) float32.
@@ -54,6 +57,7 @@ class FeaturePipeline:
     """
 
     images: tuple[ImageColumn, ...] = ()
+    #: A column stands here once for each of its encoders.
     texts: tuple[TextColumn, ...] = ()
     numbers: tuple[NumberColumn, ...] = ()
     categories: tuple[CategoryColumn, ...] = ()
@@ -65,7 +69,11 @@ class FeaturePipeline:
 
     @classmethod
     def choose(
-        cls, inputs: RowInputs, encoder: str | Path | None = None, option: OptionNames = FLAGS
+        cls,
+        inputs: RowInputs,
+        encoder: str | Path | None = None,
+        option: OptionNames = FLAGS,
+        device: str = "auto",
     ) -> Self:
         """Not yet fitted. One name cannot serve both kinds, so beside images, text has the default."""
         require(
@@ -74,14 +82,16 @@ class FeaturePipeline:
             f"column with {option('image_column')} or {option('text_column')}.",
         )
         of_images, of_texts = (encoder, None) if inputs.images else (None, encoder)
+        fast = bool(inputs.media) and is_cpu(device)
         return cls(
             tuple(
-                ImageColumn.of(name, paths, str(of_images or DEFAULT_IMAGE_ENCODER))
+                ImageColumn.of(name, paths, str(of_images or default_image_encoder(len(paths), fast)), fast)
                 for name, paths in inputs.images.items()
             ),
             tuple(
-                TextColumn(name, str(of_texts or default_text_encoder(texts, option("encoder"))))
+                TextColumn(name, each, fast)
                 for name, texts in inputs.texts.items()
+                for each in side_by_side(of_texts or default_text_encoder(texts, option("encoder")))
             ),
             tuple(NumberColumn(name, numbers.notation) for name, numbers in inputs.numbers.items()),
             tuple(map(CategoryColumn, inputs.categories)),
@@ -93,24 +103,29 @@ class FeaturePipeline:
 
     @property
     def columns(self) -> list[str]:
-        return [each.column for kind in (self.media, self.numbers, self.categories) for each in kind]
+        return _names((*self.media, *self.numbers, *self.categories))
 
     def reads(self, inputs: RowInputs) -> bool:
         """Whether `inputs` are just the pipeline's columns, each of the kind that it expects."""
         own = (self.images, self.texts, self.numbers, self.categories)
         given = (inputs.images, inputs.texts, inputs.numbers, inputs.categories)
-        return [[each.column for each in kind] for kind in own] == [[*kind] for kind in given]
+        return [*map(_names, own)] == [[*kind] for kind in given]
 
     def find(self, table: LabelledTable) -> RowInputs:
         """The same inputs in another table."""
-        images, texts = [each.column for each in self.images], [each.column for each in self.texts]
         notations = {each.column: each.notation for each in self.numbers}
-        return find_inputs(table, images, texts, notations, [each.column for each in self.categories])
+        return find_inputs(table, _names(self.images), _names(self.texts), notations, _names(self.categories))
+
+    def find_unencoded(self, table: LabelledTable) -> RowInputs:
+        """As `find`, for a table whose images are encoded already, and need not be there."""
+        inputs = replace(self, images=()).find(table)
+        return replace(inputs, images={name: [""] * len(table.cells) for name in _names(self.images)})
 
     def encode(self, inputs: RowInputs, device: str) -> EncodedRows:
         """The slow step. It goes through the cache, and needs no fit."""
-        cells = [*inputs.images.values(), *inputs.texts.values()]
-        encoded = [medium.encode(each, device) for medium, each in zip(self.media, cells, strict=True)]
+        # By place: another table may spell a column's name otherwise.
+        cells = dict(zip(_names(self.media), [*inputs.images.values(), *inputs.texts.values()], strict=True))
+        encoded = [medium.encode(cells[medium.column], device) for medium in self.media]
         return EncodedRows(inputs, [features for features, _ in encoded], [gaps for _, gaps in encoded])
 
     def fit(self, encoded: EncodedRows, rows: np.ndarray) -> Self:
@@ -145,6 +160,18 @@ class FeaturePipeline:
         embeddings, columns = self.blocks(encoded)
         return self.scaling.apply_(np.hstack(embeddings if columns is None else [*embeddings, columns]))
 
+    def name_scores(
+        self, embeddings: Sequence[np.ndarray], words: Sequence[str], device: str
+    ) -> np.ndarray | None:
+        """(rows, classes): how well each row matches each class's words, on average over the encoders."""
+        found = [
+            score_class_names(features, words, partial(medium.encode_names, device=device))
+            for medium, features in zip(self.media, embeddings, strict=False)
+        ]
+        # Encoders' cosines differ in their spread.
+        scores = [each / (np.nanstd(each - each.mean(0)) + 1e-9) for each in found if each is not None]
+        return np.mean(scores, axis=0) if scores else None
+
     def warn_of_unknown_values(self, inputs: RowInputs) -> None:
         """Of gaps and categories that the fit never saw. Such rows still get features."""
 
@@ -167,3 +194,7 @@ class FeaturePipeline:
                 "a value that no training row has",
                 "It counts as none of the known ones",
             )
+
+
+def _names(columns: Sequence[ImageColumn | TextColumn | NumberColumn | CategoryColumn]) -> list[str]:
+    return [*dict.fromkeys(each.column for each in columns)]

@@ -10,7 +10,7 @@ from torch import Tensor
 from plc_lightning.data.augment import BatchTransform
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.row_inputs import RowInputs, find_inputs
-from plc_lightning.data.features.scaling import Scaling
+from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.data.images import (
     ImageFiles,
@@ -20,19 +20,6 @@ from plc_lightning.data.images import (
     unreadable_headers,
 )
 from plc_lightning.data.record import DataRecord
-
-
-@dataclass(frozen=True)
-class StoredFeatures:
-    """The rows of the user's own `.npy` file."""
-
-    width: int
-    scaling: Scaling = Scaling()  # noqa: RUF009 (frozen)
-    kind: Literal["stored_features"] = "stored_features"
-
-    @property
-    def columns(self) -> list[str]:
-        return []
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from plc_lightning.cleaning.estimator.estimate import estimate_labels
-from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
+from plc_lightning.cleaning.estimator.progressive import correct_progressively
+from plc_lightning.correction.model.estimate import estimate_labels
+from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
 
 
 def clusters(sizes, width=8, distance=5.0, seed=0):
@@ -23,7 +24,8 @@ def spoil(true, rate):
 def judge(features, given, checked=None):
     checked = torch.full_like(given, -1) if checked is None else checked
     classes = int(given.maximum(checked).max()) + 1
-    found = estimate_labels(Evidence(classes, given.numpy(), checked.numpy(), (features.numpy(),)))
+    evidence = Evidence(classes, given.numpy(), checked.numpy(), (features.numpy(),))
+    found = estimate_labels(evidence, progressive=correct_progressively)
     names = ("suggested", "confidence", "label_quality", "judged")
     return SimpleNamespace(**{name: torch.from_numpy(getattr(found, name)) for name in names})
 
@@ -56,7 +58,10 @@ def test_confidence_is_the_chance_of_being_right():
     verdict = judge(features, spoil(true, 0.3))
     right = verdict.suggested == true
     assert share(right) == pytest.approx(share(verdict.confidence), abs=0.08)
-    least_sure, middling, surest = (share(right[rows]) for rows in verdict.confidence.argsort().chunk(3))
+    thirds = verdict.confidence.argsort().chunk(3)
+    for rows in thirds:
+        assert share(right[rows]) == pytest.approx(share(verdict.confidence[rows]), abs=0.08)
+    least_sure, middling, surest = (share(right[rows]) for rows in thirds)
     assert least_sure < 0.8 < 0.93 < middling < surest
 
 

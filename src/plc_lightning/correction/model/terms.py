@@ -7,8 +7,8 @@ from torch import Tensor
 
 from plc_lightning.correction.ridge import Scorer
 
-#: The term that was fitted to PLC's labels.
-CORRECTED = "corrected"
+#: The terms that were fitted to PLC's labels, and to those of the model itself.
+CORRECTED, REFITTED = "corrected", "refitted"
 MAX_CANDIDATES = 20
 CHUNK_ROWS, CHUNK_VALUES = 8192, 1 << 21
 #: A margin is the lead of a row's best class over its next. This quantile of them is the unit of scores.
@@ -28,6 +28,15 @@ class Terms:
         """(rows, candidates, names)"""
         parts = [self.scores[name][:, :, None] for name in names]
         return torch.cat([torch.empty(*self.classes.shape, 0), *parts], dim=2)
+
+    def best(self, scores: Tensor) -> Tensor:
+        """(rows,) the class with the highest of these (rows, candidates) scores."""
+        return self.classes.gather(1, scores.argmax(1, keepdim=True))[:, 0]
+
+    def with_term(self, name: str, scorer: Scorer, num_classes: int) -> "Terms":
+        parts = split_rows(len(self.classes), num_classes)
+        scores = torch.cat([scorer(part).float().gather(1, self.classes[part]) for part in parts])
+        return Terms(self.classes, self.scores | {name: in_margins(scores)})
 
 
 def gather_terms(scorers: dict[str, Scorer], votes: Tensor, rows: int, num_classes: int) -> Terms:

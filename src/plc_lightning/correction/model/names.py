@@ -4,13 +4,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from plc_lightning.cleaning.estimator.terms import Terms
 from plc_lightning.correction.minimiser import gaussian_penalty, minimise
+from plc_lightning.correction.model.settings import Settings
+from plc_lightning.correction.model.terms import Terms
 from plc_lightning.correction.neighbours import neighbour_mean
 from plc_lightning.correction.space import NEAR
 
 CLUSTERING_STEPS = 3
-FITTED_VOTES, WEIGHT_PRIOR = 6000, 3.0
+FITTED_VOTES = 6000
 
 
 def centred(cosines: Tensor) -> Tensor:
@@ -18,7 +19,7 @@ def centred(cosines: Tensor) -> Tensor:
     return (cosines - cosines.nanmean(0)).nan_to_num()
 
 
-def second_opinion(terms: Terms, votes: Tensor, scores: Tensor, num_classes: int) -> Tensor:
+def second_opinion(terms: Terms, votes: Tensor, scores: Tensor, settings: Settings) -> Tensor:
     """(rows, candidates) log-odds from the names alone, to be added to those of the other `scores`.
 
     Beside classifiers of the labels the names get little weight, as those also learn the labeller's habits.
@@ -29,18 +30,22 @@ def second_opinion(terms: Terms, votes: Tensor, scores: Tensor, num_classes: int
         return torch.zeros_like(scores)
     rows, labels = votes[:FITTED_VOTES, 0], votes[:FITTED_VOTES, 2]
     place = (terms.classes[rows] == labels[:, None]).byte().argmax(1)
-    prior = (labels.bincount(minlength=num_classes) + 1).log()[terms.classes[rows]]
+    prior = (labels.bincount(minlength=int(terms.classes.max()) + 1) + 1).log()[terms.classes[rows]]
 
     def loss(weights: Tensor) -> Tensor:
         misfit = F.cross_entropy(stacked[rows] @ weights + prior, place)
-        return misfit + gaussian_penalty(weights, WEIGHT_PRIOR) / len(rows)
+        return misfit + gaussian_penalty(weights, settings.names_prior) / len(rows)
 
     def skill(logits: Tensor) -> Tensor:
         right, by_chance = ((each.argmax(1) == place).float().mean() for each in (logits, prior))
         return (right - by_chance).clamp(min=1e-6)
 
     opinion = stacked @ minimise(loss, weights=torch.zeros(stacked.shape[2]))["weights"].clamp(min=0)
-    return opinion * (skill(opinion[rows] + prior) / skill(scores[rows])).clamp(max=1)
+    opinion *= (skill(opinion[rows] + prior) / skill(scores[rows])).clamp(max=1)
+    # What the other scores say already must not count twice.
+    said = scores - scores.mean(1, keepdim=True)
+    said -= said.mean(0)
+    return opinion - said * (opinion * said).sum() / (said.square().sum() + 1e-9)
 
 
 def named_clusters(name_scores: Tensor, points: Tensor, neighbours: Tensor) -> Tensor:

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from plc_lightning.cleaning.estimator import sources
-from plc_lightning.cleaning.estimator.estimate import estimate_labels
-from plc_lightning.cleaning.estimator.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
+from plc_lightning.cleaning.estimator.progressive import correct_progressively
 from plc_lightning.correction.graph import graph_of_features
+from plc_lightning.correction.model import sources
+from plc_lightning.correction.model.estimate import estimate_labels
+from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
 
 
 def blobs(rows=300, classes=3, width=8, distance=5.0, wrong=0.2, seed=0):
@@ -32,7 +33,7 @@ def checking(evidence, true, rows):
 def scored():
     features, true, given = blobs(450)
     evidence = Evidence(3, given, columns=features)
-    return evidence, true, estimate_labels(evidence)
+    return evidence, true, estimate_labels(evidence, progressive=correct_progressively)
 
 
 @pytest.mark.parametrize("term", ["plc", "linear", "kernel", "neighbours", "forest"])
@@ -46,7 +47,7 @@ def test_each_classifier_alone_corrects_the_labels(scored, term):
 def test_a_further_round_trains_nothing_and_gives_the_same_answer(scored, monkeypatch):
     evidence, true, found = scored
     evidence = checking(evidence, true, range(30))
-    anew = estimate_labels(evidence)
+    anew = estimate_labels(evidence, progressive=correct_progressively)
     monkeypatch.setattr(sources, "gather_terms", None)
     np.testing.assert_allclose(estimate_labels(evidence, earlier=found.reusable).confidence, anew.confidence)
 

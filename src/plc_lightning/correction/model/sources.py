@@ -1,6 +1,6 @@
-"""Score every row by each source of evidence. This is the slow part, and no check changes it."""
+"""Score every row by each source of evidence. None sees the row's own label, or any check."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,20 +8,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from plc_lightning.cleaning.estimator import forest, names
-from plc_lightning.cleaning.estimator.evidence import Evidence
-from plc_lightning.cleaning.estimator.rows import Rows
-from plc_lightning.cleaning.estimator.terms import CORRECTED, Terms, gather_terms
-from plc_lightning.cleaning.estimator.weights import feature_weights
 from plc_lightning.correction import space
 from plc_lightning.correction.graph import NEIGHBOURS, Graph
+from plc_lightning.correction.model import forest, names
+from plc_lightning.correction.model.evidence import Evidence
+from plc_lightning.correction.model.joint_fit import JointFit
+from plc_lightning.correction.model.noise import posterior_of
+from plc_lightning.correction.model.rows import Rows
+from plc_lightning.correction.model.settings import Settings
+from plc_lightning.correction.model.terms import CORRECTED, REFITTED, Terms, gather_terms, split_rows
+from plc_lightning.correction.model.weights import feature_weights
 from plc_lightning.correction.neighbours import nearest_rows, neighbour_votes
 from plc_lightning.correction.ridge import Ridge, Scorer, kernel_features
 
-#: On fewer rows PLC adds nothing to the other terms, and loading Lightning would double the wait.
-MIN_PLC_ROWS = 400
-#: Columns get a wide kernel and a narrow one: their classes take more shapes than those of embeddings.
-COLUMN_SHARPNESSES, EMBEDDING_SHARPNESSES = (1.0, 4.0), (1.0,)
+#: PLC on (points, neighbours, labels, classes, seed): its corrected labels, and out-of-fold scores.
+Progressive = Callable[[Tensor, Tensor, Tensor, int, int], tuple[Tensor, Scorer]]
 MIN_PROBABILITY = 1e-6
 
 
@@ -45,32 +46,57 @@ class Sources:
         return cls(Terms(tensors["classes"].long(), scores), tensors["weights"], tensors["neighbours"].long())
 
 
-def score_sources(evidence: Evidence, rows: Rows, blocks: space.Blocks, seed: int) -> Sources:
+def score_sources(
+    evidence: Evidence,
+    rows: Rows,
+    blocks: space.Blocks,
+    progressive: Progressive | None,
+    seed: int,
+    settings: Settings,
+) -> tuple[Sources, JointFit]:
     classes, labels = evidence.num_classes, rows.labels[: rows.labelled]
     scorers: dict[str, Scorer] = {}
     weights, neighbours, importance = torch.empty(0), torch.empty(rows.distinct, 0, dtype=torch.long), None
+    ridges: dict[str, Ridge] = {}
+
+    def refitted(mended: Tensor) -> Scorer:
+        linear, kernel = (ridge.fit(mended, classes) for ridge in [*ridges.values()][:2])
+        return lambda part: linear(part) + 2 * kernel(part)
+
     if blocks.all and len(labels.unique()) > 1:
         if blocks.columns is not None and classes <= forest.MAX_CLASSES:
             votes, importance = forest.grow_forest(blocks.columns, labels, classes, seed)
             scorers["forest"] = votes.__getitem__
-        weights = feature_weights(blocks, labels, classes, importance)
+        weights = feature_weights(blocks, labels, classes, importance, settings)
         points = space.joined(blocks.all, weights)
         is_even = len(blocks.all) == 1 and bool((weights == 1).all())
         neighbours = _nearest_labelled(points, rows, evidence.neighbours if is_even else None)
         smooth = space.smoothed(points, neighbours)
-        sharpnesses = EMBEDDING_SHARPNESSES if blocks.columns is None else COLUMN_SHARPNESSES
-        scorers |= _classifiers(points, smooth, neighbours, labels, classes, sharpnesses, seed)
+        ridges["linear"] = Ridge(points, len(labels))
+        for each in settings.embedding_sharpnesses if blocks.columns is None else settings.column_sharpnesses:
+            ridges[f"kernel {each:g}"] = Ridge(kernel_features(smooth, each), len(labels))
+        scorers |= {name: ridge.fit(labels, classes) for name, ridge in ridges.items()}
+        scorers |= _neighbours_votes(neighbours, labels, classes)
+        if len(labels) >= settings.min_plc_rows:
+            if progressive:
+                corrected, scorers["plc"] = progressive(smooth, neighbours, labels, classes, seed)
+            else:
+                corrected = _self_taught(smooth, labels, classes, settings.self_teaching_rounds)
+            scorers[CORRECTED] = refitted(corrected)
         if evidence.name_scores is not None:
             cosines = names.centred(rows.take(evidence.name_scores, rows.distinct).float())
             centres = names.named_clusters(cosines, smooth, neighbours)
-            scorers |= {
-                "names": cosines.__getitem__,
-                "names' clusters": lambda part: smooth[part] @ centres.T,
-            }
+            scorers["names"] = cosines.__getitem__
+            scorers["names' clusters"] = lambda part: smooth[part] @ centres.T
     scorers = {name: _for_copies(scorer, rows) for name, scorer in scorers.items()}
     if evidence.probs is not None:
         scorers["probs"] = rows.take(evidence.probs).float().clamp_(min=MIN_PROBABILITY).log_().__getitem__
-    return Sources(gather_terms(scorers, rows.votes, len(rows.order), classes), weights, neighbours)
+    terms = gather_terms(scorers, rows.votes, len(rows.order), classes)
+    fit = JointFit(terms, rows, settings)
+    for _ in range(settings.refits if ridges else 0):
+        mended = terms.best(posterior_of(terms, fit, rows, settings).log_probs)
+        terms = terms.with_term(REFITTED, _for_copies(refitted(mended[: len(labels)]), rows), classes)
+    return Sources(terms, weights, neighbours), fit
 
 
 def _nearest_labelled(points: Tensor, rows: Rows, known: np.ndarray | None) -> Tensor:
@@ -83,30 +109,22 @@ def _nearest_labelled(points: Tensor, rows: Rows, known: np.ndarray | None) -> T
     return torch.from_numpy(Graph.measured(points.numpy(), found.numpy()).indices)
 
 
-def _classifiers(
-    points: Tensor,
-    smooth: Tensor,
-    neighbours: Tensor,
-    labels: Tensor,
-    classes: int,
-    sharpnesses: Collection[float],
-    seed: int,
-) -> dict[str, Scorer]:
-    """None of them sees the label of the row that it scores."""
-    ridges = {"linear": Ridge(points, len(labels))}
-    ridges |= {f"kernel {each:g}": Ridge(kernel_features(smooth, each), len(labels)) for each in sharpnesses}
-    scorers = {name: ridge.fit(labels, classes) for name, ridge in ridges.items()}
-    for name, count in (("neighbours near", space.NEAR), ("neighbours far", NEIGHBOURS)):
-        # Among nearly all the other rows, a row's own class is merely the one that is a vote short.
-        if len(labels) > 2 * count:
-            scorers[name] = partial(_votes, labels, neighbours[:, :count], classes)
-    if len(labels) >= MIN_PLC_ROWS:
-        from plc_lightning.cleaning.estimator.progressive import correct_progressively
+def _self_taught(points: Tensor, labels: Tensor, classes: int, rounds: int) -> Tensor:
+    """In place of PLC's labels, for a callback, which cannot start a training of its own."""
+    ridge = Ridge(points.clone(), len(labels))
+    for _ in range(rounds):
+        scorer = ridge.fit(labels, classes)
+        labels = torch.cat([scorer(part).argmax(1) for part in split_rows(len(labels), classes)])
+    return labels
 
-        corrected, scorers["plc"] = correct_progressively(smooth, neighbours, labels, classes, seed)
-        linear, kernel = (ridge.fit(corrected, classes) for ridge in [*ridges.values()][:2])
-        scorers[CORRECTED] = lambda part: linear(part) + 2 * kernel(part)
-    return scorers
+
+def _neighbours_votes(neighbours: Tensor, labels: Tensor, classes: int) -> dict[str, Scorer]:
+    return {
+        name: partial(_votes, labels, neighbours[:, :count], classes)
+        for name, count in (("neighbours near", space.NEAR), ("neighbours far", NEIGHBOURS))
+        # Among nearly all the other rows, a row's own class is merely the one that is a vote short.
+        if len(labels) > 2 * count
+    }
 
 
 def _votes(labels: Tensor, neighbours: Tensor, classes: int, part: Tensor) -> Tensor:

@@ -32,6 +32,8 @@ class Evidence:
     votes: np.ndarray | None = None
     #: (N,) copies of a row share a number. Rows with equal features count as copies in any case.
     copies: np.ndarray | None = None
+    #: (N,) bool: validation and test rows. They are judged, but their labels and checks teach nothing.
+    held_out: np.ndarray | None = None
     #: (N, K) each row's nearest rows, with all kinds of features weighing the same. It spares a search.
     neighbours: np.ndarray | None = None
 
@@ -51,7 +53,7 @@ class Estimate:
     #: float64, the probability that the given label is right. NaN with neither label nor vote.
     #: With votes alone, that their majority is.
     label_quality: np.ndarray
-    #: False for the rows of a class with fewer than MIN_CLASS_ROWS rows.
+    #: False for the rows of a class with fewer than MIN_CLASS_ROWS rows, unless the label seems a slip.
     judged: np.ndarray
     #: The unchecked rows whose check would teach most, best first. At most a few hundred.
     most_informative: np.ndarray
@@ -62,7 +64,12 @@ class Estimate:
     neighbours: np.ndarray
     #: (A, C, C) for each annotator, the expected number of votes by true class and vote.
     annotator_counts: np.ndarray | None = None
-    #: Classes that are large enough, but that the features say nothing about. Their rows keep their labels.
+    #: Classes that are large enough, but that the features say nothing about.
     unrecognised: list[int] = field(default_factory=list)
+    #: Classes that only checks name, and that no other row was given, as their checks do not lie together.
+    scattered: list[int] = field(default_factory=list)
+    #: (N, K) each: a row's candidate classes, and their probabilities.
+    candidates: np.ndarray | None = None
+    probs: np.ndarray | None = None
     #: Slow results that no check changes. Passed back as `earlier`, they spare a further round the training.
     reusable: dict[str, np.ndarray] = field(default_factory=dict)

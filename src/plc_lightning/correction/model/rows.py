@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from plc_lightning.cleaning.estimator.evidence import MIN_CLASS_ROWS, Evidence
 from plc_lightning.correction.equal_rows import (
     as_pairs,
     equal_features,
     first_equal,
     linked_groups,
 )
+from plc_lightning.correction.model.evidence import MIN_CLASS_ROWS, Evidence
 from plc_lightning.correction.space import Blocks
 from plc_lightning.correction.votes import majority
 
@@ -52,15 +52,28 @@ class Rows(RowOrder):
 
     def __init__(self, evidence: Evidence, seed: int) -> None:
         votes, count = _all_votes(evidence), len(evidence.given)
-        super().__init__(evidence, np.bincount(votes[:, 0], minlength=count) > 0, seed)
+        has_label, held_out = np.bincount(votes[:, 0], minlength=count) > 0, evidence.held_out
+        if held_out is None or held_out[has_label].all():
+            held_out = np.zeros(count, bool)
+        super().__init__(evidence, has_label & ~held_out, seed)
+        #: (rows,) bool
+        self.held_out = self.take(held_out)
         placed = torch.from_numpy(votes)
         placed[:, 0] = self.places[placed[:, 0]]
         #: (votes, 3) sorted by place: place, annotator, class.
         self.votes = placed[placed[:, 0].argsort(stable=True)]
+        #: (votes,) the votes on one row add up to 1.
+        self.vote_weights = 1 / self.votes[:, 0].bincount()[self.votes[:, 0]]
+        #: (votes,) bool: those that are learnt from.
+        self.teaches = self.votes[:, 0] < self.labelled
+        #: (classes,) the votes for each, on rows that are not held out.
+        self.sizes = self.votes[~self.held_out[self.votes[:, 0]], 2].bincount(minlength=evidence.num_classes)
         #: (rows,) the majority of the votes, or -1.
         self.labels = torch.from_numpy(majority(self.votes.numpy(), count))
         #: (rows,) one of many copies with scattered labels, such as a placeholder. Its features say nothing.
-        self.blank = _scattered(self.original, self.labels, evidence.num_classes)
+        self.blank = _scattered(
+            self.original, self.labels.masked_fill(self.held_out, -1), evidence.num_classes
+        )
 
 
 def _all_votes(evidence: Evidence) -> np.ndarray:

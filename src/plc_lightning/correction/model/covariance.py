@@ -6,15 +6,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from plc_lightning.cleaning.estimator.rows import Rows
-from plc_lightning.cleaning.estimator.terms import Terms
 from plc_lightning.correction import space
+from plc_lightning.correction.model.rows import Rows
+from plc_lightning.correction.model.settings import Settings
+from plc_lightning.correction.model.terms import Terms
 from plc_lightning.correction.neighbours import neighbour_mean, principal_axes
 from plc_lightning.correction.ridge import Ridge
 
-CLUSTER_WIDTH, CLUSTER_HOPS, CLUSTER_SHARPNESS = 48, 4, 0.6
-#: The variance that all rows share, and that is shared by rows alike in label, cluster, features and scores.
-SHARED, BY_LABEL, BY_CLUSTER, BY_FEATURES, BY_SCORES = 0.3, 0.3, 2.0, 1.0, 0.7
+CLUSTER_WIDTH = 48
 RIDGE_ROWS = 20_000
 OFFERED_ROWS, CONSIDERED_ROWS = 200, 1500
 
@@ -22,9 +21,13 @@ OFFERED_ROWS, CONSIDERED_ROWS = 200, 1500
 class Covariance:
     """The covariance of a Gaussian process over the rows. `points` are those of the distinct rows."""
 
-    def __init__(self, points: Tensor | None, neighbours: Tensor, terms: Terms, rows: Rows, classes: int):
+    def __init__(
+        self, points: Tensor | None, neighbours: Tensor, terms: Terms, rows: Rows, settings: Settings
+    ):
+        self._settings, classes = settings, len(rows.sizes)
         self._points, self._neighbours, self.labels = points, neighbours, rows.labels
         self.original, self.num_classes = rows.original, classes
+        self._learnt_from = rows.labelled if rows.held_out.any() else rows.distinct
         scores = terms.scores.get("linear", terms.scores.get("probs"))
         # With candidates, a column does not stand for one class.
         is_whole = scores is not None and scores.shape[1] == classes
@@ -37,27 +40,33 @@ class Covariance:
 
     def between(self, rows: Tensor, others: Tensor) -> Tensor:
         """(rows, others)"""
-        covariance = SHARED + BY_LABEL * (self.labels[rows, None] == self.labels[others])
+        settings = self._settings
+        covariance = settings.shared + settings.by_label * (self.labels[rows, None] == self.labels[others])
         if self._scores is not None:
-            covariance += BY_SCORES * self._scores[rows] @ self._scores[others].T
+            covariance += settings.by_scores * self._scores[rows] @ self._scores[others].T
         if self._points is not None:
-            rows, others = self.original[rows], self.original[others]
-            covariance += BY_FEATURES * self._points[rows] @ self._points[others].T
-            distances = torch.cdist(self._clusters[rows], self._clusters[others])
-            covariance += BY_CLUSTER * torch.exp(-CLUSTER_SHARPNESS * distances.square())
+            points, other_points = (self._points[self.original[each]] for each in (rows, others))
+            covariance += settings.by_features * points @ other_points.T
+            covariance += settings.by_cluster * (-settings.cluster_sharpness * self.apart(rows, others)).exp()
         return covariance
+
+    def apart(self, rows: Tensor, others: Tensor) -> Tensor:
+        """(rows, others) squared distances, with each cluster drawn together. All 0 without features."""
+        if self._points is None:
+            return torch.zeros(len(rows), len(others))
+        return torch.cdist(*(self._clusters[self.original[each]] for each in (rows, others))).square_()
 
     @cached_property
     def ridge(self) -> Ridge | None:
-        return None if self._points is None else Ridge(self._smooth, min(len(self._smooth), RIDGE_ROWS))
+        return None if self._points is None else Ridge(self._smooth, min(self._learnt_from, RIDGE_ROWS))
 
-    def most_informative(self, is_checked: Tensor) -> Tensor:
-        """Unchecked rows, each the one whose check would take away most of the variance that is left.
+    def most_informative(self, is_checked: Tensor, is_closed: Tensor) -> Tensor:
+        """Open rows, each the one whose check would take away most of the variance that is left.
 
         These rows stand for many others, doubtful or not: a consistent mistake looks like the truth.
         """
         known = is_checked.nonzero()[:OFFERED_ROWS, 0]
-        open_rows = (~is_checked).nonzero()[:CONSIDERED_ROWS, 0]
+        open_rows = (~is_closed).nonzero()[:CONSIDERED_ROWS, 0]
         rows = torch.cat([known, open_rows])
         covariance = self.between(rows, rows)
         picked = torch.zeros(0, dtype=torch.long)
@@ -70,10 +79,9 @@ class Covariance:
         return rows[picked[len(known) :]]
 
     def _drawn_together(self) -> Tensor:
-        """Averaging over neighbours again and again draws each cluster together, so a few checks cover it."""
         is_wide = self._smooth.shape[1] > CLUSTER_WIDTH
         points = self._smooth @ principal_axes(self._smooth, CLUSTER_WIDTH) if is_wide else self._smooth
-        for _ in range(CLUSTER_HOPS):
+        for _ in range(self._settings.cluster_hops):
             points = neighbour_mean(points, self._neighbours[:, : space.NEAR])
         return F.normalize(points) if is_wide else points
 

@@ -1,0 +1,2 @@
+# @package recipe
+label_model: ${on_frozen_features:}

@@ -1,0 +1,38 @@
+"""Scores that show a rare class, where accuracy hides it."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class ClassCounts(NamedTuple):
+    """(classes,) each: rows that are predicted rightly, that have the label, and that are predicted as it.
+
+    >>> counts = ClassCounts.of(torch.tensor([0, 0, 0, 0]), torch.tensor([0, 0, 0, 1]), 3)
+    >>> round(counts.macro_f1, 3), counts.recalls
+    (0.429, [1.0, 0.0, None])
+    """
+
+    right: Tensor
+    labelled: Tensor
+    predicted: Tensor
+
+    @classmethod
+    def of(cls, predicted: Tensor, labels: Tensor, num_classes: int) -> "ClassCounts":
+        def count(classes: Tensor, chosen: Tensor) -> Tensor:
+            # Unlike bincount, this does not wait for the device.
+            return classes.new_zeros(num_classes).index_add_(0, classes, chosen.long())
+
+        every = torch.ones_like(labels)
+        return cls(count(labels, predicted == labels), count(labels, every), count(predicted, every))
+
+    @property
+    def macro_f1(self) -> float:
+        """The mean over the classes that some row has."""
+        return float((2 * self.right / (self.labelled + self.predicted))[self.labelled > 0].mean())
+
+    @property
+    def recalls(self) -> list[float | None]:
+        pairs = zip(self.right.tolist(), self.labelled.tolist(), strict=True)
+        return [round(right / rows, 7) if rows else None for right, rows in pairs]
