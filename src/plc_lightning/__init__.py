@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from plc_lightning.cleaning.classifier import CleaningClassifier
     from plc_lightning.cleaning.clean import clean_labels
+    from plc_lightning.cleaning.comparison.compare import compare_models
     from plc_lightning.correction.rules import correct_labels
     from plc_lightning.data.loading.batches import Batch
     from plc_lightning.data.record import DataRecord, Split
@@ -26,6 +28,7 @@ __all__ = [
     "Augmentation",
     "Batch",
     "Classifier",
+    "CleaningClassifier",
     "CorrectionWarning",
     "DataRecord",
     "LabelCorrection",
@@ -39,6 +42,7 @@ __all__ = [
     "RowMemory",
     "Split",
     "clean_labels",
+    "compare_models",
     "correct_labels",
     "load_network",
     "predict",
@@ -63,6 +67,8 @@ _MODULES = {
     "LabelCorrection": "training.correction",
     "NoisyLabelDataModule": "training.datamodule",
     "clean_labels": "cleaning.clean",
+    "CleaningClassifier": "cleaning.classifier",
+    "compare_models": "cleaning.comparison.compare",
     "correct_labels": "correction.rules",
     "load_network": "predicting.trained",
     "predict": "predicting.predictions",

@@ -1,0 +1,1 @@
+"""Whether cleaning made a model better."""

@@ -1,0 +1,107 @@
+"""Two models' predictions of the same reference rows, as figures and as text."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+
+from plc_lightning.correction.class_counts import ClassCounts
+
+RESAMPLES = 1000
+#: Of the normal distribution, for a 95% interval.
+Z = 1.96
+
+
+@dataclass(frozen=True)
+class Change:
+    """Shares from 0 to 1. `low` and `high` bound the paired difference, with 95% confidence."""
+
+    given: float
+    corrected: float
+    difference: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Recall:
+    label: str
+    rows: int
+    given: float
+    corrected: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Of one model that is trained twice: on the `given` labels, and on the `corrected` ones."""
+
+    scored_on: str
+    rows: int
+    accuracy: Change
+    macro_f1: Change
+    #: Of each class that a reference row has.
+    recalls: list[Recall]
+
+    @classmethod
+    def of(
+        cls, scored_on: str, classes: list[str], true: np.ndarray, given: np.ndarray, corrected: np.ndarray
+    ) -> Self:
+        """The arrays are (rows,): the right classes, and each model's."""
+
+        def counts(rows: np.ndarray) -> list[ClassCounts]:
+            labels = torch.from_numpy(true[rows])
+            return [
+                ClassCounts.of(torch.from_numpy(each[rows]), labels, len(classes))
+                for each in (given, corrected)
+            ]
+
+        count, random = len(true), np.random.default_rng(0)
+        before, after = counts(np.arange(count))
+        resampled = (counts(random.integers(count, size=count)) for _ in range(RESAMPLES))
+        low, high = np.quantile(
+            [new.macro_f1 - old.macro_f1 for old, new in resampled], [0.025, 0.975]
+        ).tolist()
+        macro_f1 = Change(before.macro_f1, after.macro_f1, after.macro_f1 - before.macro_f1, low, high)
+        by_class = zip(classes, before.labelled.tolist(), before.recalls, after.recalls, strict=True)
+        recalls = [Recall(name, rows, old or 0, new or 0) for name, rows, old, new in by_class if rows]
+        return cls(scored_on, count, _accuracy(given == true, corrected == true), macro_f1, recalls)
+
+    @property
+    def verdict(self) -> str:
+        change = self.accuracy
+        if change.low > 0 or change.high < 0:
+            found = f"Cleaning made the model {'better' if change.low > 0 else 'worse'}"
+        else:
+            found = "These rows do not show whether cleaning made the model better"
+        return f"{found}: {_points(change)} points of accuracy, on {self.rows:,} rows."
+
+    def __str__(self) -> str:
+        lines = [("", "Given labels", "Corrected", "Difference (95% interval)")]
+        for name, each in (("Accuracy", self.accuracy), ("Macro-F1", self.macro_f1)):
+            lines.append((name, f"{each.given:.1%}", f"{each.corrected:.1%}", _points(each)))
+        for recall in self.recalls:
+            name, gain = f"Recall of {recall.label!r} ({recall.rows:,} rows)", recall.corrected - recall.given
+            lines.append((name, f"{recall.given:.1%}", f"{recall.corrected:.1%}", f"{100 * gain:+.1f}"))
+        width = max(len(line[0]) for line in lines)
+        table = [f"{name:<{width}}  {old:>12}  {new:>9}  {change}" for name, old, new, change in lines]
+        model = (
+            "Both models are logistic regressions on the cleaner's features, each tuned on its own labels."
+        )
+        return "\n".join([self.verdict, "", *table, "", model, f"They were scored on {self.scored_on}."])
+
+
+def _accuracy(was_right: np.ndarray, is_right: np.ndarray) -> Change:
+    """Agresti and Min's interval for paired shares: half a row is added to each of the four outcomes."""
+    gained, lost = (
+        float((first & ~second).sum()) + 0.5
+        for first, second in ((is_right, was_right), (was_right, is_right))
+    )
+    rows = len(was_right) + 2
+    centre, error = (gained - lost) / rows, (gained + lost - (gained - lost) ** 2 / rows) ** 0.5 / rows
+    before, after = float(was_right.mean()), float(is_right.mean())
+    return Change(before, after, after - before, max(-1, centre - Z * error), min(1, centre + Z * error))
+
+
+def _points(change: Change) -> str:
+    return f"{100 * change.difference:+.1f} ({100 * change.low:+.1f} to {100 * change.high:+.1f})"
