@@ -10,7 +10,7 @@ PROJECT ?= plc-lightning
 CPU_WHEELS ?= https://download.pytorch.org/whl/cpu
 TORCH_FOR_CPU = $(if $(filter 1,$(CPU)),$(BIN)/python -m pip install 'torch<2.15' torchvision --index-url $(CPU_WHEELS))
 
-.PHONY: help install demo test test-all lint reproduce-table dashboard gpu-check bench bench-cleaning bench-faults bench-encoders
+.PHONY: help install demo test test-all lint reproduce-table dashboard gpu-check bench bench-cleaning bench-training bench-faults bench-encoders
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -50,6 +50,9 @@ bench: .venv/.everything ## Time each fast path beside its baseline. ARGS names 
 
 bench-cleaning: .venv/.everything ## Score plc-clean beside cleanlab
 	$(BIN)/python experiments/cleaning/benchmark.py $(ARGS)
+
+bench-training: .venv/.everything ## Train on real noise, with and without checks, beside tuned baselines
+	$(BIN)/python experiments/training/benchmark.py $(ARGS)
 
 bench-faults: .venv/.everything ## Score copies, outliers, overlaps and tags beside cleanlab. ARGS names some
 	$(BIN)/python experiments/faults/benchmark.py $(ARGS)
