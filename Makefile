@@ -57,7 +57,7 @@ bench-training: .venv/.everything ## Train on real noise, with and without check
 bench-faults: .venv/.everything ## Score copies, outliers, overlaps and tags beside cleanlab. ARGS names some
 	$(BIN)/python experiments/faults/benchmark.py $(ARGS)
 
-bench-encoders: .venv/.everything ## Encoders' speed and accuracy. ARGS names some of speed, shortcuts, choice
+bench-encoders: .venv/.everything ## Encoders' speed and accuracy. ARGS names some of speed, shortcuts, english, choice
 	PYTHONPATH=experiments/faults $(BIN)/python experiments/encoders/benchmark.py $(ARGS)
 
 $(BIN)/python:

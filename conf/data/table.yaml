@@ -15,9 +15,9 @@ split_column: null  # holds train, val or test; null guesses, and false says tha
 val_path: null  # or give a split as a file of its own
 test_path: null
 # Of the training rows, where you give no such split. It is 0 for a cleaning folder, and with checks or votes
-# unless some labels are declared right: wrong labels would favour the model that learnt their errors.
-val_fraction: ${unless_labels_are_doubted:0.1}
-test_fraction: ${unless_labels_are_doubted:0.1}
+# unless the split is declared right: wrong labels would favour the model that learnt their errors.
+val_fraction: ${unless_labels_are_doubted:val,0.1}
+test_fraction: ${unless_labels_are_doubted:test,0.1}
 trusted: null  # checked labels, as for plc-clean --trusted
 votes: null  # annotators' labels, as for --votes
 classes: null  # words for the classes, as for --classes

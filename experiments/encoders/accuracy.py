@@ -5,18 +5,23 @@ from collections.abc import Iterator
 from time import process_time
 
 import numpy as np
-from public_sets import DATA, real_noise, with_wrong_labels
+import torch
+from public_sets import DATA, images, real_noise, with_wrong_labels
 from sklearn.preprocessing import normalize
 
 from plc_lightning.correction.model.estimate import estimate_labels
 from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
 from plc_lightning.correction.space import Blocks
 from plc_lightning.data.embeddings.defaults import (
+    DEFAULT_IMAGE_ENCODER,
     DEFAULT_TEXT_ENCODER,
+    ENGLISH_TEXT_ENCODERS,
+    LARGER_IMAGE_ENCODER,
     MULTILINGUAL_TEXT_ENCODER,
     NGRAM_ENCODER,
+    side_by_side,
 )
-from plc_lightning.data.embeddings.encoding import encode_texts
+from plc_lightning.data.embeddings.encoding import encode_pixels, encode_texts
 
 DRAWS = 3
 TEXT_ENCODERS = (
@@ -38,14 +43,41 @@ def text_shortcuts() -> dict:
     return _beside("agnews", plain, fast, np.unique(frame.true_label, return_inverse=True)[1])
 
 
+def image_shortcuts(rows: int = 1_000) -> Iterator[dict]:
+    """The larger encoder stands beside the exact features of the smaller one."""
+    pictures, classes = (each[:rows] for each in images("cifar10-test"))
+    pixels, classes = torch.from_numpy(np.array(pictures)).permute(0, 3, 1, 2), np.array(classes)
+    plain = encode_pixels(pixels).numpy()
+    for encoder in (DEFAULT_IMAGE_ENCODER, LARGER_IMAGE_ENCODER):
+        yield _beside(
+            f"CIFAR-10, {encoder}", plain, encode_pixels(pixels, encoder, fast=True).numpy(), classes
+        )
+
+
+def english_choice(rows: int = 3_000) -> Iterator[dict]:
+    encoders = side_by_side(ENGLISH_TEXT_ENCODERS)
+    for name in ("agnews", "polarity", "trec", "sms", "chemprot"):
+        frame = real_noise(name)[:rows]
+        features = [
+            encode_texts(frame.text.str.strip().tolist(), each, fast=True).numpy() for each in encoders
+        ]
+        classes = np.unique(frame.true_label, return_inverse=True)[1]
+        alone = {
+            encoder: _classified([each], classes) for encoder, each in zip(encoders, features, strict=True)
+        }
+        yield {"set": name, **alone, "both": _classified(features, classes)}
+
+
 def _beside(name: str, plain: np.ndarray, fast: np.ndarray, classes: np.ndarray) -> dict:
     before, after = (_labels_right(features, classes) for features in (plain, fast))
     return {
         "set": name,
         "rows": len(classes),
-        "cosine": float((normalize(plain) * normalize(fast)).sum(1).mean()),
-        "classified, plain": _classified(plain, classes),
-        "classified, fast": _classified(fast, classes),
+        "cosine": float((normalize(plain) * normalize(fast)).sum(1).mean())
+        if plain.shape == fast.shape
+        else np.nan,
+        "classified, plain": _classified([plain], classes),
+        "classified, fast": _classified([fast], classes),
         "labels right, plain": 100 * before.mean(),
         "labels right, fast": 100 * after.mean(),
         "standard error of the difference": 100 * (after - before).std() / len(classes) ** 0.5,
@@ -72,7 +104,7 @@ def text_choice(rows: int = 400) -> Iterator[dict]:
         start = process_time()
         features = np.split(encode_texts(texts, encoder, fast=True).numpy(), len(sets))
         seconds = process_time() - start
-        scores = {name: _classified(part, sets[name][1]) for name, part in zip(sets, features, strict=True)}
+        scores = {name: _classified([part], sets[name][1]) for name, part in zip(sets, features, strict=True)}
         yield {"encoder": encoder, **scores, "seconds, less what was cached": seconds}
 
 
@@ -86,9 +118,9 @@ def _sayings(language: str, files: tuple[str, ...], rows: int) -> tuple[list[str
     return texts, np.arange(len(texts)) // (rows // len(files))
 
 
-def _classified(features: np.ndarray, classes: np.ndarray) -> float:
+def _classified(features: list[np.ndarray], classes: np.ndarray) -> float:
     """The leave-one-out accuracy of ridge regression on the true classes, in percent."""
-    points = Blocks.of([features], None).evenly().numpy()
+    points = Blocks.of(features, None).evenly().numpy()
     targets = np.eye(classes.max() + 1, dtype=np.float32)[classes]
     targets -= targets.mean(0)
     solved = np.linalg.solve(points.T @ points + np.eye(points.shape[1], dtype=np.float32), points.T).T

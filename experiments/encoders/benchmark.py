@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
-from accuracy import text_choice, text_shortcuts
+from accuracy import english_choice, image_shortcuts, text_choice, text_shortcuts
 from speed import image_speed, text_speed
 
 PARTS = {
     "choice": text_choice,
+    "english": english_choice,
     "speed": lambda: [*text_speed(400, 1), *image_speed(32, 64, 1), *image_speed(1024, 32, 1)],
-    "shortcuts": lambda: [text_shortcuts()],
+    "shortcuts": lambda: [text_shortcuts(), *image_shortcuts()],
 }
 
 if __name__ == "__main__":

@@ -28,9 +28,10 @@ def text_speed(rows: int = 400, turns: int = 2) -> list[dict]:
 
 
 def image_speed(side: int, rows: int, turns: int = 2) -> list[dict]:
-    pixels = torch.zeros(1, 3, 154, 154, dtype=torch.uint8)
-    plain = _loaded(ImageEncoder(DEFAULT_IMAGE_ENCODER, "cpu"), pixels)
+    plain, fast = (ImageEncoder(DEFAULT_IMAGE_ENCODER, "cpu", each) for each in (False, True))
     size = plain.input_size(side)
+    for each in (plain, fast):
+        _loaded(each, torch.zeros(1, 3, size, size, dtype=torch.uint8))
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{row}.jpg") for row in range(rows)]
         for path, picture in zip(paths, images("cifar10-test")[0], strict=False):
@@ -42,14 +43,14 @@ def image_speed(side: int, rows: int, turns: int = 2) -> list[dict]:
                 with torch.no_grad():
                     plain.network(pixel_values=pixels / 255)
 
-        ways = {"usual": usual, "ours": lambda: encode_files(paths, plain, size)}
+        ways = {"usual": usual, "ours": lambda: encode_files(paths, fast, size)}
         return _in_turns(f"JPEGs of {side} px", rows, ways, turns)
 
 
 def _loaded(model, first_batch):
-    """Both ways hash and load the weights once a job, which is not a cost of each row."""
+    """Both ways hash, convert and load the weights once, which is not a cost of each row."""
     model(first_batch)
-    model.fingerprint = mock.Mock(return_value=model.fingerprint())
+    model.cache_name()
     return model
 
 

@@ -12,7 +12,7 @@ import rdata
 from sklearn import datasets
 from torchvision.datasets import CIFAR10, FashionMNIST
 
-from plc_lightning.data.embeddings.defaults import default_text_encoder
+from plc_lightning.data.embeddings.defaults import default_text_encoder, side_by_side
 from plc_lightning.data.embeddings.encoding import encode_texts
 
 DATA = Path(os.environ.get("PLC_DATA", "data"))
@@ -67,7 +67,7 @@ def load(name: str, limit: int = 10_000) -> Rows:
         features = frame.drop(columns=["id", "label", "true_label"]).to_numpy(np.float32)
     else:
         texts = frame.text.tolist()
-        features = encode_texts(texts, default_text_encoder(texts), fast=True).numpy()
+        features = encode_texts(texts, side_by_side(default_text_encoder(texts))[0], fast=True).numpy()
     return Rows(features, _numbered(frame.true_label)).take(slice(limit))
 
 

@@ -63,3 +63,14 @@ def test_it_takes_what_its_estimator_takes():
         assert (model.labels_ == true).mean() > 0.96
         assert model.label_quality_[y != true].mean() < 0.2
         assert hasattr(model, "predict_proba") == hasattr(estimator, "predict_proba")
+
+
+def test_checks_are_read_as_the_labels_are_spelt_and_typed(caplog):
+    X, true, y = noisy()
+    names, is_checked = np.array(["cat", "dog", "fox"]), np.arange(150) < 30
+    model = CleaningClassifier().fit(X, y, trusted=np.where(is_checked, true, np.nan))
+    assert model.classes_.tolist() == [0, 1, 2] and model.predict(X).dtype == y.dtype
+    model.fit(X, names[y], trusted=["elephant", *np.char.title(names[true[1:30]]), *[None] * 120])
+    assert model.classes_.tolist() == ["cat", "dog", "elephant", "fox"] and "'elephant'" in caplog.text
+    with pytest.raises(InputError, match="not of the type of the labels"):
+        model.fit(X, names[y], trusted=true)

@@ -70,7 +70,7 @@ def test_other_rows_or_the_test_split_can_score(capsys):
 
 def test_without_right_labels_it_says_how_to_get_some():
     clean_labels(habit_table(60)[0], out="out")
-    with pytest.raises(InputError, match="Check the audit's 100 rows"):
+    with pytest.raises(InputError, match="Check the audit's 60 rows"):
         compare_models("out")
     with pytest.raises(InputError, match="no test split"):
         compare_models("out", test_split=True)

@@ -60,6 +60,11 @@ def test_a_checked_row_is_never_drawn_to_score_and_wrong_labels_select_no_epoch(
     assert result(train(*CHECKED, *fractions))["selection"] == "last epoch"
 
 
+def test_only_a_split_that_is_declared_right_is_drawn_by_default():
+    data = settings(*CHECKED, "data.clean=[test]")["data"]
+    assert (data["val_fraction"], data["test_fraction"]) == (0, 0.1)
+
+
 def test_a_check_in_the_user_s_test_split_scores_and_teaches_nothing(table):
     frame, true = table
     frame.assign(split=np.where(frame.index < 20, "test", "train")).to_csv("s.csv", index=False)
@@ -70,7 +75,7 @@ def test_a_check_in_the_user_s_test_split_scores_and_teaches_nothing(table):
 
 @pytest.mark.parametrize(
     ("lines", "message"),
-    [("r1,ash\nr999,elm", "'r999'"), ("r1,ash\nr1,elm", "two labels")],
+    [("r1,ash\nr999,elm", "'r999'"), ("r1,ash\nr1,elm", "two labels"), ("r1,0\nr2,1", "No checked label")],
 )
 def test_a_bad_file_of_checks_is_refused_before_training(lines, message):
     Path("bad.csv").write_text(f"id,label\n{lines}\n")
@@ -79,12 +84,13 @@ def test_a_bad_file_of_checks_is_refused_before_training(lines, message):
     assert not Path("runs").exists()
 
 
-def test_checks_drop_rows_label_unlabelled_ones_and_add_classes(table):
+def test_checks_drop_rows_label_unlabelled_ones_and_add_classes(table, caplog):
     table[0].assign(label=table[0].label.mask(table[0].index == 1)).to_csv("u.csv", index=False)
     Path("more.csv").write_text("id,label,action\nr0,,drop\nr1,Elm,\nr2,fir,\n")
     found = record("data=table", "data.path=u.csv", "data.trusted=more.csv")
     assert found.train_names[:2] == ["r1", "r2"] and found.classes == (*NAMES, "fir")
     assert found.evidence.checked[:3].tolist() == [1, 4, -1]
+    assert "cannot be learnt" not in caplog.text
 
 
 def test_votes_stand_in_for_a_label_column(table):

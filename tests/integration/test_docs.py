@@ -47,3 +47,9 @@ def test_every_link_leads_to_a_file_and_a_heading():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_the_scikit_learn_example(capsys):
+    ((_, code),) = blocks("better-model.md", "With scikit-learn")
+    exec(code, {})
+    assert 14 <= int(capsys.readouterr().out.split()[0]) <= 20

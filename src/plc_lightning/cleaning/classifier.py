@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from plc_lightning.cleaning.clean import clean_labels
 from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE, MIN_CLASS_ROWS
-from plc_lightning.data.files.cells import distinct_names, name_key
+from plc_lightning.data.files.cells import distinct_names, listed, name_key
+from plc_lightning.data.files.evidence.matching import class_finder
 from plc_lightning.errors import require
 
 #: A wider sparse matrix, such as counts of words, is cleaned by this many of its components.
@@ -72,13 +73,11 @@ class CleaningClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             trusted is None or (not isinstance(trusted, Mapping) and len(trusted) == len(y)),
             f"trusted needs an item for each of the {len(y):,} rows: its checked label, or None.",
         )
-        checks = pd.Series([] if trusted is None else list(trusted), dtype=object).dropna()
-        known = np.concatenate([y, np.array(checks.tolist())]) if len(checks) else y
-        classes, numbers = np.unique(known, return_inverse=True)
-        require(not len(checks) or np.isin(classes, y).any(), "trusted and y must hold labels of one type.")
-        given, checked = numbers[: len(y)], pd.DataFrame({"row": checks.index, "label": numbers[len(y) :]})
-        corrected, self.label_quality_ = self._clean(rows, given, checked)
-        self.labels_ = classes[corrected]
+        classes, given = np.unique(y, return_inverse=True)
+        values, checked = _with_checks(classes.tolist(), [] if trusted is None else list(trusted))
+        corrected, self.label_quality_ = self._clean(rows, [*map(str, values)], given, checked)
+        # A new class may have a longer name than the type of `y` holds.
+        self.labels_ = np.array(values, dtype=None if y.dtype.kind == "U" else y.dtype)[corrected]
         self.estimator_ = clone(self._unfitted).fit(X, self.labels_, **fit_params)
         self.classes_ = self.estimator_.classes_
         return self
@@ -117,11 +116,13 @@ class CleaningClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             return pd.DataFrame({"text": list(X)})
         return validate_data(self, X, accept_sparse="csr", ensure_all_finite="allow-nan")
 
-    def _clean(self, rows: Any, given: np.ndarray, checked: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    def _clean(
+        self, rows: Any, names: list[str], given: np.ndarray, checked: dict[int, int]
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The corrected class numbers, and the quality of the given ones."""
         if (np.bincount(given) >= MIN_CLASS_ROWS).sum() < 2:
             corrected = given.copy()
-            corrected[checked.row.to_numpy(int)] = checked.label
+            corrected[list(checked)] = list(checked.values())
             return corrected, (corrected == given).astype(float)
         seed, features = int(check_random_state(self.random_state).randint(2**31)), None
         if sparse.issparse(rows):
@@ -140,15 +141,36 @@ class CleaningClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             )
         # Our two columns must not take the name of one of the user's.
         key, column = distinct_names(["plc_row_id", "plc_label"], map(name_key, map(str, rows.columns)))
+        checks = pd.DataFrame({key: list(checked), column: [names[each] for each in checked.values()]})
         table = clean_labels(
             rows.assign(**{key: range(len(rows))}),
-            given,
+            [names[each] for each in given],
             label_column=column,
             features=features,
             ignore_columns=[key],
-            trusted=checked.set_axis([key, column], axis=1) if len(checked) else None,
+            trusted=checks if checked else None,
             min_confidence=self.min_confidence,
             change_test_rows=True,
             seed=seed,
         )
-        return table.corrected_label.to_numpy(int), table.label_quality.to_numpy(float)
+        return pd.Index(names).get_indexer(pd.Index(table.corrected_label)), table.label_quality.to_numpy(
+            float
+        )
+
+
+def _with_checks(classes: list[Any], trusted: list[Any]) -> tuple[list[Any], dict[int, int]]:
+    """The classes, with any that only a check names, and by row the checked class's number."""
+    find, checked = class_finder([*map(str, classes)]), {}
+    for row, label in enumerate(trusted):
+        if pd.isna(label) or label == "":
+            continue
+        number = classes.index(label) if label in classes else find(str(label))
+        if number is None:
+            require(
+                isinstance(label, str) == isinstance(classes[0], str),
+                f"trusted has {label!r}, which is not of the type of the labels in y: {listed(classes)}.",
+            )
+            number = len(classes)
+            classes = [*classes, type(classes[0])(label)]
+        checked[row] = number
+    return classes, checked

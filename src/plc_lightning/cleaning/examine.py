@@ -136,11 +136,14 @@ def _find_faults(job: Job, stored: StoredEvidence) -> tuple[Faults, StoredEviden
     from plc_lightning.correction.graph import graph_of_features
 
     rows, labels, splits = stored.rows, job.labels, job.source.table.splits
-    embeddings, columns, classes = (
-        stored.evidence.embeddings,
-        stored.evidence.columns,
-        labels.as_classes(labels.given),
-    )
+    columns, classes = stored.evidence.columns, labels.as_classes(labels.given)
+    # One encoder a column, the first: the second of the English pair puts all texts close together.
+    names = [each.column for each in job.pipeline.media]
+    embeddings = [
+        each
+        for place, each in enumerate(stored.evidence.embeddings)
+        if not names or names.index(names[place]) == place
+    ]
     graph = graph_of_features(embeddings, columns)
     texts, images = (
         [[cells[row] for row in rows] for cells in each.values()]

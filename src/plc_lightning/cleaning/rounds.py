@@ -70,7 +70,7 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
         )
     if unrecognised := [labels.names[each] for each in found.unrecognised]:
         tell(
-            f"The features hardly tell {listed(unrecognised)} from the other classes, so those labels go "
+            f"The features hardly tell {listed(unrecognised)} from any other class, so those labels go "
             "unchecked, and their confidence means little. Try other columns, another encoder, or more rows."
         )
     if found.judged.mean() < 0.5:

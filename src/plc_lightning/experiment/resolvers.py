@@ -35,10 +35,18 @@ def has_evidence(data: Mapping[Any, Any]) -> bool:
     return bool(data.get("trusted") or data.get("votes")) or _is_cleaned(data)
 
 
-def unless_labels_are_doubted(fraction: float, *, _root_: DictConfig) -> float:
+def unless_labels_are_doubted(split: str, fraction: float, *, _root_: DictConfig) -> float:
     data = _root_.data
-    knows_right_labels = (data.score_on_true_labels or data.clean) and not _is_cleaned(data)
-    return fraction if knows_right_labels or not has_evidence(data) else 0
+    if not has_evidence(data):
+        return fraction
+    from plc_lightning.data.datasets.holdout import named_splits  # Late, for --help.
+
+    declared: list[Any] = [
+        OmegaConf.to_container(each) if OmegaConf.is_list(each) else each
+        for each in (data.score_on_true_labels, data.clean)
+    ]
+    is_right = any(split in named_splits(each, "A list of splits") for each in declared)
+    return fraction if is_right and not _is_cleaned(data) else 0
 
 
 def _is_cleaned(data: Mapping[Any, Any]) -> bool:

@@ -124,7 +124,8 @@ def summarise(result: dict[str, Any]) -> str:
             f"{result['test_acc_selected']:.2%} at the selected one{caveat}"
         )
     if result["label_acc_given"] is None:
-        parts.append(f"{result['labels_corrected']:,} labels corrected")
+        checks = f" in all, with {result['checked_rows']:,} checks" if result.get("checked_rows") else ""
+        parts.append(f"{result['labels_corrected']:,} labels corrected{checks}")
     else:
         parts.append(
             f"labels right {result['label_acc_given']:.2%} -> {result['label_acc_final']:.2%} "

@@ -68,9 +68,10 @@ def compare_models(
         parts = [sample[fold::FOLDS] for fold in range(min(FOLDS, len(sample)))]
         scored_on = "the audit's rows, each by models and corrections that were made without it"
     else:
+        size = min(SUGGESTED_SAMPLE, len(outcome.audit_order))
         raise InputError(
-            f"{path} has no rows whose labels are known to be right. Check the audit's {SUGGESTED_SAMPLE} "
-            f"rows on its review page (the first {SMALLEST_SAMPLE} at least), and give them to plc-clean "
+            f"{path} has no rows whose labels are known to be right. Check the audit's {size} "
+            f"rows on its review page (at least {min(size, SMALLEST_SAMPLE)}), and give them to plc-clean "
             "with --trusted. Or give other rows with --test FILE, or the folder's own with --test-split."
         )
     parts = [rows for each in parts if len(rows := np.intersect1d(each, stored.rows))]
@@ -110,6 +111,9 @@ def _both(outcome: Outcome, stored: StoredEvidence, new: np.ndarray) -> np.ndarr
     trains = np.ones(len(features), bool) if split is None else split[stored.rows] == "train"
     if (first := equal_features([np.vstack([new, features])])) is not None:
         trains &= first[len(new) :] >= len(new)
+    require(
+        trains.any(), "Every training row equals a row that scores. Score on other rows than were cleaned."
+    )
     width = sum(each.shape[1] for each in stored.evidence.embeddings)
     scaling = Scaling.fit(features[trains, :width]) if width else Scaling()
     features, new, predicted = scaling.apply_(features), scaling.apply_(new.copy()), []
@@ -136,7 +140,11 @@ def _on_other_rows(
         )
     column = cleaned.table.label_column
     is_images = isinstance(test, Path) and test.is_dir() and not is_table_folder(test)
-    table = read_image_folder(Path(str(test)), column) if is_images else read_table(test, [column], encoding)
+    table = (
+        read_image_folder(Path(str(test)), column)
+        if is_images
+        else read_table(test, [column], encoding, f"Put the right labels in a column {column!r}.")
+    )
     require(table.tags is None, f"{table.source} has lists of tags. Give one label a row.")
     spelt = table.labels.to_pylist()
     classes, numbers = number_labels(

@@ -95,7 +95,8 @@ def named_splits(value: SplitNames, key: str) -> set[str]:
 
 def declared_clean(record: DataRecord, splits: Collection[str]) -> DataRecord:
     """The record, with the labels of `splits` counting as right. Warns of classes with no training row."""
-    trained = set(record.train.labels.tolist())
+    known = (record.train.labels, record.evidence.checked, record.evidence.cleaned)
+    trained = {label for labels in known if labels is not None for label in labels.unique().tolist()}
     if unseen := [name for number, name in enumerate(record.classes) if number not in trained]:
         log.warning(f"No training row has these classes, so they cannot be learnt: {listed(unseen)}.")
     return replace(

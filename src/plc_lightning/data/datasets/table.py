@@ -31,7 +31,7 @@ from plc_lightning.data.files.arrays import as_path
 from plc_lightning.data.files.cells import as_text
 from plc_lightning.data.files.classes import UNLABELLED
 from plc_lightning.data.files.evidence.descriptions import read_descriptions
-from plc_lightning.data.files.formats.tables import read_table, table_format
+from plc_lightning.data.files.formats.tables import is_table_folder, read_table, table_format
 from plc_lightning.data.files.keys import best_key
 from plc_lightning.data.files.options import CONFIG_KEYS
 from plc_lightning.data.record import DataRecord
@@ -143,11 +143,11 @@ def read_table_data(
         best_key(table, next(iter(inputs.images), None)),
         rows.preprocessing if rows else record.preprocessing,
     )
+    record = replace(record, evidence=_evidence(labels, train, rows, words, _cleaned))
     return replace(
         declared_clean(record, clean_splits),
         transform=fitted.transform if isinstance(fitted, Pixels) else None,
         preprocessing=fitted,
-        evidence=_evidence(labels, train, rows, words, _cleaned),
         key_column=key or "row",
         label_column=table.label_column,
         train_names=as_text(table.cells[key]).take(train).to_pylist() if key else [*map(str, train)],
@@ -203,6 +203,10 @@ def _read_file(
     split_column: str | Literal[False] | None,
     labels_optional: bool,
 ) -> TableFile:
+    require(
+        not path.is_dir() or is_table_folder(path),
+        f"{path} is no table, and plc-clean did not write it. For a folder of images, give data=folder.",
+    )
     table = read_table(
         path,
         [label_column],

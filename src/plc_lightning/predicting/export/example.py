@@ -23,7 +23,8 @@ def write_example(folder: Path, form: dict[str, Any], preprocessing: Preprocessi
         "numpy": True,
         "onnxruntime>=1.20": True,
         "pillow>=11": form["image_columns"],
-        "tokenizers": "tokens" in form or any("graph" in each for each in texts),
+        # Its version 1 has another interface.
+        "tokenizers>=0.20,<1": "tokens" in form or any("graph" in each for each in texts),
         "scikit-learn": any(each["ngrams"] for each in texts),
     }
     (folder / "requirements.txt").write_text("".join(f"{name}\n" for name in needed if needed[name]))
