@@ -23,7 +23,7 @@ def scripted(monkeypatch):
 
     def estimate_labels(evidence, *, seed=0, earlier=None, progressive=None):
         calls.append((evidence, earlier))
-        given, checked, votes = evidence.given, evidence.checked, evidence.votes
+        given, votes = evidence.given, evidence.votes
         classes, labels = evidence.num_classes, given.copy()
         features = evidence.embeddings[0] if evidence.embeddings else evidence.columns
         counts = None
@@ -47,7 +47,6 @@ def scripted(monkeypatch):
             confidence=confidence,
             label_quality=np.where(labels >= 0, quality, np.nan),
             judged=(given < 0) | (sizes[given] > 1),
-            most_informative=np.flatnonzero(checked < 0)[:200],
             held_out_suggested=suggested,
             held_out_confidence=confidence,
             neighbours=np.empty((len(given), 0), int),

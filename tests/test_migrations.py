@@ -188,7 +188,7 @@ def test_the_stored_names_of_the_findings_parts_are_those_of_their_format():
     stored = {
         name: " ".join(each.name for each in fields(part)) for name, part in findings_file.PARTS.items()
     }
-    shared = "names given checked dropped confidence quality judged most_informative"
+    shared = "names given checked dropped confidence quality judged"
     assert (findings_file.FORMAT_VERSION, stored) == (
         3,
         {

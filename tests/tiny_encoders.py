@@ -35,3 +35,7 @@ def write_text_encoder(folder):
     (folder / "vocab.txt").write_text("\n".join(words))
     BertTokenizer.from_pretrained(folder).save_pretrained(folder)
     return folder
+
+
+def allow_eight_bits(monkeypatch, *folders):
+    monkeypatch.setattr("plc_lightning.data.embeddings.pretrained.EIGHT_BIT_ENCODERS", {*map(str, folders)})

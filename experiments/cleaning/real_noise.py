@@ -62,10 +62,10 @@ def reference() -> Iterator[dict]:
 
 def checks() -> Iterator[dict]:
     for name in REAL:
-        data = load(name)
-        picks = [("random", np.random.default_rng(seed).permutation(len(data.true))) for seed in SEEDS]
-        for picked, order in [*picks, ("asked for", data.findings.labels.most_informative)]:
-            yield _after(name, picked, order[:CHECKS])
+        for seed in SEEDS:
+            yield _after(
+                name, "random", np.random.default_rng(seed).permutation(len(load(name).true))[:CHECKS]
+            )
 
 
 def suspects() -> Iterator[dict]:

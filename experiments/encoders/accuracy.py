@@ -44,7 +44,7 @@ def text_shortcuts() -> dict:
 
 
 def image_shortcuts(rows: int = 1_000) -> Iterator[dict]:
-    """The larger encoder stands beside the exact features of the smaller one."""
+    """The larger encoder, which never has 8-bit products, stands beside the smaller one's exact features."""
     pictures, classes = (each[:rows] for each in images("cifar10-test"))
     pixels, classes = torch.from_numpy(np.array(pictures)).permute(0, 3, 1, 2), np.array(classes)
     plain = encode_pixels(pixels).numpy()

@@ -211,7 +211,7 @@ def _unsaid(note: str) -> None:
 #: Up to format 2, `findings.parquet` had no parts. Part → its fields, as `old:new` where the name changed.
 _PARTS = {
     "table": "name label_column key_column split",
-    "labels": "classes:names given checked confidence label_quality:quality judged dropped most_informative",
+    "labels": "classes:names given checked confidence label_quality:quality judged dropped",
     "classes": "suggested held_out_suggested held_out_confidence",
     "tags": "tags_probability:probability tag_separator:separator",
     "faults": "duplicate_group outlier_score outlier overlaps",

@@ -38,7 +38,7 @@ def test_checks_add_up_are_overridden_and_can_be_taken_back():
     table = clean_labels("out", trusted=trust("id,label,action\np1,dog,\np2,,clear\np3,,Drop\np4,,clear\n"))
     assert checked(table) == {"p0": "dog", "p1": "dog"}
     assert table.loc[3, ["status", "corrected_label"]].tolist() == ["dropped", "dog"]
-    assert "p3" not in summary()["to_check"]["most_informative"]
+    assert "p3" not in summary()["to_check"]["audit"]
     assert clean_labels("out", trusted=trust("id,label\np7,emu\n")).status[3] == "dropped"
     assert checked(clean_labels("out", trusted=trust("id,label\np3,cat\n")))["p3"] == "cat"
 

@@ -7,7 +7,7 @@ from hydra import compose, initialize_config_dir
 from tiny_encoders import write_dinov2
 
 from plc_lightning.cli import table
-from plc_lightning.cli.train import CONF, resolve
+from plc_lightning.experiment.config import CONF, resolve
 from plc_lightning.experiment.job import run_job
 
 

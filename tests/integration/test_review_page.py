@@ -29,14 +29,12 @@ def pictured(rows, **parts):
 
 
 def test_with_nothing_changed_it_opens_on_the_most_suspect_and_says_what_it_cannot_know(page):
-    findings = made_up(wrong=0, quality=np.linspace(1, 0.9, 12), most_informative=np.array([7, 2]))
+    findings = made_up(wrong=0, quality=np.linspace(1, 0.9, 12))
     show(page, findings, folder="my out")
     assert listed(page) == list(range(12))[::-1]
     expect(page.locator(".headline")).to_have_text("0 of 12 labels changed")
     expect(page.locator("#caveat")).to_contain_text("only the errors that the data itself betrays")
     expect(page.locator("#command")).to_contain_text("/my out' --trusted trusted.csv")
-    press(page, "]")
-    assert listed(page) == [7, 2]
     page.click("#caveat button")
     expect(page.locator("#question")).to_be_visible()
 

@@ -13,7 +13,7 @@ import torch
 from image_trees import write_class_folders
 from jobs import train
 from PIL import Image
-from tiny_encoders import write_dinov2, write_text_encoder, write_timm_resnet
+from tiny_encoders import allow_eight_bits, write_dinov2, write_text_encoder, write_timm_resnet
 
 from plc_lightning import predict
 from plc_lightning.cli.export import main
@@ -130,11 +130,11 @@ def write_texts():
 @pytest.mark.slow
 @pytest.mark.parametrize("fast", [True, False])
 def test_text_beside_a_number(tmp_path, monkeypatch, fast):
-    monkeypatch.setattr("plc_lightning.data.features.pipeline.is_cpu", lambda _: fast)
     monkeypatch.setattr("plc_lightning.data.embeddings.pretrained.has_fast_bf16", lambda _: False)
     frame = write_texts()
     frame.assign(text=frame.text.mask(frame.index == 3)).to_csv("new.csv", index=False)
     plain, e5 = (write_text_encoder(tmp_path / name) for name in ("plain", "e5-small-v2"))
+    allow_eight_bits(monkeypatch, *[plain, e5] * fast)
     encoder = f"data.encoder='{plain}+{e5}+char-ngrams'"
     assert_agrees(train("data=table", "data.path=t.csv", "data.text_column=text", encoder, *SHORT), "new.csv")
 
@@ -148,7 +148,8 @@ def test_a_fine_tuned_text_model(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["scratch", "frozen", "timm"])
-def test_images(tmp_path, kind):
+def test_images(tmp_path, kind, monkeypatch):
+    allow_eight_bits(monkeypatch, tmp_path / "encoder")
     write_class_folders(tmp_path / "pets")
     options = {
         "scratch": lambda: ("data.size=16", "model.width=4"),

@@ -37,7 +37,7 @@ def test_a_locked_metrics_file_does_not_end_the_training(monkeypatch, capsys):
     monkeypatch.setattr(Path, "replace", as_on_windows)
     run = train(*write_rows(), "data.score_on_true_labels=[test]")
     assert len(pd.read_csv(run / "metrics.csv")) == 1 and len(pd.read_csv(RunFolder(run).metrics)) == 8
-    assert "against clean test labels" in capsys.readouterr().out
+    assert "against 40 clean test labels" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("error", [OSError(errno.EFBIG, os.strerror(errno.EFBIG)), OSError("No room")])

@@ -8,7 +8,7 @@ import pytest
 from blobs import TupleOracle, blob_data, blobs, trainer
 
 PAGE = Path(__file__).parents[2] / "docs/your-module.md"
-TUTORIAL, SUBCLASS = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)
+TUTORIAL, CHECKS, SUBCLASS = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)
 
 
 @pytest.mark.slow
@@ -18,6 +18,8 @@ def test_the_tutorial(monkeypatch):
     names = {}
     exec(TUTORIAL, names)
     assert (pd.read_csv("corrected/labels.csv").corrected_label == names["true"].numpy()).mean() > 0.9
+    exec(CHECKS, names)
+    assert (names["data"].labels.current == names["true"]).float().mean() > 0.95
 
 
 def test_the_subclass():

@@ -19,8 +19,6 @@ from plc_lightning.data.files.classes import UNLABELLED
 from plc_lightning.data.files.evidence.checks import Check
 from plc_lightning.errors import require
 
-MAX_INFORMATIVE = 200
-
 Round = tuple[Findings, StoredEvidence]
 
 
@@ -80,7 +78,7 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
     def of_all_rows(values: np.ndarray, blank: Any) -> np.ndarray:
         return spread(values, rows, len(labels.given), blank)
 
-    informative, display = rows[found.most_informative], findings.display
+    display = findings.display
     labels = replace(
         labels,
         suggested=of_all_rows(found.suggested, UNLABELLED),
@@ -89,7 +87,6 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
         judged=of_all_rows(found.judged, False),
         held_out_suggested=of_all_rows(found.held_out_suggested, UNLABELLED),
         held_out_confidence=of_all_rows(found.held_out_confidence, np.nan),
-        most_informative=informative[~labels.dropped[informative]],
     )
     if found.neighbours.size:
         display = replace(display, neighbours=of_all_rows(rows[found.neighbours], -1))
@@ -128,13 +125,5 @@ def _estimate_tags(labels: Tags, findings: Findings, stored: StoredEvidence) -> 
     # Of a disputed row, the confidence in its surest change; of any other, in its least sure tag.
     worst = labels.doubt.max(1)
     confidence, judged = np.maximum(worst, 1 - worst), ~np.isnan(worst)
-    order = np.argsort(confidence, kind="stable")
-    informative = order[(judged & ~labels.is_checked & ~labels.dropped)[order]][:MAX_INFORMATIVE]
-    labels = replace(
-        labels,
-        confidence=confidence,
-        quality=(1 - labels.doubt).prod(1),
-        judged=judged,
-        most_informative=informative,
-    )
+    labels = replace(labels, confidence=confidence, quality=(1 - labels.doubt).prod(1), judged=judged)
     return replace(findings, labels=labels), stored

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -14,10 +14,11 @@ OPSET = 20
 class _Traced(nn.Module):
     def __init__(self, network: nn.Module, call: Callable[..., Tensor]) -> None:
         super().__init__()
-        self.network, self._call = network, call
+        self.network = network
+        self.call = call
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        return self._call(*inputs)
+        return self.call(*inputs)
 
 
 def write_graph(
@@ -32,7 +33,7 @@ def write_graph(
     for part in network.modules():
         # ONNX Runtime runs the plain form of attention a fifth faster than the trace of torch's fused one.
         if hasattr(part, "set_attn_implementation"):
-            part.set_attn_implementation("eager")
+            cast(Any, part).set_attn_implementation("eager")
     # The tracing exporter is deprecated, but in every torch that we allow, and ten times as quick.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from plc_lightning.atomic import replacing
 
 # Okabe and Ito's palette, without its yellow, which is faint on white.
-BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK = COLOURS = (
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK = (
     *("#0072B2", "#D55E00", "#009E73", "#E69F00"),
     *("#CC79A7", "#56B4E9", "#000000"),
 )

@@ -117,15 +117,13 @@ def test_a_useless_block_of_features_does_not_drown_a_good_one():
     assert (corrected(Evidence(3, given, embeddings=(useless,), columns=features)) == true).mean() > 0.97
 
 
-def test_the_rows_asked_for_mend_labels_that_are_mostly_wrong():
+def test_a_few_checks_mend_labels_that_are_mostly_wrong():
     features, true, _ = blobs(390, classes=6, width=160, distance=9)
     evidence = Evidence(6, np.where(true < 4, (true + 1) % 6, true), embeddings=(features,))
     first = estimate_labels(evidence)
     assert (first.suggested == true).mean() < 0.4
-    assert set(true[first.most_informative[:8]]) == set(range(6))
-    second = estimate_labels(checking(evidence, true, first.most_informative[:36]), earlier=first.reusable)
+    second = estimate_labels(checking(evidence, true, range(36)), earlier=first.reusable)
     assert (second.suggested == true).mean() > 0.97
-    assert not np.isin(second.most_informative, first.most_informative[:36]).any()
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -69,3 +69,9 @@ def test_a_long_wait_is_announced_in_a_few_plain_lines(monkeypatch, caplog, caps
         list(waiting.announced([[row] for row in range(101)], "image", 0))
     assert caplog.messages[0].startswith("Encoding 101 images will take about 5 minutes.")
     assert len(caplog.messages) == 4 and capsys.readouterr().err == ""
+
+
+def test_the_larger_image_encoder_is_taken_where_it_is_cheap_and_never_with_8_bits():
+    chosen = [defaults.default_image_encoder(*case) for case in [(250, True), (251, True), (10**6, False)]]
+    assert chosen == ["facebook/dinov2-base", "facebook/dinov2-small", "facebook/dinov2-base"]
+    assert "facebook/dinov2-base" not in defaults.EIGHT_BIT_ENCODERS

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 import torch
-from tiny_encoders import write_dinov2, write_text_encoder, write_timm_resnet
+from tiny_encoders import allow_eight_bits, write_dinov2, write_text_encoder, write_timm_resnet
 
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
 from plc_lightning.errors import InputError
@@ -130,8 +130,10 @@ def test_e5_gets_its_prefix_and_its_own_cache(tmp_path):
     assert plain.cache_name() == e5.fingerprint[:32] != e5.cache_name()
 
 
-def test_8_bit_features_stay_close_and_have_their_own_cache(tmp_path):
+def test_8_bit_features_stay_close_and_have_their_own_cache(tmp_path, monkeypatch):
     texts, folder = ["the cat the dog " * 9, "dog cat cat " * 6], write_text_encoder(tmp_path / "encoder")
+    assert not TextEncoder(folder, "cpu", fast=True).has_eight_bits  # Only for models that were measured.
+    allow_eight_bits(monkeypatch, folder)
     plain, fast = TextEncoder(folder, "cpu"), TextEncoder(folder, "cpu", fast=True)
     assert plain.cache_name() == plain.fingerprint[:32] != fast.cache_name()
     assert torch.cosine_similarity(plain(texts), fast(texts)).min() > 0.99
@@ -142,6 +144,7 @@ def test_8_bit_features_stay_close_and_have_their_own_cache(tmp_path):
 def test_8_bit_image_features_stay_close_and_a_second_encoder_loads_no_network(tmp_path, monkeypatch):
     images = torch.randint(256, (3, 3, 28, 28), dtype=torch.uint8, generator=torch.manual_seed(0))
     folder = write_dinov2(tmp_path / "encoder")
+    allow_eight_bits(monkeypatch, folder)
     plain, fast = (ImageEncoder(folder, "cpu", each)(images) for each in (False, True))
     assert torch.cosine_similarity(plain, fast).min() > 0.99 and not torch.equal(plain, fast)
     monkeypatch.delattr(ImageEncoder, "network")

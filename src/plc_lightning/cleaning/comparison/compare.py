@@ -18,7 +18,6 @@ from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.correction.equal_rows import equal_features
 from plc_lightning.data.features.pipeline import EncodedRows, FeaturePipeline
 from plc_lightning.data.features.scaling import Scaling
-from plc_lightning.data.files.arrays import as_path
 from plc_lightning.data.files.cells import visible
 from plc_lightning.data.files.evidence.matching import number_labels
 from plc_lightning.data.files.formats.tables import is_table_folder, read_image_folder, read_table
@@ -54,7 +53,14 @@ def compare_models(
     require(test is None or not test_split, "Give --test or --test-split, not both.")
     outcome, stored = open_for_training(path)
     if test is not None:
-        return _on_other_rows(path, outcome, stored, as_path(test) or pd.DataFrame(test), encoding, device)
+        return _on_other_rows(
+            path,
+            outcome,
+            stored,
+            test if isinstance(test, pd.DataFrame) else Path(test).expanduser(),
+            encoding,
+            device,
+        )
     labels, split = outcome.findings.labels, outcome.findings.table.split
     true = np.where(labels.is_checked, labels.checked, labels.given)
     if test_split:

@@ -54,7 +54,6 @@ def page_data(outcome: Outcome, rows: np.ndarray, needed: np.ndarray) -> dict[st
         "split": by_row(table.split),
         "neighbours": None if neighbours is None else place[neighbours[rows, :NEIGHBOURS]].tolist(),
         "suspects": held(labels.most_suspect()),
-        "informative": held(labels.most_informative),
         "audit": {
             "order": held(order[:MAX_AUDITED]),
             "population": len(order),

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,8 +40,6 @@ class Labels(ABC):
     quality: np.ndarray
     #: (N,) False for a row that could not be read, or whose class is too small.
     judged: np.ndarray
-    #: The unchecked rows whose check would teach most, best first.
-    most_informative: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @staticmethod
     def _unjudged(rows: int) -> dict[str, np.ndarray]:

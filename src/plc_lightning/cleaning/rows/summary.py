@@ -52,7 +52,6 @@ def summarise(outcome: Outcome) -> dict[str, Any]:
         "to_check": {
             "key": table.key_column or "row",
             "audit": table.keys(waiting[:SUGGESTED_SAMPLE]),
-            "most_informative": table.keys(labels.most_informative[:SUGGESTED_SAMPLE]),
         },
     }
 

@@ -1,4 +1,4 @@
-"""Which rows are likely to be wrong in the same way, and so which rows are worth checking."""
+"""Which rows are likely to be wrong in the same way."""
 
 from functools import cached_property
 
@@ -15,7 +15,6 @@ from plc_lightning.correction.ridge import Ridge
 
 CLUSTER_WIDTH = 48
 RIDGE_ROWS = 20_000
-OFFERED_ROWS, CONSIDERED_ROWS = 200, 1500
 
 
 class Covariance:
@@ -54,29 +53,13 @@ class Covariance:
         """(rows, others) squared distances, with each cluster drawn together. All 0 without features."""
         if self._points is None:
             return torch.zeros(len(rows), len(others))
-        return torch.cdist(*(self._clusters[self.original[each]] for each in (rows, others))).square_()
+        return torch.cdist(
+            self._clusters[self.original[rows]], self._clusters[self.original[others]]
+        ).square_()
 
     @cached_property
     def ridge(self) -> Ridge | None:
         return None if self._points is None else Ridge(self._smooth, min(self._learnt_from, RIDGE_ROWS))
-
-    def most_informative(self, is_checked: Tensor, is_closed: Tensor) -> Tensor:
-        """Open rows, each the one whose check would take away most of the variance that is left.
-
-        These rows stand for many others, doubtful or not: a consistent mistake looks like the truth.
-        """
-        known = is_checked.nonzero()[:OFFERED_ROWS, 0]
-        open_rows = (~is_closed).nonzero()[:CONSIDERED_ROWS, 0]
-        rows = torch.cat([known, open_rows])
-        covariance = self.between(rows, rows)
-        picked = torch.zeros(0, dtype=torch.long)
-        for step in range(len(known) + min(OFFERED_ROWS, len(open_rows))):
-            gains = covariance.norm(dim=1).square() / (covariance.diagonal() + 1)
-            best = step if step < len(known) else int(gains.index_fill(0, picked, -1).argmax())
-            column = covariance[best].clone()
-            covariance.addr_(column, column, alpha=-1 / (1 + float(column[best])))
-            picked = torch.cat([picked, torch.tensor([best])])
-        return rows[picked[len(known) :]]
 
     def _drawn_together(self) -> Tensor:
         is_wide = self._smooth.shape[1] > CLUSTER_WIDTH

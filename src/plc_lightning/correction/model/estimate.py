@@ -65,9 +65,6 @@ def estimate_labels(
         confidence=restored(torch.where(is_checked, 1, confidence)),
         label_quality=restored(quality),
         judged=restored((labels < 0) | is_learnt[labels] | (is_learnt[suggested] & (quality < 0.5))),
-        most_informative=rows.order[
-            covariance.most_informative(is_checked & ~rows.held_out, is_checked | rows.held_out)
-        ].numpy(),
         held_out_suggested=restored(suggested),
         held_out_confidence=restored(confidence),
         neighbours=restored(rows.order[sources.neighbours[rows.original, : space.NEAR]]),

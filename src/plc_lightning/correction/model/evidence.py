@@ -55,8 +55,6 @@ class Estimate:
     label_quality: np.ndarray
     #: False for the rows of a class with fewer than MIN_CLASS_ROWS rows, unless the label seems a slip.
     judged: np.ndarray
-    #: The unchecked rows whose check would teach most, best first. At most a few hundred.
-    most_informative: np.ndarray
     #: `suggested` and `confidence` as they would be without the row's own check. An audit scores these.
     held_out_suggested: np.ndarray
     held_out_confidence: np.ndarray

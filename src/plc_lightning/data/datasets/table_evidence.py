@@ -79,7 +79,8 @@ class RowEvidence:
         typed, find = dict.fromkeys(checks.values()), class_finder(classes)
         require(
             len(typed) < 2 or not classes or any(find(label) is not None for label in typed),
-            f"No checked label ({listed(typed, 3)}) is one of the classes ({listed(classes, 3)}). Spell them alike.",
+            f"No checked label ({listed(typed, 3)}) is one of the classes ({listed(classes, 3)}). "
+            "Spell them alike.",
         )
         arrays = np.full((2, rows), UNLABELLED)
         for array, labels in zip(arrays, (checks, spelt.corrected), strict=True):

@@ -8,14 +8,20 @@ from pathlib import Path
 log = logging.getLogger(__name__)
 
 DEFAULT_IMAGE_ENCODER = "facebook/dinov2-small"
-#: Better, and over three times as slow. A CPU gets it for up to so many images.
-LARGER_IMAGE_ENCODER, FEW_IMAGES = "facebook/dinov2-base", 1_000
+#: Better, but on a CPU several times as slow. One gets it for up to so many images.
+LARGER_IMAGE_ENCODER, FEW_IMAGES = "facebook/dinov2-base", 250
 DEFAULT_TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 #: The first knows topics and class names better, and the second tone and the form of a sentence.
 ENGLISH_TEXT_ENCODERS = f"{DEFAULT_TEXT_ENCODER}+intfloat/e5-small-v2"
 NGRAM_ENCODER = "char-ngrams"
 #: The model knows some 50 languages. Character n-grams serve for the others.
 MULTILINGUAL_TEXT_ENCODER = f"sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2+{NGRAM_ENCODER}"
+#: Those that 8-bit products were measured not to harm. They cost DINOv2-base 15 points of accuracy.
+EIGHT_BIT_ENCODERS = {
+    DEFAULT_IMAGE_ENCODER,
+    *ENGLISH_TEXT_ENCODERS.split("+"),
+    MULTILINGUAL_TEXT_ENCODER.partition("+")[0],
+}
 
 SAMPLE_TEXTS = 500
 #: Common in English, and rare in other languages: so not "a", "in", "to", "is", "of" or "was".

@@ -29,7 +29,7 @@ class ImageEncoder(Pretrained):
     """A timm or transformers vision model, or an image-text model such as SigLIP."""
 
     def __init__(self, name: str | Path, device: str = "auto", fast: bool = False) -> None:
-        super().__init__(name, "images", ("transformers", "timm", "onnxruntime"), device)
+        super().__init__(name, "images", ("transformers", "timm", "onnxruntime"), device, fast)
         self._is_timm = "pretrained_cfg" in self._config
         self._is_dinov2 = self._config.get("model_type", "").startswith("dinov2")
         self.reads_text = {"text_config", "vision_config"} <= set(self._config)
@@ -43,8 +43,6 @@ class ImageEncoder(Pretrained):
         self._mean, self._std = (torch.tensor(values).view(-1, 1, 1) for values in (mean, std))
         if not (self._is_timm or self._is_dinov2):
             self.variant.append("pooled")  # A cache may hold these models' other outputs.
-        if fast and self._is_dinov2:
-            self._use_eight_bits()
         self._sessions: dict[int, RowByRow] = {}
 
     def input_size(self, image_side: int) -> int:
@@ -141,7 +139,7 @@ class TextEncoder(Pretrained):
     """A sentence-transformers model. Text past the model's own length limit is cut off."""
 
     def __init__(self, name: str | Path, device: str = "auto", fast: bool = False) -> None:
-        super().__init__(name, "text", ("sentence_transformers", "onnxruntime"), device)
+        super().__init__(name, "text", ("sentence_transformers", "onnxruntime"), device, fast)
         require(
             not {"pretrained_cfg", "num_channels", "vision_config"} & set(self._config),
             f"{name} encodes images, not text. Give one such as sentence-transformers/all-MiniLM-L6-v2.",
@@ -156,10 +154,6 @@ class TextEncoder(Pretrained):
         self.prompt = self._choose_prompt()
         if self.prompt and not self._settings(_PROMPTS_FILE).get("default_prompt_name"):
             self.variant.append("prompted")
-        # Only for the kind of small model on which the cost was measured.
-        small = self._config.get("model_type") == "bert" and self._config.get("hidden_size", 768) <= 384
-        if fast and small and self.fits_a_graph:
-            self._use_eight_bits()
 
     @property
     def fits_a_graph(self) -> bool:

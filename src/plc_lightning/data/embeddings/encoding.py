@@ -1,6 +1,6 @@
 """Turn images and text into features with a frozen encoder, once.
 
-`device` is as for `choose_device`. With `fast`, DINOv2 and small text encoders use 8 bits, on the CPU.
+`device` is as for `choose_device`. With `fast`, the small default encoders use 8 bits, on the CPU.
 """
 
 from collections.abc import Callable, Sequence

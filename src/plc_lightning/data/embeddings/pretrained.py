@@ -13,6 +13,7 @@ from typing import Any, Self
 import torch
 
 from plc_lightning.data.cache import cache_folder
+from plc_lightning.data.embeddings.defaults import EIGHT_BIT_ENCODERS
 from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.errors import InputError, require
 from plc_lightning.extras import require_extra
@@ -20,17 +21,21 @@ from plc_lightning.models.precision import has_fast_bf16
 
 log = logging.getLogger(__name__)
 
-_EIGHT_BITS = "onnx8"
 _MODEL_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 
 
 class Pretrained:
     """Finds and checks the model's files at once, but loads it only when there is something to encode."""
 
-    def __init__(self, name: str | Path, extra: str, packages: tuple[str, ...], device: str) -> None:
+    def __init__(
+        self, name: str | Path, extra: str, packages: tuple[str, ...], device: str, fast: bool
+    ) -> None:
         require_extra(extra, f"Encoding {extra}", *packages)
         self.name = str(name)
         self.device = choose_device(device)
+        self.has_eight_bits = fast and self.name in EIGHT_BIT_ENCODERS
+        if self.has_eight_bits:
+            self.device = torch.device("cpu")
         self.folder = _find(self.name)
         self._config = self._settings("config.json")
         #: A word for each way in which the features differ from those of the plain model.
@@ -41,14 +46,6 @@ class Pretrained:
         """From now on without bfloat16, as an exported graph runs."""
         self._may_halve = False
         return self
-
-    @property
-    def has_eight_bits(self) -> bool:
-        return _EIGHT_BITS in self.variant
-
-    def _use_eight_bits(self) -> None:
-        self.variant.append(_EIGHT_BITS)
-        self.device = torch.device("cpu")
 
     def _cached_file(self, ending: str) -> Path:
         return cache_folder("graphs") / f"{self.cache_name()}{ending}"
@@ -64,7 +61,7 @@ class Pretrained:
 
     def cache_name(self) -> str:
         """Features that were made in different ways never share one."""
-        return "-".join([self.fingerprint[:32], *self.variant])
+        return "-".join([self.fingerprint[:32], *self.variant, *["onnx8"] * self.has_eight_bits])
 
     def _settings(self, file_name: str) -> Any:
         path = self.folder / file_name

@@ -107,9 +107,9 @@ class FeaturePipeline:
 
     def reads(self, inputs: RowInputs) -> bool:
         """Whether `inputs` are just the pipeline's columns, each of the kind that it expects."""
-        own = (self.images, self.texts, self.numbers, self.categories)
+        own = [_names(self.images), _names(self.texts), _names(self.numbers), _names(self.categories)]
         given = (inputs.images, inputs.texts, inputs.numbers, inputs.categories)
-        return [*map(_names, own)] == [[*kind] for kind in given]
+        return own == [[*kind] for kind in given]
 
     def find(self, table: LabelledTable) -> RowInputs:
         """The same inputs in another table."""

@@ -12,12 +12,6 @@ const VIEWS = {
     always: true,
     uncounted: true,
   },
-  teach: {
-    section: "Review",
-    title: "Teach the model",
-    explanation: "The model would learn most from these rows. Decide 50 to 100 and run again: each mends others like it.",
-    rows: () => data.informative,
-  },
   audit: {
     section: "Review",
     title: "Audit",

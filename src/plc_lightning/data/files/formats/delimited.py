@@ -2,11 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-
-import pyarrow as pa
 
 from plc_lightning.data.files.cells import matching
 from plc_lightning.data.files.formats.grid import HEADER_WITHIN_LINES, Header, find_header, read_grid
@@ -23,11 +21,6 @@ def read(path: Path, request: Request) -> FileRows:
     header, quoted = _layout(path, request)
     with reading(path, request) as file:
         return read_grid(header, _records(file, path, header, quoted), path, request, BATCH_CELLS)
-
-
-def read_delimited(path: Path, label_names: Sequence[str], encoding: str, fix: str) -> pa.Table:
-    """The header is the row that holds one of `label_names`; `fix` says what to do if none does."""
-    return read(path, Request(label_names, encoding, fix=fix)).cells
 
 
 def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -> None:
