@@ -13,16 +13,16 @@ BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 
 def batch_norm_across_ranks(accelerator: str) -> LayerSync:
     """The plugin for a Trainer."""
-    return CpuSyncBatchNorm() if accelerator == "cpu" else TorchSyncBatchNorm()
+    return SyncInPlace() if accelerator == "cpu" else SyncOnGpus()
 
 
-class CpuSyncBatchNorm(LayerSync):
-    """`torch.nn.SyncBatchNorm` refuses a CPU."""
+class SyncInPlace(LayerSync):
+    """For any device: `torch.nn.SyncBatchNorm` refuses a CPU. A layer with unknown steps stays as it is."""
 
     def apply(self, model: nn.Module) -> nn.Module:
         for layer in model.modules():
-            if isinstance(layer, BATCH_NORMS):
-                vars(layer)["forward"] = partial(_normalise, layer)
+            if isinstance(layer, BATCH_NORMS) and (_is_plain(layer) or _is_timm_s(layer)):
+                vars(layer)["forward"] = partial(_forward, layer)
         return model
 
     def revert(self, model: nn.Module) -> nn.Module:
@@ -30,6 +30,34 @@ class CpuSyncBatchNorm(LayerSync):
             if isinstance(layer, BATCH_NORMS):
                 vars(layer).pop("forward", None)
         return model
+
+
+class SyncOnGpus(LayerSync):
+    """torch's is faster, but replaces each layer, and with it whatever a subclass does besides."""
+
+    def apply(self, model: nn.Module) -> nn.Module:
+        are_plain = all(_is_plain(layer) for layer in model.modules() if isinstance(layer, BATCH_NORMS))
+        self._chosen = TorchSyncBatchNorm() if are_plain else SyncInPlace()
+        return self._chosen.apply(model)
+
+    def revert(self, model: nn.Module) -> nn.Module:
+        return getattr(self, "_chosen", TorchSyncBatchNorm()).revert(model)
+
+
+def _is_plain(layer: nn.Module) -> bool:
+    return type(layer).forward is nn.BatchNorm2d.forward
+
+
+def _is_timm_s(layer: nn.Module) -> bool:
+    """Its `BatchNormAct2d` ends in dropout and an activation."""
+    return type(layer).forward.__qualname__ == "BatchNormAct2d.forward"
+
+
+def _forward(layer: Any, inputs: Tensor) -> Tensor:
+    if not layer.training:
+        return type(layer).forward(layer, inputs)
+    normalised = _normalise(layer, inputs)
+    return normalised if _is_plain(layer) else layer.act(layer.drop(normalised))
 
 
 class _SumOverRanks(torch.autograd.Function):
@@ -45,8 +73,6 @@ class _SumOverRanks(torch.autograd.Function):
 
 
 def _normalise(layer: Any, inputs: Tensor) -> Tensor:
-    if not layer.training:
-        return type(layer).forward(layer, inputs)
     values = inputs.to(torch.promote_types(inputs.dtype, torch.float32))
     variance, mean = (
         each.double() for each in torch.var_mean(values, [0, *range(2, inputs.ndim)], correction=0)
