@@ -109,9 +109,12 @@ def test_a_cleaning_folder_opens_whole_and_its_page_finds_the_browser_s_decision
         clean_labels(folder)
         for table in (STORED / folder).glob("*.csv"):
             assert read_csv(Path(folder, table.name)) == read_csv(table)
+        # The list of rows that would teach most went with its view. It was advice, not the user's work.
+        stored, page = summary(STORED / folder), page_data(STORED / folder)
+        del stored["to_check"]["most_informative"], page["informative"]
         digest = {"corrected_sha256": None}
-        assert summary(folder) | digest == summary(STORED / folder) | digest
-        assert page_data(folder) == page_data(STORED / folder)
+        assert summary(folder) | digest == stored | digest | {"format_version": 3}
+        assert page_data(folder) == page
     assert not list(Path(folder).glob("*edited*"))
 
 

@@ -10,7 +10,7 @@ from plc_lightning.cleaning.rows.audit import SUGGESTED_SAMPLE
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import STATUSES, Outcome
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 UNAUDITED = (
     "This counts only the errors that the data itself betrays. A mistake that is made consistently looks "
     "right, so the true number may be far higher. To measure it, check the audit's random sample."

@@ -106,7 +106,7 @@ def test_json_keeps_labels_apart_and_takes_rows_with_other_keys():
         ("t.json", '[{"label": {"name": "a"}}]', "one label, or a list of tags"),
         ("t.json", "[" * 100_000, "cannot be read"),
         ("t.json", " ", "is empty"),
-        ("t.csv.gz", gzip.compress(b"x,label\n" + b"1,a\n" * 99)[:-9], "cannot be read"),
+        ("t.csv.gz", gzip.compress(b"x,label\n" + b"1,a\n" * 99, mtime=0)[:-9], "cannot be read"),
         ("t.csv.xz", "x,label\n", "cannot be read"),
         ("t.xls", "", "Save the table"),
     ],
