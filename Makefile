@@ -35,7 +35,7 @@ lint: .venv/.everything ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-reproduce-table: .venv/.core ## TABLE=pmd|tuned|hybrid|ablation|real|cifar-n|all TIER=digits|smoke|features|paper ARGS=overrides
+reproduce-table: .venv/.core ## TABLE=pmd|tuned|hybrid|ablation|real|cifar-n|all TIER=digits|smoke|pixels|features|paper ARGS=overrides
 	$(BIN)/python experiments/reproduce.py --table $(TABLE) --tier $(TIER) --out $(OUT) $(ARGS)
 
 dashboard: .venv/.core ## Publish the wandb dashboard: ENTITY=your-team [PROJECT=plc-lightning]

@@ -26,11 +26,15 @@ data:
   download: true  # fetch public data sets and label files that data.root lacks
   features: null  # a .npy file to train on in place of the images
   encoder: null  # or a frozen encoder that computes such features, such as facebook/dinov2-small
+  rows: null  # train on only the first so many rows
+  imbalance: null  # such as 100: a long tail, in which the first class has so many times the rows of the last
   batch_size: ${recipe.batch_size}  # of all ranks together
+  eval_batch_size: null  # for validation, testing and prediction passes; by default as batch_size
   workers: auto  # for images that stream from disk
 
 noise:
   seed: 0  # its own, so that every method and training seed sees the same labels
+  validation: null  # true gives the validation split the same kind of noise
 
 # Further Lightning callbacks, by name: +callbacks.NAME._target_=...
 callbacks: {}

@@ -23,7 +23,8 @@ from omegaconf.errors import OmegaConfBaseException
 
 from plc_lightning.errors import InputError
 from plc_lightning.experiment.config import CONF, resolve
-from plc_lightning.experiment.inputs import load_data, make_labels
+from plc_lightning.experiment.inputs import load_data
+from plc_lightning.experiment.noisy_labels import make_labels
 from plc_lightning.runs.naming import run_folder_path
 
 HERE = Path(__file__).resolve().parent
@@ -39,8 +40,15 @@ TABLES: dict[str, dict[str, list[str]]] = {
     "cifar-n": {"cifar10": [], "cifar100": ["noise.key=noisy_label"]},
 }
 NEEDS_REAL_DATA = ("real", "cifar-n")
+STAND_INS = {"smoke": "digits", "digits": "digits", "pixels": "fashion_mnist"}
 #: Seconds for one run, on a CPU core and on a GPU: rough, and used only until a run has finished here.
-GUESSED_SECONDS = {"smoke": (1, 1), "digits": (2, 2), "features": (5, 5), "paper": (150_000, 600)}
+GUESSED_SECONDS = {
+    "smoke": (1, 1),
+    "digits": (2, 2),
+    "pixels": (30, 30),
+    "features": (5, 5),
+    "paper": (150_000, 600),
+}
 
 
 @dataclass
@@ -95,15 +103,16 @@ def expand(selection: list[str], overrides: list[str]) -> list[list[str]]:
     return [[f"{key}={value}" for key, value in zip(choices, job, strict=True)] for job in jobs]
 
 
-def plan(table: str, tier: str, name: str, overrides: list[str]) -> Sweep:
-    """Raises InputError if the data set or its label files cannot be had."""
+def plan(table: str, tier: str, name: str, overrides: list[str], fetches: bool) -> Sweep:
+    """If it `fetches`, it raises InputError where the data set or its label files cannot be had."""
     selection = [f"+{table}=sweep", f"+tier={tier}"]
-    data_set = f"experiment=paper_{name}" if tier == "paper" else f"data={name}"
+    data_set = {"paper": f"experiment=paper_{name}", "pixels": "experiment=pixels"}.get(tier, f"data={name}")
     overrides = [data_set, *TABLES[table].get(name, []), *overrides]
     first = job_settings([*selection, *expand(selection, overrides)[0]])
-    data = load_data({**first["data"], "features": None, "encoder": None})
-    if "reference" not in first["noise"]:
-        make_labels(first, data, "cpu")
+    if fetches:
+        data = load_data({**first["data"], "features": None, "encoder": None})
+        if "reference" not in first["noise"]:
+            make_labels(first, data, "cpu")
     if tier == "features" and not (first["data"]["features"] or first["data"]["encoder"]):
         stored = Path(first["data"]["root"]) / f"{name}-dinov2s.npy"
         overrides.append(
@@ -145,7 +154,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--jobs", type=int, help="runs at a time (default: one a core; for the paper tier, 1)"
     )
-    parser.add_argument("--dry-run", action="store_true", help="only count the runs")
+    parser.add_argument("--dry-run", action="store_true", help="only count the runs, and download nothing")
     parser.add_argument("overrides", nargs="*", help="Hydra overrides, such as seed=0 method=standard,plc")
     return parser.parse_args()
 
@@ -159,12 +168,12 @@ def main() -> int:
     left_out = []
     for table in TABLES if arguments.table == "all" else [arguments.table]:
         out = arguments.out / f"{table}-{tier}"
-        embedded = tier in ("digits", "smoke")
-        for name in ["digits"] if embedded and table not in NEEDS_REAL_DATA else TABLES[table]:
+        stand_in = STAND_INS.get(tier)
+        for name in [stand_in] if stand_in and table not in NEEDS_REAL_DATA else TABLES[table]:
             try:
-                if embedded and name != "digits":
-                    raise InputError("It has no embedded stand-in. Use TIER=features or TIER=paper.")
-                sweep = plan(table, tier, name, [f"out='{out}'", *overrides])
+                if stand_in and name != stand_in:
+                    raise InputError("It has no stand-in at this tier. Use TIER=features or TIER=paper.")
+                sweep = plan(table, tier, name, [f"out='{out}'", *overrides], not arguments.dry_run)
                 sweeps.setdefault(out, []).append(sweep)
             except InputError as error:
                 left_out.append(f"Left out of {table}: {name}. {error}")

@@ -113,6 +113,14 @@ class LabelBuffer:
         soft = self.soft = self.soft.to(rows.device)
         return torch.where((soft.labels[rows] == labels)[:, None], soft.dense(rows, self.num_classes), hard)
 
+    def after_epoch(self, epoch: int) -> Tensor:
+        """The labels as they stood when that epoch had ended."""
+        labels, log = self.given.clone(), self.changes[self.changes[:, 0] <= epoch]
+        # A row changes at most once in an epoch, but before training a check may follow a cleaning folder.
+        for part in log.split(log[:, 0].unique_consecutive(return_counts=True)[1].tolist()):
+            labels[part[:, 1]] = part[:, 3]
+        return torch.where(self.checked, self.current, labels)
+
     def emptied_classes(self) -> list[int]:
         before, after = (labels.bincount(minlength=self.num_classes) for labels in (self.given, self.current))
         return ((before > 0) & (after == 0)).nonzero().flatten().tolist()

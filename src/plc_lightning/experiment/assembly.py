@@ -44,5 +44,8 @@ def make_datamodule(
         seed=config["seed"],
         # The number of ranks is no part of a recipe, so it must not change the batch.
         split_batches=True,
+        eval_batch_size=checked(
+            config["data"].get("eval_batch_size"), PositiveInt | None, "data.eval_batch_size"
+        ),
         loader_options=loader_options(config["data"], accelerator),
     )

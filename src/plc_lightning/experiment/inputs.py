@@ -2,20 +2,21 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import torch
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from plc_lightning import migrations
 from plc_lightning.cleaning.folder.as_data import read_cleaned
 from plc_lightning.cleaning.folder.files import is_cleaning_folder
-from plc_lightning.correction.labels import as_labels, labels_sha256
+from plc_lightning.correction.labels import labels_sha256
 from plc_lightning.data.datasets.frozen_features import with_encoded_images, with_stored_features
+from plc_lightning.data.datasets.long_tail import with_fewer_rows
 from plc_lightning.data.datasets.table_evidence import Cleaned
 from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.cells import matching
@@ -23,21 +24,21 @@ from plc_lightning.data.fingerprint import fingerprint
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require
 from plc_lightning.experiment.build import Node, bind, checked, takes
-from plc_lightning.noise.hybrid import add_noise
-from plc_lightning.noise.pmd import NoisyLabels
 from plc_lightning.runs.model_file import ModelFile
 from plc_lightning.runs.run_folder import MODEL, RunFolder
-from plc_lightning.training.reference import reference_posterior
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 #: The keys that every data set has. The others are arguments of its reader.
-_COMMON_DATA_KEYS = ("root", "download", "features", "encoder", "batch_size", "workers")
+_LOADING_KEYS = ("batch_size", "eval_batch_size", "workers")
+_COMMON_DATA_KEYS = ("root", "download", "features", "encoder", "rows", "imbalance", *_LOADING_KEYS)
 
 
 @dataclass(frozen=True)
 class Data:
     record: DataRecord
     sha256: str
+    #: How many labels a file of them may hold.
+    file_lengths: frozenset[int]
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,12 @@ class Begun:
 
 def load_data(node: Node, device: str = "auto", begun: Begun | None = None) -> Data:
     """`device` is that of any encoder. A run that has `begun` keeps its encoders, means and categories."""
-    begun, node = begun or Begun(), {**node, "batch_size": None, "workers": None}
+    begun, node = begun or Begun(), node | dict.fromkeys(_LOADING_KEYS)
     has_features = node["features"] or node["encoder"] or takes(node, "data", "_begun")
     encoding = [device, begun.model, begun.is_first_run] if has_features else ["auto", None, False]
     data = _load_data(json.dumps([node, *encoding]))
     if begun.is_first_run and begun.sha256 == migrations.first_fingerprint(data.record):
-        return Data(data.record, str(begun.sha256))
+        return replace(data, sha256=str(begun.sha256))
     return data
 
 
@@ -74,17 +75,28 @@ def _load_data(frozen_arguments: str) -> Data:
         node, begun = migrations.first_table(node)
     elif model and model["format_version"] == 1:
         begun = migrations.batched_by_tokens(begun)
-    offered = {**_location(node), "_device": device, "_begun": begun}
+    offered = {**data_location(node), "_device": device, "_begun": begun}
     if takes(node, "data", "_cleaned") and is_cleaning_folder(_path(node["path"])):
         offered["_cleaned"] = _cleaned(node)
-    record = bind(node, "data", offered, skip=_COMMON_DATA_KEYS)()
+    # A user's own reader may have a parameter of either name.
+    own = [key for key in ("rows", "imbalance") if node.get(key) is not None and takes(node, "data", key)]
+    record = bind(node, "data", offered, skip=set(_COMMON_DATA_KEYS) - set(own))()
     if node["features"]:
         record = with_stored_features(record, _path(node["features"]), begun)
     elif node["encoder"] and record.transform is not None:
         if is_first_run:
             begun = migrations.first_images(node["encoder"])
         record = with_encoded_images(record, node["encoder"], device, begun)
-    return Data(record, fingerprint(record))
+    sizes = list(accumulate(len(split.labels) for split in record.splits.values()))
+    # A file may stop after any split, unless the splits were drawn from all over the user's rows.
+    file_lengths = frozenset(sizes if record.train.rows is None else sizes[-1:])
+    node |= dict.fromkeys(own)
+    record = with_fewer_rows(
+        record,
+        checked(node.get("rows"), PositiveInt | None, "data.rows"),
+        checked(node.get("imbalance"), Annotated[float, Field(ge=1)] | None, "data.imbalance"),
+    )
+    return Data(record, fingerprint(record), file_lengths)
 
 
 def _cleaned(node: Node) -> Cleaned:
@@ -119,46 +131,6 @@ def loader_options(node: Node, accelerator: str) -> dict[str, Any]:
     return {"num_workers": workers, "persistent_workers": workers > 0, "pin_memory": accelerator == "cuda"}
 
 
-def make_labels(config: Node, data: Data, accelerator: str) -> tuple[Tensor, Tensor | None]:
-    """The given labels, and the true ones where they are known."""
-    node, record = config["noise"], data.record
-    seed = checked(node["seed"], Seed, "noise.seed")
-    rows = record.source_rows()
-    sizes = torch.tensor([len(positions) for positions in rows.values()]).cumsum(0).tolist()
-    offered = {
-        **_location(config["data"]),
-        "data_name": config["data"]["name"],
-        "labels": record.train.labels.clone(),
-        "inputs": record.train.inputs,
-        "num_classes": len(record.classes),
-        "confusions": record.confusions,
-        "generator": torch.Generator().manual_seed(seed),
-        "rows": rows["train"],
-        # A file may stop after any split, unless the splits were drawn from all over the user's rows.
-        "file_lengths": set(sizes if record.train.rows is None else sizes[-1:]),
-    }
-    if "reference" in node:
-        require(
-            takes(node, "noise", "posterior"),
-            f"noise={node['name']} uses no reference network. Leave noise.reference out, or set noise=pmd.",
-        )
-        available = {"record": record, "data_sha256": data.sha256, "accelerator": accelerator, "seed": seed}
-        available["loader_options"] = loader_options(config["data"], accelerator)
-        available["show_progress"] = config["trainer"]["enable_progress_bar"]
-        offered["posterior"] = bind(
-            node["reference"], "noise.reference", available, target=reference_posterior
-        )
-    add_extra = bind(node["extra"], "noise.extra", target=add_noise) if "extra" in node else None
-
-    made = bind(node, "noise", offered, skip=("seed", "reference", "extra"))()
-    given, true = made if isinstance(made, NoisyLabels) else (made, record.train.labels)
-    given = as_labels(given, len(record.classes), "The noisy labels")
-    require(len(given) == len(true), f"The noise gave {len(given):,} labels for {len(true):,} training rows.")
-    if add_extra is not None:
-        given = add_extra(given, len(record.classes), record.confusions, offered["generator"])
-    return given, true if record.train_is_clean else record.true_labels
-
-
 def describe_inputs(config: Node, data: Data, given: Tensor) -> dict[str, dict[str, str]]:
     data_node, noise = config["data"], config["noise"]
     data_files = [
@@ -178,7 +150,7 @@ def describe_inputs(config: Node, data: Data, given: Tensor) -> dict[str, dict[s
     }
 
 
-def _location(node: Node) -> Node:
+def data_location(node: Node) -> Node:
     return {"root": _path(node["root"]), "download": checked(node["download"], bool, "data.download")}
 
 

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from lightning import Callback
@@ -14,8 +15,9 @@ from plc_lightning.experiment.assembly import (
     make_module,
 )
 from plc_lightning.experiment.build import Node, bind
-from plc_lightning.experiment.inputs import Begun, Data, describe_inputs, load_data, make_labels
+from plc_lightning.experiment.inputs import Begun, Data, describe_inputs, load_data
 from plc_lightning.experiment.method import make_method_callbacks
+from plc_lightning.experiment.noisy_labels import make_labels, validation_labels
 from plc_lightning.experiment.ranks import (
     choose_accelerator,
     count_ranks,
@@ -34,11 +36,13 @@ from plc_lightning.runs.history import RunHistory
 from plc_lightning.runs.model_file import ModelFile
 from plc_lightning.runs.naming import locate
 from plc_lightning.runs.pipes import say
-from plc_lightning.runs.results import accuracies, label_figures, summarise, write_outputs
+from plc_lightning.runs.results import label_figures, score_run, summarise, write_outputs
 from plc_lightning.runs.run_folder import RunFolder
 from plc_lightning.training.audit import LabelAudit
+from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.exchange import from_rank_zero
 from plc_lightning.training.hardware import describe_hardware
+from plc_lightning.training.memorisation import Memorisation
 from plc_lightning.training.quiet import quiet_lightning
 from plc_lightning.training.seeding import SeedEachEpoch
 
@@ -71,14 +75,16 @@ class _Job:
         device = own_device(config["trainer"], self.accelerator)
         data = load_data(config["data"], device, from_rank_zero(lambda: Begun.read(folder)))
         record = data.record
-        # Labels that checks have shown to be wrong would select the epoch that knew least of the checks.
-        history.selects = record.val_is_clean or not record.evidence.has_checks_or_votes
         check_classes(len(record.classes), config["method"].get("rule", "ratio"))
         module = make_module(config, record)
         make_datamodule(config, record, record.train.labels, self.accelerator, module)
         make_trainer(config, module, self.accelerator, [saver], RunCheckpointIO(None))
 
-        given, true = from_rank_zero(lambda: make_labels(config, data, self.accelerator))
+        given, true = from_rank_zero(lambda: make_labels(config, data, device))
+        if (noisy := from_rank_zero(lambda: validation_labels(config, data, device))) is not None:
+            record = replace(record, val=replace(record.splits["val"], labels=noisy), val_is_clean=False)
+        # Labels that checks have shown to be wrong would select the epoch that knew least of the checks.
+        history.selects = record.val_is_clean or not record.evidence.has_checks_or_votes
         if true is not None and (checked := record.evidence.checked) is not None:
             # A checked row is right by decree, so it says nothing of the method.
             true = true.masked_fill(checked >= 0, -1) if (true[checked < 0] >= 0).any() else None
@@ -95,6 +101,8 @@ class _Job:
 
         audit = None if true is None else LabelAudit(true)
         callbacks: list[Callback | None] = [SeedEachEpoch(config["seed"]), *method_callbacks, audit]
+        if true is not None and isinstance(module, Classifier):
+            callbacks.append(Memorisation(true))
         callbacks += [history, report, saver]
         datamodule = make_datamodule(config, record, given, self.accelerator, module)
         io = RunCheckpointIO(checkpoint)
@@ -109,10 +117,11 @@ class _Job:
 
         ckpt_path = None if resumed_from is None else folder.checkpoints / LAST
         trainer.fit(module, datamodule=datamodule, ckpt_path=ckpt_path, weights_only=True)
-        result = accuracies(trainer, datamodule, record, history) | label_figures(datamodule.labels, true)
+        result, suspects = score_run(trainer, datamodule, record, history, true)
+        result |= label_figures(datamodule.labels, true)
         result |= {"train_seconds": round(history.seconds, 3), "resumed_from_epoch": resumed_from}
         if self.is_rank_zero:
-            write_outputs(folder, record, datamodule.labels, history, audit)
+            write_outputs(folder, record, datamodule.labels, history, audit, suspects)
             folder.finish(result)
             self._say(summarise(result))
             if report is not None:

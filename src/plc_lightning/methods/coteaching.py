@@ -14,6 +14,7 @@ from plc_lightning.models.losses import Loss, context_asked_for
 from plc_lightning.optim.schedules import Schedule
 from plc_lightning.training.classifier import Classifier, OptimizerFactory
 from plc_lightning.training.exchange import from_all_ranks
+from plc_lightning.training.suspects import Suspects, doubt, for_every_row
 
 #: The authors' Adam keeps its rate for 80 of 200 epochs. Then the rate falls to 0, and β1 is 0.1.
 _ADAM_STEADY_SHARE = 0.4
@@ -73,6 +74,18 @@ class CoTeachingPlus(Classifier):
 
     def networks(self) -> list[nn.Module]:
         return [self.network, self.peer]
+
+    def suspect_labels(self) -> Suspects:
+        """The rows that both networks fit worst, as many as it drops."""
+
+        def measure(inputs: Tensor, given: Tensor) -> Tensor:
+            return (doubt(self(inputs), given) + doubt(self.peer(inputs), given))[:, 0] / 2
+
+        scores = for_every_row(self, measure)
+        return Suspects(scores, ~select_small_losses(scores, scores >= 0, 1 - self._forget_rate))
+
+    def _losses_in_use(self) -> list[Loss]:
+        return [self.loss] if self.peer_loss is None else [self.loss, self.peer_loss]
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()

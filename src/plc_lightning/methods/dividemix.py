@@ -18,6 +18,7 @@ from plc_lightning.optim.schedules import Schedule
 from plc_lightning.training.classifier import Classifier, OptimizerFactory
 from plc_lightning.training.exchange import from_all_ranks, from_rank_zero
 from plc_lightning.training.predicting import predict_batches
+from plc_lightning.training.suspects import Suspects
 
 
 def clean_probabilities(losses: Tensor) -> Tensor:
@@ -88,6 +89,12 @@ class DivideMix(Classifier):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self._both(inputs).mean(0)
+
+    def suspect_labels(self) -> Suspects:
+        """The labels that the two networks' divisions, on average, do not trust."""
+        clean = self._divide().mean(0).cpu()
+        self._plain_loader = None
+        return Suspects(1 - clean, clean <= self.threshold)
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()

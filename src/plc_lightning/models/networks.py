@@ -21,6 +21,15 @@ def mlp(input_shape: Shape, num_classes: int, hidden: int = 256) -> nn.Module:
     )
 
 
+def mlp_bn(input_shape: Shape, num_classes: int, hidden: int = 256) -> nn.Module:
+    """Two hidden layers with batch normalisation. Unlike `mlp`, it soon memorises wrong labels."""
+    require(hidden >= 1, f"hidden must be 1 or more, not {hidden}.")
+    layers: list[nn.Module] = [nn.Flatten()]
+    for width in (math.prod(input_shape), hidden):
+        layers += [nn.Linear(width, hidden, bias=False), nn.BatchNorm1d(hidden), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers, nn.Linear(hidden, num_classes))
+
+
 def small_cnn(input_shape: Shape, num_classes: int, width: int = 32) -> nn.Module:
     """Four 3×3 convolutions, each with twice the channels of the one before."""
     require(width >= 1, f"width must be 1 or more, not {width}.")

@@ -42,6 +42,14 @@ def file_noise(rows: Tensor, file_lengths: set[int], num_classes: int, path: Pat
         f"{path} has {len(labels):,} labels, but this data set needs "
         f"{' or '.join(f'{length:,}' for length in sorted(file_lengths))}. Check data and noise.path.",
     )
+    return labels_at(labels, rows, path)
+
+
+def labels_at(labels: Tensor, rows: Tensor, path: Path) -> Tensor:
+    require(
+        rows.max() < len(labels),
+        f"{path} has labels for the training rows alone. Leave noise.validation out.",
+    )
     return labels[rows]
 
 

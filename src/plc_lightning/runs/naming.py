@@ -21,6 +21,7 @@ Config = dict[str, Any]
 #: Keys that say only where or on what a run happens, or how it is shown.
 PLACEMENT_KEYS = {
     *("out", "logger", "checkpoint", "speed", "table", "data.root", "data.workers", "data.download"),
+    "data.eval_batch_size",
     *(f"trainer.{key}" for key in ("accelerator", "devices", "num_nodes", "strategy", "enable_progress_bar")),
     # Its values reach the other groups by interpolation.
     "recipe",

@@ -1,9 +1,11 @@
 """Test a trained classifier, and write down what the run found."""
 
+import math
 from typing import Any
 
 import pyarrow as pa
 from lightning import Trainer
+from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
 from plc_lightning.correction.labels import CHANGE_COLUMNS, LabelBuffer, labels_sha256
@@ -13,10 +15,15 @@ from plc_lightning.runs.checkpoints import BEST, PREVIOUS, write_checkpoint
 from plc_lightning.runs.history import RunHistory
 from plc_lightning.runs.run_folder import RunFolder
 from plc_lightning.training.audit import CLASS_COLUMNS, LabelAudit
+from plc_lightning.training.classifier import Classifier
+from plc_lightning.training.correction import LabelCorrection
 from plc_lightning.training.datamodule import NoisyLabelDataModule
 from plc_lightning.training.label_files import write_label_files
+from plc_lightning.training.suspects import Suspects
 
 SHOWN_CLASSES = 6
+#: Columns of metrics.csv that result.json has under another name, or that say nothing at one epoch.
+_ONLY_CURVES = {"epoch", "lr", "delta", "labels_changed", "labels_corrected", "label_acc", "fixed", "broken"}
 _OUR_COLUMNS = {
     *CHANGE_COLUMNS,
     *(
@@ -27,47 +34,91 @@ _OUR_COLUMNS = {
         "corrected_class",
         "confidence",
         "image",
+        "wrong_score",
+        "suspected",
     ),
 }
 
 
-def accuracies(
-    trainer: Trainer, data: NoisyLabelDataModule, record: DataRecord, history: RunHistory
-) -> dict[str, Any]:
-    """Every rank calls this. It leaves the selected weights in the module."""
+def score_run(
+    trainer: Trainer, data: NoisyLabelDataModule, record: DataRecord, history: RunHistory, true: Tensor | None
+) -> tuple[dict[str, Any], Suspects | None]:
+    """The figures of the last and of the selected epoch, and the labels that the latter suspects.
 
-    def test(epoch: str) -> dict[str, Any]:
-        accuracy, counts = None, None
-        if record.test is not None:
-            module = trainer.lightning_module
-            accuracy = round(trainer.test(module, datamodule=data, verbose=False)[0]["test_acc"], 7)
-            counts = getattr(module, "test_counts", None)
-        return {
-            f"test_acc_{epoch}": accuracy,
-            f"test_macro_f1_{epoch}": counts and round(counts.macro_f1, 7),
-            f"test_recall_{epoch}": counts
-            and dict(zip(map(str, record.classes), counts.recalls, strict=False)),
-        }
+    Every rank calls this. It leaves the selected weights in the module.
+    """
 
-    last = test("last")
-    selected = {key.replace("_last", "_selected"): value for key, value in last.items()}
+    def score(row: dict[str, float]) -> tuple[dict[str, Any], Suspects | None]:
+        suspects = _suspects(trainer, data.labels, int(row["epoch"]))
+        logged = {name: value for name, value in row.items() if name not in _ONLY_CURVES}
+        found = _finding(suspects, data.labels.given, true)
+        return {"val_acc": None, **logged, **_test(trainer, data, record), **found}, suspects
+
     row, selection = history.rows[-1], "last epoch"
+    last, suspects = score(row)
+    selected = last
     if history.best_row is not None and history.best_weights is not None:
         row = history.best_row
         selection = f"best epoch on {'clean' if record.val_is_clean else 'noisy'} validation labels"
         trainer.lightning_module.load_state_dict(history.best_weights)
-        selected = test("selected")
-    return {
-        **last,
-        **selected,
+        selected, suspects = score(row)
+    # JSON has no NaN.
+    figures = {
+        f"{name}_{epoch}": None if isinstance(value, float) and not math.isfinite(value) else value
+        for epoch, scores in (("last", last), ("selected", selected))
+        for name, value in scores.items()
+    }
+    return figures | {
         "test_rows": None if record.test is None else len(record.test.labels),
         "selection": selection,
         "selected_epoch": row["epoch"],
         "test_labels": None if record.test is None else "clean" if record.test_is_clean else "noisy",
         "val_labels": None if record.val is None else "clean" if record.val_is_clean else "noisy",
-        "val_acc_last": history.rows[-1].get("val_acc"),
-        "val_acc_selected": row.get("val_acc"),
-    }
+    }, suspects
+
+
+def _test(trainer: Trainer, data: NoisyLabelDataModule, record: DataRecord) -> dict[str, Any]:
+    """With whatever the module logs while it is tested."""
+    scores: dict[str, Any] = dict.fromkeys(("test_acc", "test_macro_f1", "test_recall", "test_ece"))
+    if record.test is None:
+        return scores
+    module = trainer.lightning_module
+    logged = trainer.test(module, datamodule=data, verbose=False)[0]
+    scores |= {name: round(value, 7) for name, value in logged.items()}
+    if counts := getattr(module, "test_counts", None):
+        scores["test_macro_f1"] = round(counts.macro_f1, 7)
+        scores["test_recall"] = dict(zip(map(str, record.classes), counts.recalls, strict=False))
+    return scores
+
+
+def _suspects(trainer: Trainer, labels: LabelBuffer, epoch: int) -> Suspects | None:
+    module = trainer.lightning_module
+    if not isinstance(module, Classifier):
+        return None
+    # Lightning has put the module back on the CPU.
+    suspects = module.to(trainer.strategy.root_device).suspect_labels()
+    changed = labels.after_epoch(epoch) != labels.given
+    # A method that corrects labels suspects those that it changed.
+    if any(isinstance(each, LabelCorrection) for each in trainer.callbacks):  # type: ignore[attr-defined]
+        suspects = suspects._replace(flagged=changed)
+    return Suspects(
+        suspects.scores.where(~labels.checked, changed.float()),
+        suspects.flagged.where(~labels.checked, changed),
+    )
+
+
+def _finding(suspects: Suspects | None, given: Tensor, true: Tensor | None) -> dict[str, float | None]:
+    """How well the wrong labels are found, among the rows whose true label is known."""
+    figures: dict[str, float | None] = dict.fromkeys(("wrong_auc", "wrong_precision", "wrong_recall"))
+    if suspects is None or true is None:
+        return figures
+    is_wrong, scores, flagged = (each[true >= 0] for each in (given != true, *suspects))
+    if is_wrong.any() and not is_wrong.all() and scores.isfinite().all():
+        figures["wrong_auc"] = round(float(roc_auc_score(is_wrong, scores)), 7)
+    for name, among in (("wrong_precision", flagged), ("wrong_recall", is_wrong)):
+        if among.any():
+            figures[name] = round(int((flagged & is_wrong).sum()) / int(among.sum()), 7)
+    return figures
 
 
 def label_figures(labels: LabelBuffer, true: Tensor | None) -> dict[str, Any]:
@@ -91,7 +142,12 @@ def key_name(record: DataRecord) -> str:
 
 
 def write_outputs(
-    folder: RunFolder, record: DataRecord, labels: LabelBuffer, history: RunHistory, audit: LabelAudit | None
+    folder: RunFolder,
+    record: DataRecord,
+    labels: LabelBuffer,
+    history: RunHistory,
+    audit: LabelAudit | None,
+    suspects: Suspects | None,
 ) -> None:
     columns: dict[str, Any] = {}
     if audit is not None:
@@ -104,6 +160,9 @@ def write_outputs(
         columns["name"] = keys[key_name(record)] = pa.array(record.train_names)
         columns["given_class"] = classes.take(labels.given.numpy())
         columns["corrected_class"] = classes.take(labels.current.numpy())
+    if suspects is not None:
+        columns["wrong_score"] = suspects.scores.double().numpy().round(6)
+        columns["suspected"] = suspects.flagged.numpy()
     write_label_files(folder.path, labels, columns, keys)
     history.write()
     if history.best_row is not None:

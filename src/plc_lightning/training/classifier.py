@@ -7,14 +7,17 @@ import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 
+from plc_lightning.correction.calibration import overconfidence
 from plc_lightning.correction.class_counts import ClassCounts
 from plc_lightning.correction.labels import LabelBuffer
 from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import require
 from plc_lightning.models.losses import CrossEntropy, Loss, context_asked_for
+from plc_lightning.optim.loss_groups import add_groups, own_groups
 from plc_lightning.optim.schedules import Schedule
 from plc_lightning.training.mixing import Mixer
 from plc_lightning.training.row_memory import RowMemory
+from plc_lightning.training.suspects import Suspects, doubt, for_every_row
 
 OptimizerFactory = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
 
@@ -23,8 +26,8 @@ class Classifier(LightningModule):
     """Trains a network with a loss, an optimiser and a schedule. A method with its own step subclasses it.
 
     A subclass overrides `compute_loss`, and perhaps `forward`, which is what validation, testing and
-    prediction use. It logs `train_loss`, `lr`, `val_acc` and `test_acc` once an epoch, so that no step waits
-    for the device.
+    prediction use. It logs `train_loss`, `lr`, `val_acc`, `test_acc` and `test_ece` once an epoch, so that no
+    step waits for the device.
 
     Example:
         >>> class Confident(Classifier):
@@ -56,6 +59,7 @@ class Classifier(LightningModule):
         self._has_mixed = False
         self._losses: list[Tensor] = []
         self._counts: list[Tensor] = []
+        self._overconfidence: list[Tensor] = []
         #: Of the latest test.
         self.test_counts: ClassCounts | None = None
 
@@ -104,6 +108,11 @@ class Classifier(LightningModule):
                 context["soft_labels"] = labels.soft_labels(batch.indices, batch.labels)
         return loss(logits, batch.labels, **{name: context[name] for name in asked})
 
+    def suspect_labels(self) -> Suspects:
+        """Judge every given label, on all ranks. By default, by how far the network disputes it."""
+        scores, is_disputed = for_every_row(self, lambda inputs, given: doubt(self(inputs), given)).T
+        return Suspects(scores, is_disputed.bool())
+
     def training_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         loss, logits = self.compute_loss(batch)
         if self.mixes_inputs:
@@ -139,6 +148,8 @@ class Classifier(LightningModule):
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
         logits = self(batch.inputs)
         self._counts.append(torch.stack(ClassCounts.of(logits.argmax(1), batch.labels, logits.shape[1])))
+        if self.trainer.testing:
+            self._overconfidence.append(overconfidence(logits, batch.labels))
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:
         counted = len(self._counts)
@@ -151,18 +162,33 @@ class Classifier(LightningModule):
 
     def on_test_epoch_end(self) -> None:
         self.test_counts = self._log_accuracy("test_acc")
+        if self.test_counts is not None:
+            gaps = self.trainer.strategy.reduce(torch.stack(self._overconfidence).sum(0), reduce_op="sum")
+            error = gaps.abs().sum() / self.test_counts.labelled.sum()
+            self.log("test_ece", error, sync_dist=True, reduce_fx="max")
+        self._overconfidence.clear()
 
     def configure_optimizers(self) -> Any:
-        optimizer = self._make_optimizer(self.parameters())
+        groups = [group for loss in self._losses_in_use() for group in own_groups(loss)]
+        apart = {id(each) for group in groups for each in group["params"]}
+        optimizer = self._make_optimizer(each for each in self.parameters() if id(each) not in apart)
+        add_groups(optimizer, groups)
         epochs, steps = self.trainer.max_epochs or 1, self.trainer.estimated_stepping_batches
-        scheduler = torch.optim.lr_scheduler.LambdaLR(
-            optimizer, lambda step: self._schedule(step * epochs / steps, epochs)
-        )
+        factors: list[Callable[[int], float]] = [
+            (lambda step: self._schedule(step * epochs / steps, epochs))
+            if group.get("scheduled", True)
+            else (lambda step: 1)
+            for group in optimizer.param_groups
+        ]
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, factors)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 
     @property
     def _buffer(self) -> LabelBuffer | None:
         return getattr(getattr(self._trainer, "datamodule", None), "labels", None)
+
+    def _losses_in_use(self) -> list[Loss]:
+        return [self.loss]
 
     def _views(self, batch: Batch) -> tuple[Any, ...]:
         return batch.inputs if self.views > 1 and isinstance(batch.inputs, tuple) else (batch.inputs,)

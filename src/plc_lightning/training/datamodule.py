@@ -47,6 +47,7 @@ class NoisyLabelDataModule(LightningDataModule):
         seed: int | None = None,
         locked: Tensor | None = None,
         split_batches: bool = False,
+        eval_batch_size: int | None = None,
         plain_inputs: Dataset | None = None,
         loader_options: dict[str, Any] | None = None,
     ) -> None:
@@ -55,6 +56,7 @@ class NoisyLabelDataModule(LightningDataModule):
         require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
         self.labels = ReturningLabelBuffer(record.train.labels, len(record.classes), locked, record.evidence)
         self.batch_size = batch_size
+        self._eval_batch_size = eval_batch_size
         self._record = record
         self._seed = seed
         self._split_batches = split_batches
@@ -173,14 +175,15 @@ class NoisyLabelDataModule(LightningDataModule):
             order = RowsPerClass(self.labels.given, self._record.rows_per_class)
         else:
             order = AllRows(len(self.labels), shuffle=self._plan_options["shuffle"] is not False)
-        plan = self._plan(order, BatchPlan if batch_sampler is None else SampledBatchPlan)
+        plan = self._plan(order, BatchPlan if batch_sampler is None else SampledBatchPlan, self.batch_size)
         plan.drop_last = bool(self._plan_options["drop_last"])
         return self._loader(self._record.train.inputs, lambda: self.labels.current, plan, augment=True)
 
-    def predict_dataloader(self, single_rows: bool = False) -> Loader:
-        """The training rows, in order and without augmentation. `single_rows` keeps them from being mixed."""
+    def predict_dataloader(self, single_rows: bool = False, rows: list[int] | None = None) -> Loader:
+        """The training rows, or `rows` of them, without augmentation. `single_rows` keeps them unmixed."""
         inputs = self._record.train.inputs if self._plain_inputs is None else self._plain_inputs
-        plan = self._plan(AllRows(len(self.labels), False), SingleRowPlan if single_rows else BatchPlan)
+        order = AllRows(len(self.labels), False) if rows is None else SampledRows(rows)
+        plan = self._plan(order, SingleRowPlan if single_rows else BatchPlan)
         return self._loader(inputs, lambda: self.labels.current, plan, collate_fn=self._plain_collate_fn)
 
     @property
@@ -218,9 +221,10 @@ class NoisyLabelDataModule(LightningDataModule):
         plan = self._plan(AllRows(len(split.labels), shuffle=False))
         return self._loader(split.inputs, lambda: split.labels, plan, collate_fn=collate_fn)
 
-    def _plan(self, order: RowOrder, kind: type[BatchPlan] = BatchPlan) -> BatchPlan:
+    def _plan(self, order: RowOrder, kind: type[BatchPlan] = BatchPlan, size: int | None = None) -> BatchPlan:
+        size = size or self._eval_batch_size or self.batch_size
         rank, world_size = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
-        step_size = self.batch_size if self._split_batches else self.batch_size * world_size
+        step_size = size if self._split_batches else size * world_size
         require(step_size >= world_size, f"A batch of {step_size} cannot be shared among {world_size} ranks.")
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0)) if self._seed is None else self._seed
         return kind(order, step_size, seed, rank, world_size)

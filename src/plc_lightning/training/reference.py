@@ -32,17 +32,18 @@ CACHE_VERSION = 1
 def reference_posterior(
     record: DataRecord,
     data_sha256: str,
-    accelerator: str,
+    device: str,
     loader_options: dict[str, Any],
     seed: int,
-    network: Literal["auto", "linear", "mlp", "small_cnn", "resnet34"],
+    network: Literal["auto", "linear", "mlp", "mlp_bn", "small_cnn", "resnet34"],
     epochs: int,
     lr: float,
     schedule: Literal["cosine", "constant"],
     training_pass: bool | None = None,
     show_progress: bool = True,
+    split: Literal["train", "val"] = "train",
 ) -> Tensor:
-    """(rows, classes). Trained on the record's own labels once for each data set and setting, then cached.
+    """(rows, classes) of `split`. Trained on the record's own labels once for each setting, then cached.
 
     With `training_pass`, as in the authors' code, it is the softmax of the last epoch's augmented batches.
     """
@@ -50,8 +51,11 @@ def reference_posterior(
     if network == "auto":
         network = "small_cnn" if len(record.input_shape) == 3 and record.input_shape[-1] > 8 else "mlp"
     key = hashlib.sha256(repr((CACHE_VERSION, data_sha256, seed, network, epochs, lr, schedule)).encode())
+    training_pass = training_pass and split == "train"
     if training_pass:
         key.update(b"training pass")
+    if split != "train":
+        key.update(split.encode())
     path = cache_folder("reference") / f"{key.hexdigest()[:32]}.npy"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
@@ -64,11 +68,11 @@ def reference_posterior(
                 partial(torch.optim.SGD, lr=lr, momentum=0.9, nesterov=True, weight_decay=5e-4),
                 Cosine() if schedule == "cosine" else Steps((), 1),
             )
-            convolutional = network not in ("linear", "mlp")
+            convolutional = network in ("small_cnn", "resnet34")
             batch_size = 128 if convolutional else auto_batch_size(len(record.train.labels))
             data = NoisyLabelDataModule(record, batch_size, seed=seed, loader_options=loader_options)
             eta = _fit_and_predict(
-                module, data, accelerator, epochs, convolutional, bool(training_pass), show_progress
+                module, data, device, epochs, convolutional, bool(training_pass), show_progress, split
             )
             with replacing(path) as scratch:
                 np.save(scratch, eta.numpy())
@@ -87,17 +91,19 @@ class _LastEpochLogits(Callback):
 def _fit_and_predict(
     module: Classifier,
     data: NoisyLabelDataModule,
-    accelerator: str,
+    device: str,
     epochs: int,
     convolutional: bool,
     training_pass: bool,
     show_progress: bool,
+    split: str,
 ) -> Tensor:
+    accelerator, _, index = device.partition(":")
     seen = _LastEpochLogits(len(data.labels), data.labels.num_classes)
     shown = [RunProgressBar()] if show_progress else []
     trainer = Trainer(
         accelerator=accelerator,
-        devices=1,
+        devices=[int(index)] if index else 1,
         precision=fastest_precision(accelerator, convolutional),
         max_epochs=epochs,
         limit_val_batches=0,
@@ -113,7 +119,8 @@ def _fit_and_predict(
         logits = seen.logits
     else:
         module.to(trainer.strategy.root_device)
-        logits = torch.cat([each.cpu() for _, each in predict_batches(module, data.predict_dataloader())])
+        loader = data.predict_dataloader() if split == "train" else data.val_dataloader()
+        logits = torch.cat([each.cpu() for _, each in predict_batches(module, loader)])
     # In float64, or a confident row's second class would round to a tie at 0.
     eta = logits.double().softmax(1)
     require(not eta.isnan().any(), "The reference network diverged. Lower noise.reference.lr.")

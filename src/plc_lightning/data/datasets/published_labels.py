@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.hub import download_url_to_file
 
 from plc_lightning.errors import InputError, require
-from plc_lightning.noise.file import read_label_file
+from plc_lightning.noise.file import labels_at, read_label_file
 
 _GITHUB = "https://raw.githubusercontent.com"
 #: Folder under the data root → where its files are published.
@@ -34,12 +34,12 @@ SHA256 = {
 
 
 def published_pmd(
-    data_name: str, num_classes: int, root: Path, download: bool, type: int, rate: float
+    data_name: str, rows: Tensor, num_classes: int, root: Path, download: bool, type: int, rate: float
 ) -> Tensor:
     """The labels behind the paper's tables (Zhang, Zheng, Wu, Goswami and Chen, ICLR 2021)."""
     rate_text = f"{rate:.2f}" if rate == round(rate, 2) else str(rate)
     path = published_label_file(root, f"pmd-labels/{data_name}-{type}-{rate_text}.npy", download)
-    return read_label_file(path, num_classes)
+    return labels_at(read_label_file(path, num_classes), rows, path)
 
 
 def cifar_n(data_name: str, rows: Tensor, num_classes: int, root: Path, download: bool, key: str) -> Tensor:

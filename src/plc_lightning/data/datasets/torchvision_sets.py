@@ -1,9 +1,11 @@
 """CIFAR-10, CIFAR-100 and Fashion-MNIST. The last 5,000 training images are the validation split."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
+import torch.nn.functional as F
 from filelock import FileLock
 from torch import Tensor
 from torchvision import datasets
@@ -26,9 +28,17 @@ def read_cifar100(root: Path, download: bool = True) -> DataRecord:
     return _read(datasets.CIFAR100, root, download, CIFAR_TRANSFORM, next_in_block_of_five)
 
 
-def read_fashion_mnist(root: Path, download: bool = True) -> DataRecord:
+def read_fashion_mnist(root: Path, download: bool = True, pool: Literal[2, 4] | None = None) -> DataRecord:
+    """With `pool`, squares of so many pixels a side are averaged, and nothing is cropped or flipped."""
     transform = BatchTransform((0.286,), (0.353,), 28, padding=2, flip=True)
-    return _read(datasets.FashionMNIST, root, download, transform, {})
+    record = _read(datasets.FashionMNIST, root, download, transform, {})
+    if pool is None:
+        return record
+    pooled: dict[str, Any] = {
+        name: replace(split, inputs=F.avg_pool2d(torch.as_tensor(split.inputs).float(), pool).round().byte())
+        for name, split in record.splits.items()
+    }
+    return replace(record, transform=BatchTransform(transform.mean, transform.std, 28 // pool), **pooled)
 
 
 def _read(

@@ -1,0 +1,3 @@
+name: mlp_bn
+_target_: plc_lightning.models.networks.mlp_bn
+hidden: 256

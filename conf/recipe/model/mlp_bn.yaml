@@ -1,0 +1,3 @@
+# @package recipe
+batch_size: 128
+lr: 0.01
