@@ -18,6 +18,10 @@ class Doubling(torch.nn.BatchNorm2d):
 
 NETWORKS = {
     "small_cnn": lambda: networks.small_cnn((3, 32, 32), 5, width=4),
+    "mlp_bn": lambda: networks.mlp_bn((3, 32, 32), 5, hidden=8),
+    "resnet34": lambda: networks.resnet34((3, 32, 32), 5),
+    "resnet50": lambda: networks.resnet50((3, 32, 32), 5, pretrained=False),
+    "vgg19_bn": lambda: networks.vgg19_bn((3, 32, 32), 5).features,
     "a user's own layer": lambda: torch.nn.Sequential(torch.nn.BatchNorm2d(3), Doubling(3)),
     **{
         name: lambda name=name: TimmClassifier(name, 5, pretrained=False, size=32)
@@ -36,7 +40,7 @@ def one_rank():
 @pytest.mark.parametrize("name", NETWORKS)
 def test_the_function_stays(name, one_rank):
     torch.manual_seed(0)
-    network, images = NETWORKS[name]().train(), torch.rand(8, 3, 32, 32)
+    network, images = NETWORKS[name]().train().double(), torch.rand(8, 3, 32, 32).double()
     expected = copy.deepcopy(network)(images)
     synced = batch_norm_across_ranks("cpu").apply(copy.deepcopy(network))
     torch.testing.assert_close(synced(images), expected, atol=1e-3, rtol=1e-3)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 import torch
@@ -82,6 +84,31 @@ def test_lightning_s_own_checkpoints_resume_bit_for_bit(kind):
     unbroken = fit()
     assert unbroken[1][:, 0].max() > 1
     torch.testing.assert_close(fit("saved/epoch=1.ckpt"), unbroken, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("options", "saving"),
+    [
+        ({"check_val_every_n_epoch": 2}, {}),
+        ({"val_check_interval": 0.5}, {}),
+        ({"val_check_interval": 1}, {}),
+        ({}, {"every_n_train_steps": 2}),
+        ({"limit_val_batches": 0}, {"every_n_train_steps": 1}),
+    ],
+)
+def test_every_checkpoint_that_lightning_writes_resumes_to_the_same_labels(options, saving):
+    def fit(folder, ckpt_path=None):
+        data = blob_data(34, val_dataset=blobs()[0][:9], val_labels=blobs()[1][:9])
+        module, saver = Validated(), ModelCheckpoint(folder, "{step}", save_top_k=-1, **saving)
+        correction = LabelCorrection(1, 0.1, window=2, loosen="schedule", safe=False)
+        fitter = trainer(correction, saver, enable_checkpointing=True, **options)
+        fitter.fit(module, datamodule=data, ckpt_path=ckpt_path, weights_only=True)
+        return module.state_dict(), data.labels.changes, correction.delta
+
+    unbroken, saved = fit("saved"), sorted(Path("saved").iterdir())
+    assert len(saved) > 1 and len(unbroken[1][:, 0].unique()) > 1
+    for path in saved:
+        torch.testing.assert_close(fit(path.stem, path), unbroken, rtol=0, atol=0, msg=path.name)
 
 
 def test_loading_the_best_weights_does_not_roll_the_labels_back():

@@ -1,8 +1,18 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
 from blobs import ROWS, Learner, Oracle, blob_data, blobs, trainer
-from torch.utils.data import BatchSampler, DistributedSampler, IterableDataset, WeightedRandomSampler
+from torch.utils.data import (
+    BatchSampler,
+    DistributedSampler,
+    IterableDataset,
+    TensorDataset,
+    WeightedRandomSampler,
+    random_split,
+)
 
 from plc_lightning import LabelCorrection, NoisyLabelDataModule
 from plc_lightning.errors import InputError
@@ -111,3 +121,27 @@ class Stream(IterableDataset):
 def test_misuse_is_named(dataset, labels, options, message):
     with pytest.raises(InputError, match=message):
         NoisyLabelDataModule.from_dataset(dataset, labels, 2, **options)
+
+
+@pytest.mark.parametrize("classes", [2, 10])
+def test_labels_in_another_order_than_the_items_are_refused(classes):
+    labels = torch.randint(classes, (600,), generator=torch.manual_seed(0))
+    subset, _ = random_split(TensorDataset(torch.randn(600, 2), labels), [500, 100])
+    with pytest.raises(InputError, match=r"no better than chance.*subset\.indices"):
+        NoisyLabelDataModule.from_dataset(subset, labels[:500], classes)
+    own = labels[subset.indices]
+    noisy = torch.where(torch.rand(500) < 0.7, torch.randint(classes, (500,)), own)
+    for given in (noisy, (own + 1) % classes):
+        assert NoisyLabelDataModule.from_dataset(subset, given, classes).labels.given.equal(given)
+    assert len(NoisyLabelDataModule.from_dataset(subset, labels[:500], classes, label_key=1).labels) == 500
+
+
+@pytest.mark.slow
+def test_a_module_of_the_old_package_is_named():
+    program = (
+        "import pytorch_lightning as pl, plc_lightning\n"
+        "class Net(pl.LightningModule): pass\n"
+        "plc_lightning.LabelCorrection()"
+    )
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert "Net comes from pytorch_lightning" in ended.stderr and "import lightning.pytorch" in ended.stderr

@@ -64,8 +64,8 @@ def test_the_usual_losses_show_their_logits_with_no_second_pass(loss):
     assert corrects(module, classes=2) and not module.predicted
 
 
-def test_another_loss_is_served_by_a_prediction_pass():
-    module = stepping(lambda self, x, y: F.multi_margin_loss(self(x), y))
+def test_a_step_that_calls_no_network_is_served_by_a_prediction_pass():
+    module = stepping(lambda self, x, y: F.cross_entropy(x + 0 * self.weight, y))
     assert corrects(module) and module.predicted
 
 
@@ -80,7 +80,7 @@ class TwoParts(TupleOracle):
 
     def training_step(self, batch, batch_idx):
         x, y = batch
-        return 0.01 * F.multi_margin_loss(self.head(self.body(x)), y)
+        return 0.01 * (F.multi_margin_loss(self.head(x), y) + F.multi_margin_loss(self.body(x), y))
 
 
 def test_logits_that_cannot_be_found_are_refused_before_any_update_and_can_be_named():

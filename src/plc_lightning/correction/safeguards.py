@@ -36,7 +36,7 @@ MIN_CLASS_SHARE, MIN_UNEXPLAINED_SHARE = 0.25, 0.5
 class Hold(NamedTuple):
     """Why some changes of a round were not made."""
 
-    reason: Literal["not_ready", "implausible", "drains_class"]
+    reason: Literal["not_ready", "implausible", "drains_class", "rare_class", "weak_network"]
     changes: int
     message: str
 

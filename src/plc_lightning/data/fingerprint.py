@@ -60,7 +60,7 @@ def _of_dataset(dataset: Any) -> str:
 
 def _of_items(dataset: Any, rows: list[int]) -> str:
     digest = hashlib.sha256()
-    with _same_random_numbers():
+    with same_random_numbers():
         for row in rows:
             for piece in _pieces(dataset[row]):
                 digest.update(hashlib.sha256(piece).digest())
@@ -88,7 +88,7 @@ def _tensor_bytes(tensor: Tensor) -> memoryview:
 
 
 @contextmanager
-def _same_random_numbers() -> Iterator[None]:
+def same_random_numbers() -> Iterator[None]:
     """A Dataset may augment its items at random."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     try:

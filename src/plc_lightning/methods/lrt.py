@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
-from lightning import LightningModule, Trainer
+from lightning import Trainer
 from torch import Tensor
 
 from plc_lightning.errors import require
@@ -91,9 +91,9 @@ class LikelihoodRatioCorrection(LabelCorrection):
     def needs_predictions(self, epoch: int) -> bool:
         return epoch > min(self._saving_epochs) - self._window_length or super().needs_predictions(epoch)
 
-    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def end_epoch(self, trainer: Trainer) -> None:
         before_round = self.data.labels.current
-        super().on_train_epoch_end(trainer, pl_module)
+        super().end_epoch(trainer)
         if trainer.current_epoch in self._saving_epochs:
             rows = torch.arange(len(before_round))
             self._target = before_round if self._saves_labels else self.window.mean(rows)

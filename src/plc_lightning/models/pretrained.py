@@ -49,6 +49,8 @@ class TimmClassifier(nn.Module):
                 f"timm cannot load {name} ({error}). timm.list_pretrained() lists the names; without a "
                 "network, give a folder that holds the model, or set model.pretrained=false."
             ) from error
+        if pretrained and self.model.pretrained_cfg.get("num_classes") == num_classes:
+            _renew_head(self.model, num_classes)
         config = timm.data.resolve_model_data_config(self.model)
         channels, own_size = config["input_size"][0], config["input_size"][-1]
         self.size: int = size or own_size
@@ -99,6 +101,7 @@ class TextClassifier(nn.Module):
         transformers.logging.set_verbosity_error()
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safe)
+            stored = transformers.AutoConfig.from_pretrained(name, **safe)
             config = transformers.AutoConfig.from_pretrained(name, num_labels=num_classes, **safe)
             if getattr(config, "pad_token_id", None) is None:
                 own = self.tokenizer.pad_token_id
@@ -114,6 +117,9 @@ class TextClassifier(nn.Module):
             ) from error
         finally:
             transformers.logging.set_verbosity(verbosity)
+        has_head = any("Classification" in each for each in stored.architectures or ())
+        if pretrained and has_head and stored.num_labels == num_classes:
+            _renew_head(model, num_classes)
         # It comes in evaluation mode, which Lightning would leave as it is, and perhaps in half precision.
         self.model = model.float().train()
         positions = getattr(config, "max_position_embeddings", None) or max_length
@@ -137,6 +143,19 @@ class TextClassifier(nn.Module):
         present = tokens != PADDING
         ids = tokens.where(present, self.model.config.pad_token_id or 0)
         return self.model(input_ids=ids, attention_mask=present.long()).logits
+
+
+def _renew_head(model: nn.Module, num_classes: int) -> None:
+    """The libraries keep a stored head that has the right size, though it stands for other classes."""
+    heads = [
+        layer
+        for layer in model.modules()
+        if isinstance(layer, nn.Linear | nn.Conv2d) and len(layer.weight) == num_classes
+    ]
+    named = model.get_classifier() if hasattr(model, "get_classifier") else heads[-1]  # type: ignore[operator]
+    for part in named if isinstance(named, tuple | list) else [named]:
+        for layer in set(part.modules()) & set(heads):
+            layer.reset_parameters()
 
 
 def _optional(package: str, extra: str) -> Any:

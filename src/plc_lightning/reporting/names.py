@@ -29,6 +29,8 @@ METHODS = {
     "elr": "ELR",
     "mixup": "mixup",
     "dividemix": "DivideMix",
+    "forward": "Forward",
+    "sop": "SOP",
 }
 _PMD_NOISES = {"pmd", "pmd_published", "hybrid", "hybrid_published"}
 _NUMERALS = {1: "I", 2: "II", 3: "III"}

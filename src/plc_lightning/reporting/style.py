@@ -15,8 +15,8 @@ BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK = (
     *("#0072B2", "#D55E00", "#009E73", "#E69F00"),
     *("#CC79A7", "#56B4E9", "#000000"),
 )
-# Two of Paul Tol's muted colours and a grey, for tables with more methods than that.
-WINE, OLIVE, GREY = "#882255", "#999933", "#777777"
+# Four of Paul Tol's muted colours and a grey, for tables with more methods than that.
+WINE, OLIVE, INDIGO, TEAL, GREY = "#882255", "#999933", "#332288", "#44AA99", "#777777"
 #: Inches.
 TEXT_WIDTH = 7.0
 

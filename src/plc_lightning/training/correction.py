@@ -3,20 +3,23 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import torch
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
 from plc_lightning.correction.rules import Rule, check_classes, check_delta, correct_labels
-from plc_lightning.correction.safeguards import Hold, Predictions, Safeguards
+from plc_lightning.correction.safeguards import MIN_ROWS, Hold, Predictions, Safeguards
 from plc_lightning.correction.thresholds import Loosening, ThresholdSchedule, default_limit
-from plc_lightning.correction.window import PredictionWindow, TopK
+from plc_lightning.correction.vetoes import rare_class_veto, with_vetoes
+from plc_lightning.correction.window import PredictionWindow, Scores, TopK
 from plc_lightning.errors import InputError, require
 from plc_lightning.training.datamodule import NoisyLabelDataModule
 from plc_lightning.training.label_files import write_label_files
+from plc_lightning.training.neighbour_check import NeighbourCheck
 from plc_lightning.training.notices import Notices
+from plc_lightning.training.old_package import refuse_the_old_package
 from plc_lightning.training.protocols import ExtraLoss
 from plc_lightning.training.scoring import EpochScorer
 from plc_lightning.training.spawning import is_spawned
@@ -31,6 +34,14 @@ def noisy_data(trainer: Trainer, callback: Callback) -> NoisyLabelDataModule:
             "trainer.fit(model, datamodule=NoisyLabelDataModule.from_dataset(dataset, labels, num_classes))."
         )
     return data
+
+
+class Round(NamedTuple):
+    """What is logged of the latest epoch that ended."""
+
+    epoch: int
+    delta: float
+    changed: int
 
 
 class LabelCorrection(Callback):
@@ -85,6 +96,7 @@ class LabelCorrection(Callback):
         safe: bool = True,
         output_dir: str | Path | None = None,
     ) -> None:
+        refuse_the_old_package()
         check_delta(delta, rule)
         limit = max(delta, default_limit(rule)) if delta_limit is None else delta_limit
         require(limit >= delta, f"delta_limit ({limit}) must be at least delta ({delta}).")
@@ -112,6 +124,8 @@ class LabelCorrection(Callback):
         self.is_fitting = False
         self._module_id: int | None = None
         self._scorer: EpochScorer | None = None
+        self._round = Round(-1, delta, 0)
+        self._unfinished: Scores | None = None
 
     @property
     def state_key(self) -> str:
@@ -170,6 +184,8 @@ class LabelCorrection(Callback):
         goes_on = trainer.current_epoch > 0 and self._module_id == id(pl_module) and self.data is data
         self.data, self._module_id = data, id(pl_module)
         if not goes_on:
+            self._round, self._unfinished = Round(-1, self._first_delta, 0), None
+            self._neighbours_check = NeighbourCheck(data)
             self.reset()
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -184,7 +200,9 @@ class LabelCorrection(Callback):
             adds_loss=self.adds_loss,
             owner=type(self).__name__,
         )
-        self._loss_epoch = -1
+        if self._unfinished is not None:
+            self._scorer.go_on_from(self._unfinished)
+        self._loss_epoch, self._unfinished = -1, None
 
     def on_train_batch_start(
         self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
@@ -203,22 +221,17 @@ class LabelCorrection(Callback):
     ) -> None:
         assert self._scorer is not None
         self._scorer.keep_step()
+        # Here, since Lightning may validate and save a checkpoint before it calls the epoch ended.
+        if batch_idx + 1 == trainer.num_training_batches:
+            self.end_epoch(trainer)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        assert self._scorer is not None
-        epoch, delta, labels = trainer.current_epoch, self.delta, self.data.labels
-        changed = 0
-        if (scores := self._scorer.finish_epoch(self.needs_predictions(epoch))) is not None:
-            self.window.add_epoch(scores)
-            if self._safeguards is not None:
-                self._safeguards.observe(
-                    epoch, scores.predicted(), labels.given[scores.indices], labels.num_classes
-                )
-            if epoch >= self.warmup_epochs:
-                changed = self.run_round(trainer)
-        corrected = int((labels.current != labels.given).sum())
-        pl_module.log_dict({"delta": delta, "labels_changed": float(changed)}, prog_bar=True, sync_dist=True)
-        pl_module.log("labels_corrected", float(corrected), sync_dist=True)
+        if self._round.epoch != trainer.current_epoch:
+            self.end_epoch(trainer)
+        labels = self.data.labels
+        shown = {"delta": self._round.delta, "labels_changed": float(self._round.changed)}
+        pl_module.log_dict(shown, prog_bar=True, sync_dist=True)
+        pl_module.log("labels_corrected", float((labels.current != labels.given).sum()), sync_dist=True)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._stop_scoring()
@@ -237,15 +250,38 @@ class LabelCorrection(Callback):
         if not hasattr(self, "window"):
             return {}
         safeguards = None if self._safeguards is None else self._safeguards.state_dict()
-        return {"delta": self.delta, "window": self.window.state_dict(), "safeguards": safeguards}
+        unfinished = self._unfinished if self._scorer is None else self._scorer.unfinished()
+        return {
+            "delta": self.delta,
+            "window": self.window.state_dict(),
+            "safeguards": safeguards,
+            "round": list(self._round),
+            "unfinished": unfinished and list(unfinished),
+        }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         if not self.is_fitting:
             return
         self.delta = state_dict["delta"]
         self.window.load_state_dict(state_dict["window"])
+        self._round = Round(*state_dict.get("round", self._round))
+        self._unfinished = Scores(*state_dict["unfinished"]) if state_dict.get("unfinished") else None
         if self._safeguards is not None and state_dict.get("safeguards"):
             self._safeguards.load_state_dict(state_dict["safeguards"])
+
+    def end_epoch(self, trainer: Trainer) -> None:
+        assert self._scorer is not None
+        epoch, delta, labels = trainer.current_epoch, self.delta, self.data.labels
+        changed = 0
+        if (scores := self._scorer.finish_epoch(self.needs_predictions(epoch))) is not None:
+            self.window.add_epoch(scores)
+            if self._safeguards is not None:
+                self._safeguards.observe(
+                    epoch, scores.predicted(), labels.given[scores.indices], labels.num_classes
+                )
+            if epoch >= self.warmup_epochs:
+                changed = self.run_round(trainer)
+        self._round = Round(epoch, delta, changed)
 
     def run_round(self, trainer: Trainer) -> int:
         """Returns how many labels changed. Every rank holds the same window, so they agree."""
@@ -260,6 +296,12 @@ class LabelCorrection(Callback):
         else:
             seen = Predictions.from_chunks(self.window.chunks())
             proposed, holds = self._safeguards.review(propose, labels, seen)
+            if len(labels) >= MIN_ROWS and not proposed.equal(labels.current):
+                vetoes = (
+                    rare_class_veto(proposed, labels, self.window),
+                    self._neighbours_check.veto(proposed, seen),
+                )
+                proposed, holds = with_vetoes(proposed, labels, holds, vetoes)
         self._notices.tell(trainer.current_epoch, holds)
         if any(hold.reason == "not_ready" for hold in holds):
             return 0

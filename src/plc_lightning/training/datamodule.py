@@ -11,6 +11,7 @@ from lightning.pytorch.utilities.model_helpers import is_overridden
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from plc_lightning.data.loading.alignment import check_alignment
 from plc_lightning.data.loading.collation import Collate, choose_collation
 from plc_lightning.data.loading.loader import Loader
 from plc_lightning.data.loading.sampling import (
@@ -26,6 +27,7 @@ from plc_lightning.data.loading.user_datasets import checked_split, held_out, wi
 from plc_lightning.data.loading.user_evidence import checked_evidence
 from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.errors import require
+from plc_lightning.training.old_package import refuse_the_old_package
 from plc_lightning.training.spawning import ReturningLabelBuffer, is_spawned
 
 STATE_VERSION = 1
@@ -112,9 +114,12 @@ class NoisyLabelDataModule(LightningDataModule):
             seed: Sets the shuffling. By default, the seed of `lightning.seed_everything`, else 0.
             loader_options: Any other options of `DataLoader`, such as `collate_fn` or `sampler`.
         """
+        refuse_the_old_package()
         unknown = loader_options.keys() - inspect.signature(DataLoader).parameters.keys()
         require(not unknown, f"{sorted(unknown)} are not options of from_dataset or of DataLoader.")
         train = checked_split(dataset, labels, num_classes, "dataset")
+        if label_key is None:
+            check_alignment(dataset, train.labels, num_classes)
         if plain_dataset is not None:
             checked_split(plain_dataset, labels, num_classes, "plain_dataset")
         val, val_loader = held_out(val_dataset, val_labels, num_classes, "val")
@@ -184,6 +189,12 @@ class NoisyLabelDataModule(LightningDataModule):
         inputs = self._record.train.inputs if self._plain_inputs is None else self._plain_inputs
         order = AllRows(len(self.labels), False) if rows is None else SampledRows(rows)
         plan = self._plan(order, SingleRowPlan if single_rows else BatchPlan)
+        return self._loader(inputs, lambda: self.labels.current, plan, collate_fn=self._plain_collate_fn)
+
+    def plain_rows(self, rows: list[int]) -> Loader:
+        """These training rows without augmentation, all on this rank."""
+        inputs = self._record.train.inputs if self._plain_inputs is None else self._plain_inputs
+        plan = BatchPlan(SampledRows(rows), self.batch_size)
         return self._loader(inputs, lambda: self.labels.current, plan, collate_fn=self._plain_collate_fn)
 
     @property

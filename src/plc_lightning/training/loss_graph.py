@@ -5,6 +5,7 @@ If the target is the batch's own labels, in their order, then row i of the input
 Mixup, CutMix and a shuffle of the batch all show as another target.
 """
 
+import re
 from collections import deque
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -14,7 +15,13 @@ from torch import Tensor
 
 #: A loss is a few operations deep. Past this many, the search has strayed into the network.
 MAX_NODES = 48
-_LOG_SOFTMAX = "LogSoftmaxBackward0"
+_LOG_SOFTMAX, _SOFTMAX = "LogSoftmaxBackward0", "SoftmaxBackward0"
+#: What a loss written by hand may do between the softmax and the targets.
+_TO_TARGETS = re.compile(r"(ToCopy|View|Squeeze|Clone|Alias|Neg|Log|Logit|Clamp|Add|Mul|Div)Backward\d")
+#: What may lie between a network's output and a loss's input, without favouring any class.
+_TO_LOGITS = re.compile(
+    r"(LogSoftmax|Softmax|Sigmoid|ToCopy|View|Squeeze|Clone|Alias|Log|Logit|Mul|Div|ConstantPadNd)Backward\d"
+)
 
 
 class LossReading(NamedTuple):
@@ -32,7 +39,7 @@ def read_loss(loss: Tensor, labels: Tensor, num_classes: int, skip: Collection[A
         if not queue:
             break
         node = queue.popleft()
-        if node is None or node in skip or node.name() == _LOG_SOFTMAX:
+        if node is None or node in skip or node.name() in (_LOG_SOFTMAX, _SOFTMAX):
             continue
         term = _scores_and_target(node)
         if term is None:
@@ -43,6 +50,18 @@ def read_loss(loss: Tensor, labels: Tensor, num_classes: int, skip: Collection[A
             elif own is None:
                 own = logits
     return LossReading(own, other)
+
+
+def is_rescaled(logits: Tensor, output: Tensor) -> bool:
+    """Whether `logits` are `output`, but for a softmax, a temperature, a shape or a precision."""
+    node: Any = logits.grad_fn
+    while node is not None and node is not output.grad_fn and _TO_LOGITS.fullmatch(node.name()):
+        if node.name().startswith(("Mul", "Div")):
+            factor = node._saved_self if node.next_functions[0][0] is None else node._saved_other
+            if torch.as_tensor(factor).numel() != 1:
+                return False
+        node = _parents(node)[0]
+    return node is not None and node is output.grad_fn
 
 
 def as_logits(output: Any, rows: int, num_classes: int) -> Tensor | None:
@@ -62,17 +81,24 @@ def _scores_and_target(node: Any) -> tuple[Tensor, Tensor] | None:
         return node._saved_self, node._saved_target
     if name == "BinaryCrossEntropyBackward0":
         return node._saved_self.logit(1e-7), node._saved_target
-    if name in ("MulBackward0", "GatherBackward0"):
-        # A loss written by hand, or one against probabilities: log-probabilities times, or at, a constant.
-        parents = [parent for parent, _ in node.next_functions]
-        varying = [parent for parent in parents if parent is not None]
-        if len(varying) == 1 and varying[0].name() == _LOG_SOFTMAX:
-            scores = varying[0]._saved_result
-            if name == "GatherBackward0":
-                return scores, node._saved_index
-            constant = node._saved_self if parents[0] is None else node._saved_other
-            return (scores, constant) if constant.shape == scores.shape else None
-    return None
+    parents = _parents(node)
+    if name not in ("MulBackward0", "GatherBackward0") or len(parents) != 1:
+        return None
+    # A loss written by hand, or one against probabilities: the softmax times, or at, a constant.
+    softmax = parents[0]
+    while _TO_TARGETS.fullmatch(softmax.name()) and len(_parents(softmax)) == 1:
+        softmax = _parents(softmax)[0]
+    if softmax.name() not in (_LOG_SOFTMAX, _SOFTMAX):
+        return None
+    scores = softmax._saved_result if softmax.name() == _LOG_SOFTMAX else softmax._saved_result.log()
+    if name == "GatherBackward0":
+        return scores, node._saved_index
+    constant = node._saved_self if node.next_functions[0][0] is None else node._saved_other
+    return (scores, constant.abs()) if constant.shape == scores.shape else None
+
+
+def _parents(node: Any) -> list[Any]:
+    return [parent for parent, _ in node.next_functions if parent is not None]
 
 
 def _is_own(target: Tensor, labels: Tensor, num_classes: int) -> bool:

@@ -54,17 +54,17 @@ def evaluate(
             layer.training = mode
 
 
-def logits_in(output: Any, rows: int, num_classes: int) -> Tensor | None:
-    """(rows, classes) from what a network returns: a tensor, a Hugging Face output, a dict or a tuple."""
+def scores_in(output: Any, rows: int, num_classes: int) -> Tensor | None:
+    """The class scores in what a network returns: a tensor, a Hugging Face output, a dict or a tuple."""
     if isinstance(output, Mapping):
         output = output.get("logits")
     parts = output if isinstance(output, tuple | list) else [getattr(output, "logits", output)]
-    return next((found for part in parts if (found := as_logits(part, rows, num_classes)) is not None), None)
+    return next((part for part in parts if as_logits(part, rows, num_classes) is not None), None)
 
 
 def checked_logits(output: Any, rows: int, num_classes: int) -> Tensor:
-    """As `logits_in`. A network that ends in a softmax has its probabilities turned back into logits."""
-    logits = logits_in(output, rows, num_classes)
+    """(rows, classes). A network that ends in a softmax has its probabilities turned back into logits."""
+    logits = as_logits(scores_in(output, rows, num_classes), rows, num_classes)
     if logits is None:
         found = f"shape {tuple(output.shape)}" if isinstance(output, Tensor) else type(output).__name__
         raise InputError(

@@ -18,8 +18,8 @@ from plc_lightning.training.protocols import AddsExtraLoss
 from plc_lightning.training.steps import Step, StepWatcher
 
 _MIXED = (
-    "The loss does not score each row against its own label alone, or the collate function reorders rows. "
-    "Under mixup, for one, the step's logits belong to no single row"
+    "The loss does not show that it scores each row against its own label alone, or the collate function "
+    "reorders rows. Under mixup, for one, the step's logits belong to no single row"
 )
 
 
@@ -44,7 +44,7 @@ class EpochScorer:
             window,
         )
         self._separate, self._adds_loss, self._owner = separate, adds_loss, owner
-        self._is_mixed = self._was_warned = False
+        self._is_mixed = False
         self._batches: list[Scores] = []
         self._call: Call | None = None
         self._loaders: dict[bool, Loader] = {}
@@ -61,6 +61,16 @@ class EpochScorer:
         step, self.steps.step = self.steps.step, None
         if step is not None and not self._needs_pass and (logits := step.logits) is not None:
             self._batches.append(self._window.score(step.served.indices, logits, step.served.labels))
+
+    def unfinished(self) -> Scores | None:
+        """What all ranks have scored so far in this epoch."""
+        own = join_scores(self._batches).cpu() if self._batches else None
+        parts = [part for part in from_all_ranks(own, self._trainer.world_size) if part is not None]
+        return join_scores(parts) if parts else None
+
+    def go_on_from(self, scores: Scores) -> None:
+        if self._trainer.is_global_zero:
+            self._batches = [Scores(*(part.to(self._module.device) for part in scores))]
 
     def finish_epoch(self, is_wanted: bool) -> Scores | None:
         """The scores of all ranks, if any. Unless `is_wanted`, none are worth a prediction pass."""
@@ -124,24 +134,17 @@ class EpochScorer:
             raise self.steps.refuse_extra_loss()
         is_mixed = self.steps.mixes(step)
         self._is_mixed |= is_mixed
-        if self._needs_pass or self._was_warned or (step.logits is not None and not is_mixed):
+        if self._needs_pass or (step.logits is not None and not is_mixed):
             return
-        cause = _MIXED if is_mixed else "The step returns no logits, and its loss shows none"
+        cause = _MIXED if is_mixed else "The step does not show which logits are the network's own"
         try:
             self._find_call()
         except InputError as error:
-            if step.returned is None or not step.served.rows_intact:
-                remedy = (
-                    "" if is_mixed else ' Or return {"loss": loss, "logits": logits}, or set logits_from.'
-                )
-                raise InputError(f"{self._owner} cannot score the rows. {cause}. {error}{remedy}") from None
-            self._was_warned = True
-            warnings.warn(
-                f"{cause}. They are used all the same, as training_step returns them. If it mixes no rows, "
-                f"set mixes_inputs = False on the module. Otherwise: {error}",
-                stacklevel=1,
+            remedy = ' Or return {"loss": loss, "logits": logits}, or set logits_from.' * (
+                step.logits is None
             )
-            return
+            remedy += " If the step mixes no rows, set mixes_inputs = False on the module." * is_mixed
+            raise InputError(f"{self._owner} cannot score the rows. {cause}. {error}{remedy}") from None
         self._separate = True
         message = f"{cause}, so {self._owner} scores the rows in a prediction pass after each epoch."
         if is_mixed:

@@ -1,6 +1,6 @@
 """Watch a module's training steps for their logits, and add a correction's term to the loss."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from lightning import LightningModule, Trainer
@@ -8,8 +8,9 @@ from torch import Tensor
 
 from plc_lightning.data.loading.batches import Batch, Served
 from plc_lightning.errors import InputError, require
-from plc_lightning.training.loss_graph import LossReading, as_logits, read_loss
-from plc_lightning.training.predicting import logits_in
+from plc_lightning.training.loss_graph import LossReading, as_logits, is_rescaled, read_loss
+from plc_lightning.training.network_calls import NetworkCall, NetworkCalls
+from plc_lightning.training.predicting import checked_logits, scores_in
 from plc_lightning.training.protocols import AddsExtraLoss, ExtraLoss
 
 
@@ -22,18 +23,25 @@ class Step:
         self.reading = LossReading()
         self.returned: Tensor | None = None
         self.hooked: Tensor | None = None
+        #: The network's own logits (batch, classes), if the step showed them.
+        self.own: Tensor | None = None
+        self.got_own_inputs = False
+        #: Whether the logits that the step returns may have been shaped by the labels.
+        self.doubts_returned = False
         #: The graph nodes of the extra loss, if the module has called it.
         self.extra_nodes: list[Any] = []
 
     @property
     def logits(self) -> Tensor | None:
-        found = (self.returned, self.hooked, self.reading.logits)
-        return next((each for each in found if each is not None), None)
+        return next(self._candidates(), None)
 
     @property
     def attached_logits(self) -> Tensor | None:
-        found = (self.returned, self.hooked, self.reading.logits)
-        return next((each for each in found if each is not None and each.requires_grad), None)
+        return next((each for each in self._candidates() if each.requires_grad), None)
+
+    def _candidates(self) -> Iterator[Tensor]:
+        found = (self.hooked, self.own, None if self.doubts_returned else self.returned)
+        return (each for each in found if each is not None)
 
 
 class StepWatcher:
@@ -49,6 +57,7 @@ class StepWatcher:
         self._owner = owner
         self._extra_loss: ExtraLoss | None = None
         self._vouches = _vouches_for_its_rows(self._module)
+        self._calls = None if _has_our_step(self._module) else NetworkCalls(self._module, num_classes)
         self._hook = None
         if logits_from is not None:
             self._hook = named_submodule(self._module, logits_from).register_forward_hook(self._on_forward)
@@ -60,7 +69,11 @@ class StepWatcher:
 
         def training_step(*args: Any, **kwargs: Any) -> Any:
             self.step = step = Step(getattr(self._trainer.train_dataloader, "served"))  # noqa: B009
+            if self._calls is not None:
+                self._calls.begin(args[0], step.served)
             outputs = self._read_outputs(step, self._training_step(*args, **kwargs))
+            if self._calls is not None:
+                self._calls.end()
             after_step(step)
             return outputs
 
@@ -73,10 +86,14 @@ class StepWatcher:
             vars(self._trainer.strategy)["training_step"] = self._wrapped
         if self._hook is not None:
             self._hook.remove()
+        if self._calls is not None:
+            self._calls.close()
 
     def mixes(self, step: Step) -> bool:
         """Whether the step's logits may belong to other rows than the batch's, or to several."""
-        return not step.served.rows_intact or (step.reading.has_other_targets and not self._vouches)
+        is_shown_unmixed = step.reading.logits is not None or step.got_own_inputs
+        is_unmixed = self._vouches or (is_shown_unmixed and not step.reading.has_other_targets)
+        return not (step.served.rows_intact and is_unmixed)
 
     def set_extra_loss(self, extra_loss: ExtraLoss | None) -> None:
         if isinstance(self._module, AddsExtraLoss) and (extra_loss or self._extra_loss):
@@ -99,10 +116,25 @@ class StepWatcher:
         if step is None:
             return
         step.has_loss = True
-        if not self._vouches or step.attached_logits is None:
-            new = read_loss(loss, step.served.labels, self._num_classes, step.extra_nodes)
-            logits = new.logits if step.reading.logits is None else step.reading.logits
-            step.reading = LossReading(logits, step.reading.has_other_targets or new.has_other_targets)
+        if self._calls is None:
+            return
+        new = read_loss(loss, step.served.labels, self._num_classes, step.extra_nodes)
+        logits = new.logits if step.reading.logits is None else step.reading.logits
+        step.reading = LossReading(logits, step.reading.has_other_targets or new.has_other_targets)
+        if step.own is None:
+            step.own = self._own_logits(step, self._calls.heads)
+        step.doubts_returned = self._calls.saw_labels
+        step.got_own_inputs = bool(self._calls.got_own_inputs)
+
+    def _own_logits(self, step: Step, heads: list[NetworkCall]) -> Tensor | None:
+        """A loss's input may hold a margin or a class prior, or come from an auxiliary head."""
+        if len({head.network for head in heads}) != 1 or (len(heads) > 1 and step.returned is not None):
+            return None
+        for logits in (step.returned, step.reading.logits):
+            if logits is not None and any(is_rescaled(logits, head.output) for head in heads):
+                return logits
+        rows = len(step.served.indices)
+        return checked_logits(heads[0].output, rows, self._num_classes) if len(heads) == 1 else None
 
     def _read_outputs(self, step: Step, outputs: Any) -> Any:
         is_dict = isinstance(outputs, Mapping)
@@ -113,7 +145,7 @@ class StepWatcher:
         if not step.has_loss:
             return outputs
         must_add = self._extra_loss is not None and not step.extra_nodes
-        if self._module.automatic_optimization and (must_add or not self._vouches or step.returned is None):
+        if self._module.automatic_optimization:
             self.read_loss(loss)
         if not must_add:
             return outputs
@@ -135,7 +167,8 @@ class StepWatcher:
 
     def _on_forward(self, _: Any, __: Any, output: Any) -> None:
         if self.step is not None and self.step.hooked is None:
-            self.step.hooked = logits_in(output, len(self.step.served.indices), self._num_classes)
+            shape = len(self.step.served.indices), self._num_classes
+            self.step.hooked = as_logits(scores_in(output, *shape), *shape)
 
     def _checked(self, logits: Any, rows: int) -> Tensor:
         checked = as_logits(logits, rows, self._num_classes)
@@ -158,17 +191,24 @@ def named_submodule(module: LightningModule, name: str) -> Any:
     return submodules[name]
 
 
+def _has_our_step(module: LightningModule) -> bool:
+    return all(each.__module__.startswith("plc_lightning.") for each in _step_definers(module))
+
+
 def _vouches_for_its_rows(module: LightningModule) -> bool:
     """Whether `mixes_inputs` speaks for this step. An inherited one says nothing of a user's override."""
-
-    def definer(name: str) -> type | None:
-        return next((each for each in type(module).__mro__ if name in vars(each)), None)
-
-    declarer = definer("mixes_inputs")
+    declarer = _definer(module, "mixes_inputs")
     if declarer is None and hasattr(module, "mixes_inputs"):
         return True
     return all(
         step.__module__.startswith("plc_lightning.") or (declarer is not None and issubclass(declarer, step))
-        for step in (definer("training_step"), definer("compute_loss"))
-        if step is not None
+        for step in _step_definers(module)
     )
+
+
+def _step_definers(module: LightningModule) -> list[type]:
+    return [each for name in ("training_step", "compute_loss") if (each := _definer(module, name))]
+
+
+def _definer(module: LightningModule, name: str) -> type | None:
+    return next((each for each in type(module).__mro__ if name in vars(each)), None)

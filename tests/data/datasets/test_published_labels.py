@@ -5,6 +5,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
+import torch
 
 from plc_lightning.data.datasets import published_labels
 from plc_lightning.errors import InputError
@@ -28,7 +29,7 @@ def served(tmp_path, monkeypatch):
 
 
 def read(root, download=True, rate=0.7):
-    return published_labels.published_pmd("cifar10", 10, root, download, 1, rate).tolist()
+    return published_labels.published_pmd("cifar10", torch.arange(3), 10, root, download, 1, rate).tolist()
 
 
 def test_a_file_is_fetched_once(served, tmp_path):

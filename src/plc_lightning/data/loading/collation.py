@@ -110,7 +110,7 @@ def choose_collation(
     # The user's augmentations must not use up the training's random numbers.
     with torch.random.fork_rng(devices=[]):
         items = [dataset[row] for row in rows.tolist()]
-        columns, are_tuples = _columns(items), isinstance(items[0], tuple)
+        columns, are_tuples = item_columns(items), isinstance(items[0], tuple)
         if label_key is not None:
             label_key = _checked_key(label_key, columns, getattr(items[0], "_fields", ()), num_classes)
         if collate_fn is None:
@@ -128,7 +128,7 @@ def choose_collation(
     return collation if has_label and not isinstance(collated, Tensor) else UnlabelledCollation(collate_fn)
 
 
-def _columns(items: list[Any]) -> dict[Any, list[Any]]:
+def item_columns(items: list[Any]) -> dict[Any, list[Any]]:
     """The items' parts, by key or position. A list of numbers or strings, such as tokens, has none."""
     parts = [parts_of(item) for item in items]
     if isinstance(items[0], list) and all(isinstance(part, int | float | str) for part in items[0]):

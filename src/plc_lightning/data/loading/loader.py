@@ -37,6 +37,8 @@ class Loader:
         self.dataset = inputs
         #: The rows of the latest batch. The module's hooks may turn the batch itself into anything.
         self.served: Served | None = None
+        #: The epoch, and how many of its batches were served: now, and by the run that this one resumes.
+        self._position = self._resumed_at = (-1, 0)
         self._labels = labels
         self._device = device
         self._transform = transform
@@ -64,13 +66,26 @@ class Loader:
         labels = self._labels().to(self._device)
         # CUDA alone keeps the source of a copy alive until it is done. MPS would read freed memory.
         non_blocking = self._device.type == "cuda"
-        for inputs, indices in self._inputs():
+        epoch, done = self._resumed_at
+        self._resumed_at = (-1, 0)
+        for number, (inputs, indices) in enumerate(self._inputs(), 1):
             indices = indices.to(self._device, non_blocking=non_blocking)
             if self._transform is not None:
                 inputs = inputs.to(self._device, non_blocking=non_blocking)
                 inputs = self._transform(inputs, self._generator if self._augment else None)
+            # They are made all the same, so that the augmentation goes on with the same random numbers.
+            if epoch == self.sampler.epoch and number <= done < len(self):
+                continue
+            self._position = (self.sampler.epoch, number)
             batch, self.served = self._collation.finish(inputs, Served(labels[indices], indices))
             yield batch
+
+    def state_dict(self) -> dict[str, Any]:
+        """Lightning keeps this in its checkpoints. Without it, it would serve an epoch's first rows twice."""
+        return {"position": list(self._position)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._position = self._resumed_at = tuple(state["position"])
 
     def _inputs(self) -> Iterator[tuple[Any, Tensor]]:
         if isinstance(self._source, DataLoader):
