@@ -1,11 +1,16 @@
 """Small generated image sets in the layouts of the real ones. An image's grey level is its class."""
 
+import zlib
+
+import numpy as np
 from PIL import Image
 
 
 def write_image(path, label, size=(40, 30), mode="RGB"):
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.new("L", size, 20 * label + 10).convert(mode).save(path)
+    # A faint pattern of its own, or all of a class would be copies.
+    pattern = np.random.default_rng(zlib.crc32("/".join(path.parts[-3:]).encode())).integers(-7, 8, (8, 8))
+    Image.fromarray((20 * label + 10 + pattern).astype(np.uint8)).resize(size).convert(mode).save(path)
 
 
 def pictured_labels(split):

@@ -199,7 +199,7 @@ def test_the_stored_names_of_the_findings_parts_are_those_of_their_format():
             "classes": f"{shared} suggested held_out_suggested held_out_confidence",
             "tags": f"{shared} probability separator",
             "display": "shows shown_columns image_columns text_columns neighbours thumbnails",
-            "account": "judged_by notes unreadable seed evidence_id",
+            "account": "judged_by notes unreadable seed evidence_id options",
             "origin": "format path sha256 label_column has_labels encoding sheet tag_separator",
             "faults": "duplicate_group outlier_score outlier overlaps",
             "crowd": "annotators votes counts",

@@ -9,9 +9,11 @@ label_column: label
 image_column: null  # one name or a list; null guesses
 text_column: null  # likewise
 ignore_columns: []
+keep_columns: null  # features, even if they seem to give the label away
 encoding: utf-8
 sheet: null  # of a workbook
 split_column: null  # holds train, val or test; null guesses, and false says that there is none
+group_column: null  # such as a patient, whose rows stay in one split; null guesses, and false says none
 val_path: null  # or give a split as a file of its own
 test_path: null
 # Of the training rows, where you give no such split. It is 0 for a cleaning folder, and with checks or votes

@@ -5,4 +5,4 @@ defaults:
 name: distilbert/distilbert-base-uncased  # a name on the Hub, or a folder with a model and its tokenizer
 _target_: plc_lightning.models.pretrained.TextClassifier
 pretrained: true
-max_length: 128  # tokens
+max_length: 128  # tokens; a longer text is read in pieces

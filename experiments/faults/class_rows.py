@@ -9,10 +9,10 @@ from public_sets import load, real_noise, with_wrong_labels
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import average_precision_score
 
-from plc_lightning.cleaning.faults.copies import find_copies
 from plc_lightning.cleaning.faults.outliers import find_outliers
 from plc_lightning.cleaning.faults.overlap import overlapping_classes
 from plc_lightning.correction.graph import graph_of_features
+from plc_lightning.data.features.copies import find_copies
 
 #: The outlier score was chosen on other sets: see README.md.
 SETS = ("cifar10-test", "agnews", "satellite", "vowel", "dna")

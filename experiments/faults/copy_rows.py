@@ -11,9 +11,9 @@ from PIL import Image
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from plc_lightning.cleaning.faults.copies import find_copies
 from plc_lightning.correction.graph import graph_of_features
 from plc_lightning.data.embeddings.encoding import encode_images, encode_texts
+from plc_lightning.data.features.copies import find_copies
 
 THRESHOLDS = (0.05, 0.13, 0.2, 0.3, 0.45, 0.6, 0.8)
 

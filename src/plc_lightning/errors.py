@@ -8,3 +8,7 @@ class InputError(ValueError):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+def unsaid(note: str) -> None:
+    """In place of telling the user, for a step that is taken again in its turn."""

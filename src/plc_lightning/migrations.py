@@ -8,8 +8,12 @@ import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
+
+from plc_lightning.errors import unsaid
 
 if TYPE_CHECKING:
     from plc_lightning.data.features.preprocessing import Preprocessing
@@ -105,6 +109,46 @@ def model_file(content: Stored) -> Stored:
 # A run's data. The run knows it by a hash of its features, so they must come out the same to the last bit.
 
 
+def reader_of_format_1(node: Stored, model: Stored | None) -> Stored:
+    """Keys for the `data` node, under which a run that has `model.json` of format 1, or none, read its data.
+
+    It looked for no copies or groups, saw an image's central square, and knew fewer columns of splits.
+    """
+    if node["_target_"].endswith(".read_folder"):
+        return {"_finds_copies": False, "_whole_images": False}
+    if not node["_target_"].endswith(".read_table_data"):
+        return {}
+    from plc_lightning.data.files.cells import as_text, name_key
+    from plc_lightning.data.files.formats.tables import read_table
+
+    label, path = str(node["label_column"]), Path(node["path"]).expanduser()
+    table = read_table(path, [label], node["encoding"], sheet=node.get("sheet"))
+    keys = {"_finds_copies": False, "group_column": False, "_classes": table.labels.unique().to_pylist()}
+    if model is None:
+        return keys
+    form = model["preprocessing"] or {}
+    keys |= {"_classes": model["classes"], "keep_columns": [*form.get("columns", {})]}
+    if node.get("split_column") is None and not (path.is_dir() and "split" in table.cells.column_names):
+        named = (name for name in table.cells.column_names if name_key(name) in _SPLIT_COLUMNS)
+        found = {
+            name: {
+                _SPLITS.get(cell.strip().lower().removesuffix("."))
+                for cell in as_text(table.cells[name]).to_pylist()
+            }
+            for name in named
+        }
+        keys["split_column"] = next(
+            (name for name, each in found.items() if len(each) > 1 and None not in each), False
+        )
+    return keys
+
+
+_SPLIT_COLUMNS = {"split", "set", "subset", "partition", "fold", "dataset", "data_split", "phase"}
+_SPLITS = {"train": 1, "training": 1, "test": 2, "testing": 2} | dict.fromkeys(
+    ("val", "valid", "validation", "dev", "eval"), 3
+)
+
+
 def first_table(node: Stored) -> "tuple[Stored, Preprocessing | None]":
     """The `data` node and the pipeline under which a first run read its table.
 
@@ -114,7 +158,9 @@ def first_table(node: Stored) -> "tuple[Stored, Preprocessing | None]":
 
     from plc_lightning.data.embeddings.defaults import DEFAULT_IMAGE_ENCODER, DEFAULT_TEXT_ENCODER
     from plc_lightning.data.features.choice import choose_inputs, other_columns
+    from plc_lightning.data.features.label_copies import copies_labels
     from plc_lightning.data.features.pipeline import FeaturePipeline
+    from plc_lightning.data.files.cells import as_text
     from plc_lightning.data.files.classes import number_classes
     from plc_lightning.data.files.formats.tables import read_table
 
@@ -122,9 +168,16 @@ def first_table(node: Stored) -> "tuple[Stored, Preprocessing | None]":
     if node["features"]:
         return node, None
     label = str(node["label_column"])
-    table = read_table(Path(node["path"]).expanduser(), [label], node["encoding"], split_column=False)
+    table = read_table(Path(node["path"]).expanduser(), [label], node["encoding"])
     named = (node[key] for key in ("image_column", "text_column", "ignore_columns"))
-    inputs = choose_inputs(table, number_classes(table.labels, _unsaid)[1], _unsaid, *named)
+    labels = number_classes(table.labels, unsaid, apart=node["_classes"])[1]
+    # It left out only a column that pairs off with the label.
+    node["keep_columns"] = [
+        name
+        for name in other_columns(table)
+        if not copies_labels(as_text(table.cells[name]).dictionary_encode().indices.to_numpy(), labels)
+    ]
+    inputs = choose_inputs(table, labels, unsaid, *named, keep_columns=node["keep_columns"])
     if not inputs.media:
         pipeline = FeaturePipeline.choose(inputs)
         return node, pipeline.fit(pipeline.encode(inputs, "cpu"), np.arange(len(table.cells)))
@@ -134,7 +187,7 @@ def first_table(node: Stored) -> "tuple[Stored, Preprocessing | None]":
     node |= {"image_column": None, "text_column": None, f"{kind[:-1]}_column": name}
     node["ignore_columns"] = [each for each in other_columns(table) if each != name]
     pipeline = FeaturePipeline.choose(type(inputs)(**{kind: {name: cells}}), encoder)
-    exact = tuple(replace(each, fast=False) for each in pipeline.images)
+    exact = tuple(replace(each, fast=False, whole=False) for each in pipeline.images)
     return node, batched_by_tokens(replace(pipeline, images=exact))
 
 
@@ -178,7 +231,7 @@ def batched_by_tokens(preprocessing: "Preprocessing | None") -> "Preprocessing |
 
     class Batched(TextColumn):
         def encode_names(self, names: Sequence[str], device: str) -> Any:
-            return encoding.encode_texts(names, self.encoder, device, run=encode).numpy()
+            return encoding.encode_texts(names, self.encoder, device, whole=False, run=encode).numpy()
 
     if not isinstance(preprocessing, FeaturePipeline):
         return preprocessing
@@ -187,23 +240,25 @@ def batched_by_tokens(preprocessing: "Preprocessing | None") -> "Preprocessing |
     )
 
 
-def first_fingerprint(record: "DataRecord") -> str:
-    """The first runs left the items of a user's own Dataset out of the hash."""
+def fingerprint_of_format_1(record: "DataRecord", reads_items: bool = True) -> str:
+    """Image files counted by their sizes. The first runs left the items of a user's own Dataset out."""
+    import numpy as np
     import torch
 
     from plc_lightning.data.fingerprint import fingerprint
     from plc_lightning.data.images import ImageFiles
 
-    unread: Stored = {
-        name: replace(split, inputs=torch.empty(0), texts=None)
-        for name, split in record.splits.items()
-        if not isinstance(split.inputs, torch.Tensor | ImageFiles)
-    }
-    return fingerprint(replace(record, **unread))
+    def sizes(paths: list[str]) -> bytes:
+        return np.array([Path(path).stat().st_size for path in paths]).tobytes()
 
-
-def _unsaid(note: str) -> None:
-    """The reader says it when it reads the table in its turn."""
+    splits: Stored = {}
+    for name, split in record.splits.items():
+        if isinstance(split.inputs, ImageFiles):
+            by_size: Any = SimpleNamespace(fingerprint=partial(split.inputs.fingerprint, sizes))
+            splits[name] = replace(split, inputs=by_size)
+        elif not (reads_items or isinstance(split.inputs, torch.Tensor)):
+            splits[name] = replace(split, inputs=torch.empty(0), texts=None)
+    return fingerprint(replace(record, **splits))
 
 
 # Cleaning folders
@@ -242,6 +297,8 @@ def findings(header: Stored, arrays: Stored) -> dict[str, Stored]:
     }
     labels, classes, tags = (parts.pop(part) for part in ("labels", "classes", "tags"))
     parts |= {"tags": labels | tags} if has_tags else {"classes": labels | classes}
+    # Its validation rows were corrected, and the user may rely on those labels.
+    parts["account"]["options"] = {"changes_validation_rows": True}
     if origin := old.get("origin"):
         parts["origin"] = origin | {"format": _FORMATS.get(origin["format"], origin["format"])}
     for part, needed in (("faults", "outlier"), ("crowd", "votes")):

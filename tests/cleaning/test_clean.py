@@ -61,7 +61,7 @@ def test_every_status_in_a_worked_case():
         "p7,cat,cat,cat,False,dog,0.8,0.2,trusted",
     ]
     assert table.id[table.changed].tolist() == ["p1", "p3", "p5"]
-    assert (summary()["format_version"], summary()["changed"], summary()["status"]["corrected"]) == (2, 3, 2)
+    assert (summary()["format_version"], summary()["changed"], summary()["status"]["corrected"]) == (3, 3, 2)
     assert summary()["classes"][1] == {"label": "dog", "given": 3, "lost": 1, "gained": 2, "final": 4}
 
 
@@ -201,8 +201,8 @@ def test_bad_input_is_refused_before_anything_is_written(arguments, options, mes
 def test_a_test_split_is_reported_on_and_changed_only_when_asked():
     frame = pd.DataFrame({"split": ["train", "val", "test", "test", "test"], "label": [*"aaab", None]})
     table = clean_labels(frame, features=np.array([[1, 0.9]] * 5), out="out")
-    assert table.status.tolist() == ["corrected", "corrected", "test_split", "class_too_small", "test_split"]
-    assert table.corrected_label.tolist() == [*"bbab", ""]
+    assert table.status.tolist() == ["corrected", "test_split", "test_split", "class_too_small", "test_split"]
+    assert table.corrected_label.tolist() == [*"baab", ""]
     assert table.suggested_label.tolist() == [*"bbbbb"]
     assert clean_labels("out", change_test_rows=True).corrected_label.tolist() == [*"bbbbb"]
     assert clean_labels("out", min_confidence=0.8).corrected_label.tolist() == [*"bbbbb"]

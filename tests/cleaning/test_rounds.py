@@ -64,11 +64,11 @@ def test_checks_follow_their_rows_through_an_edit_of_the_input(key):
     table = clean_labels(frame.iloc[rows].assign(new=1), features=features[rows], out="out")
     assert checked(table, key) == {"p1": "emu"}
     (kept,) = read_csv("out/earlier-checks-1.csv")
-    assert list(kept.values())[1:] == ["cat", ""]
+    assert list(kept.values())[1:3] == ["cat", ""]
 
 
 @pytest.mark.parametrize("columns", [[], ["kilos"]])
-def test_checks_are_not_applied_to_other_data_with_the_same_keys(columns):
+def test_other_data_with_the_same_keys_is_refused(columns):
     def clean(seed, **options):
         random = np.random.default_rng(seed)
         frame = pd.DataFrame(
@@ -79,8 +79,10 @@ def test_checks_are_not_applied_to_other_data_with_the_same_keys(columns):
 
     clean(0, trusted=trust("id,label\n4,1\n"))
     assert checked(clean(0)) == {4: "1"}
-    assert checked(clean(1)) == {}
-    assert read_csv("out/earlier-checks-1.csv") == [{"id": "4", "label": "1", "action": ""}]
+    before = contents("out")
+    with pytest.raises(InputError, match="results of other data"):
+        clean(1)
+    assert contents("out") == before
 
 
 def test_a_copy_takes_a_further_round_and_keeps_the_checks_that_it_replaces():

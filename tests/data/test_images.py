@@ -87,7 +87,7 @@ def test_files_stream_through_workers_from_any_working_folder(tmp_path, monkeypa
     monkeypatch.chdir(tmp_path / "ab")
     (batch,) = DataLoader(files, batch_size=3, num_workers=1)
     assert (batch.shape, batch.dtype) == ((3, 3, 16, 16), torch.uint8)
-    assert batch[:, 0, 0, 0].tolist() == [10, 30, 50]
+    assert (batch.float().mean((1, 2, 3)) // 20).tolist() == [0, 1, 2]
 
 
 def test_the_fingerprint_follows_names_and_sizes_but_not_the_root(tmp_path):
@@ -103,3 +103,18 @@ def test_the_fingerprint_follows_names_and_sizes_but_not_the_root(tmp_path):
     renamed = fingerprint("new")
     write_image(tmp_path / "new/cow/2.png", 1, size=(200, 200))
     assert len({first, renamed, fingerprint("new")}) == 3
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 16])
+def test_a_16_bit_file_shows_the_bits_that_it_uses(bits):
+    Image.fromarray(np.linspace(0, 2**bits - 1, 1024).reshape(32, 32).astype(np.uint16)).save("a.png")
+    assert len(np.unique(open_image("a.png"))) == 256
+
+
+@pytest.mark.parametrize("ink", ["white", "black"])
+def test_a_drawing_on_transparency_and_at_the_edge_is_seen(ink):
+    image = Image.new("RGBA", (160, 40))
+    image.paste(ink, (0, 0, 40, 40))
+    image.save("a.png")
+    pixels = ImageFiles(["a.png"], 16, whole=True)[0].int()
+    assert (pixels[:, :, 1] - pixels[:, :, -1]).abs().min() == 255

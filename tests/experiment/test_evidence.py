@@ -159,7 +159,7 @@ def test_a_result_shows_the_class_that_accuracy_hides(table, capsys):
     frame, _ = table
     frame.assign(
         label=np.where(frame.index % 15, "ok", "fraud"),
-        **{f"x{n}": frame[f"x{n}"].round(-2) + frame.index % 2 for n in range(8)},
+        **{f"x{n}": np.random.default_rng(n).random(len(frame)) for n in range(8)},
     ).to_csv("rare.csv", index=False)
     found = result(train("data=table", "data.path=rare.csv", "method=standard", "trainer.max_epochs=3"))
     assert found["test_recall_selected"] == {"fraud": 0, "ok": 1} and found["test_rows"] == 30

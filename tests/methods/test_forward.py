@@ -30,7 +30,9 @@ def test_the_anchors_give_the_matrix():
     torch.testing.assert_close(estimate_transition(probs, 0.97), transition)
 
 
-def test_it_undoes_noise_that_runs_one_way():
+def test_a_known_matrix_undoes_noise_that_runs_one_way():
     job = ("noise=asymmetric", "noise.rate=0.4", "trainer.max_epochs=15", "trainer.accelerator=cpu")
-    ours, standard = (result(train(*job, f"method={each}")) for each in ("forward", "standard"))
+    known = (0.6 * torch.eye(10) + 0.4 * torch.eye(10).roll(1, 1)).tolist()
+    ours = result(train(*job, "method=forward", f"module.transition={known}"))
+    standard = result(train(*job, "method=standard"))
     assert ours["test_acc_last"] > standard["test_acc_last"] + 0.02

@@ -56,6 +56,7 @@ def test_new_rows_get_the_run_s_own_preprocessing_without_its_data(table_run, ca
         ("lacking.csv --out out.csv", "weight"),
         ("nowhere.csv --out out.csv", "does not exist"),
         ("new.csv --out new.csv", "is the input"),
+        ("new.csv --out lacking.csv", "is not an earlier result"),
         ("new.csv --out out.xlsx", "must end in .csv or .parquet"),
     ],
 )

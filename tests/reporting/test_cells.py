@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_up_runs import grid_text, tables_in, write_run
 
-from plc_lightning.reporting.grids import make_grids
+from plc_lightning.reporting.grids import Entry, Grid, make_grids
+from plc_lightning.reporting.markup import _upright
 from plc_lightning.reporting.notes import make_notes
 
 
@@ -101,7 +102,7 @@ def test_tuning_goes_by_mean_validation_accuracy_never_by_test(tmp_path):
         write_candidate(tmp_path, "plc", 0.3, seed=seed, acc=0.7, val_acc_last=steady)
         write_candidate(tmp_path, "standard", 0.01, seed=seed, acc=0.6)
     (table,) = tables_in(tmp_path)
-    assert grid_text(table)[1][2:] == ["60.00 ± 0.00 (0.01)", "70.00 ± 0.00 (0.3)"]
+    assert grid_text(table)[1][2:] == ["60.00 ± 0.00 (weight_decay=0.01)", "70.00 ± 0.00 (weight_decay=0.3)"]
     assert "Not tuned alike: Standard on digits, Type-I 35% had 0.01 (n=2)." in make_notes(table)
 
 
@@ -146,3 +147,14 @@ def test_the_notes_name_the_optimiser_and_its_own_settings(tmp_path):
     write_run(tmp_path, "model=small_cnn optim=muon")
     (table,) = tables_in(tmp_path)
     assert "optim=muon" in make_notes(table)[0] and "optim.filter_lr=0.02" in make_notes(table)[0]
+
+
+def test_latex_has_many_methods_as_rows():
+    methods = [f"m{number}" for number in range(6)]
+    rows = [[Entry("digits"), Entry(noise), *(Entry(f"{noise}{each}") for each in methods)] for noise in "ab"]
+    grid = _upright(Grid("test_acc_last", "", ["Data", "Noise", *methods], rows, 2))
+    assert grid.header == ["Method", "a", "b"] and [each.text for each in grid.rows[5]] == [
+        "m5",
+        "am5",
+        "bm5",
+    ]

@@ -5,30 +5,38 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from plc_lightning.cleaning.examine import examine
-from plc_lightning.cleaning.folder.earlier_checks import carry_checks, earlier_findings, set_aside
+from plc_lightning.cleaning.folder.earlier_checks import (
+    carry_checks,
+    earlier_findings,
+    place_rows,
+    readable_findings,
+    set_aside,
+)
 from plc_lightning.cleaning.folder.export import check_export, export_outcome
 from plc_lightning.cleaning.folder.files import (
     check_folder,
     claimed,
     is_cleaning_folder,
     last_settings,
+    outcome_at,
     write_folder,
 )
-from plc_lightning.cleaning.job import prepare
+from plc_lightning.cleaning.job import Job, prepare
+from plc_lightning.cleaning.options import Options, with_earlier
 from plc_lightning.cleaning.reopen import reopen
 from plc_lightning.cleaning.rows.corrected_table import corrected_frame
 from plc_lightning.cleaning.rows.outcome import Outcome
-from plc_lightning.cleaning.source import read_source
+from plc_lightning.cleaning.source import Source, read_source
 from plc_lightning.cleaning.terminal import tell_outcome
-from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.data.features.choice import as_names
 from plc_lightning.data.files.arrays import as_path
+from plc_lightning.data.files.cells import matching
 from plc_lightning.errors import require
 
 log = logging.getLogger(__name__)
@@ -39,12 +47,14 @@ def clean_labels(
     labels: Any = None,
     *,
     out: str | Path | None = None,
-    label_column: str = "label",
+    label_column: str | None = None,
     features: Any = None,
     image_column: str | Sequence[str] | None = None,
     text_column: str | Sequence[str] | None = None,
     ignore_columns: Sequence[str] = (),
-    split_column: str | None = None,
+    keep_columns: Sequence[str] = (),
+    split_column: str | Literal[False] | None = None,
+    group_column: str | Literal[False] | None = None,
     tag_separator: str | None = None,
     sheet: str | None = None,
     trusted: str | Path | pd.DataFrame | None = None,
@@ -54,11 +64,11 @@ def clean_labels(
     pred_probs: Any = None,
     export: str | Path | None = None,
     encoder: str | Path | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     device: str = "auto",
     min_confidence: float | None = None,
     change_test_rows: bool | None = None,
-    seed: int = 0,
+    seed: int | None = None,
 ) -> pd.DataFrame:
     """Find and correct wrong labels. The input is never changed. docs/cleaning.md has the files' formats.
 
@@ -68,12 +78,14 @@ def clean_labels(
             `trusted`, `min_confidence`, `change_test_rows` and `export` apply.
         labels: One label a row, where `data` has none. None, NaN and "" mark unlabelled rows.
         out: The folder for corrected.csv, review.html and summary.json. Without it nothing is written,
-            except that a cleaning folder is rewritten in place. Checks that it holds are kept.
-        label_column: Matched in any letter case.
+            except that a cleaning folder is rewritten in place. Its checks and options are kept.
+        label_column: Matched in any letter case. `label` by default.
         features: An array or `.npy` file with a row for each row of the table. No column is then a feature.
         image_column, text_column: The columns of images and of text, where the guess is wrong.
         ignore_columns: Columns that are not features.
-        split_column: The column that says `train`, `val` or `test`, where the guess is wrong.
+        keep_columns: Columns that are features, though they seem to give the label away.
+        split_column: The column that says `train`, `val` or `test`, where the guess is wrong. False is none.
+        group_column: Likewise, the column that says which rows belong together, such as a patient's.
         tag_separator: For multi-label data, the mark between the tags in a cell.
         sheet: Of a workbook.
         trusted: A file or data frame of checked labels: a key column and the label column.
@@ -84,12 +96,12 @@ def clean_labels(
             a file or data frame with a column named after each class.
         export: Where to write the cleaned data, in the form in which it came.
         encoder: A hub name or a folder, for images or text. With `features`, the one that made them.
-        encoding: Of text files, except `trusted`, which is UTF-8.
+        encoding: Of text files; UTF-8 by default, and always for `trusted`.
         device: Where the encoder runs: auto, cpu, cuda, cuda:1 or mps.
         min_confidence: A label changes when the suggested class is at least this likely to be right.
-            0.4 by default. A further round or an export keeps the folder's own.
-        change_test_rows: Whether the rows of a test split may be changed. By default they are only reported.
-        seed: For the training, and for the audit's sample.
+            0.4 by default.
+        change_test_rows: Whether validation and test rows may be changed. By default they are only reported.
+        seed: For the training, and for the audit's sample. 0 by default.
 
     Returns:
         The rows and columns of `data`, then given_label, corrected_label, changed, suggested_label,
@@ -105,83 +117,115 @@ def clean_labels(
         min_confidence is None or 0 <= min_confidence <= 1,
         f"--min-confidence is a probability, from 0 to 1, not {min_confidence}.",
     )
-    require(0 <= seed < 2**32, f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
+    require(seed is None or 0 <= seed < 2**32, f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
     path, folder, target = as_path(data), as_path(out), as_path(export)
-    ignored, voters, checked = (
-        as_names(ignore_columns),
-        as_names(annotator_columns),
-        _table(trusted, "trusted"),
+    settings = _given(min_confidence=min_confidence, change_test_rows=change_test_rows)
+    given = _given(
+        label_column=None if label_column is None else str(label_column),
+        image_column=as_names(image_column) or None,
+        text_column=as_names(text_column) or None,
+        ignore_columns=as_names(ignore_columns) or None,
+        keep_columns=as_names(keep_columns) or None,
+        annotator_columns=as_names(annotator_columns) or None,
+        split_column=split_column,
+        group_column=group_column,
+        tag_separator=tag_separator,
+        sheet=sheet,
+        encoding=encoding,
+        encoder=None if encoder is None else str(encoder),
+        seed=None if seed is None else int(seed),
+        features=features,
+        votes=_table(pd.DataFrame(votes) if isinstance(votes, np.ndarray) else votes, "votes"),
+        classes=classes if isinstance(classes, Mapping) else _table(classes, "classes"),
+        pred_probs=pred_probs,
     )
-    asked = {"min_confidence": min_confidence, "change_test_rows": change_test_rows}
-    asked = {name: value for name, value in asked.items() if value is not None}
+    checked = _table(trusted, "trusted")
     if path and is_cleaning_folder(path):
-        options = (labels, features, image_column, text_column, split_column, tag_separator, sheet)
+        unusual = [name for name, value in given.items() if not _is_default(name, value)]
         require(
-            all(option is None for option in (*options, votes, classes, pred_probs, encoder))
-            and not (ignored or voters or seed or label_column != "label"),
+            labels is None and unusual in ([], ["encoding"]),
             f"{path} is a cleaning folder, to which only --trusted, --min-confidence, --change-test-rows, "
             "--export and --out apply. For any other option, give the original input.",
         )
-        kept = last_settings(path) if asked or target or checked is not None else {}
-        outcome = reopen(path, folder or path, checked, target, *_settings(kept | asked))
-        return _finish(outcome, folder or path, target, None)
+        return _finish(reopen(path, folder or path, checked, target, settings), folder or path, target, None)
 
     files = [*filter(None, map(as_path, (data, features, trusted, votes, classes, pred_probs)))]
     if folder:
         check_folder(folder, files)
-    cast = _table(pd.DataFrame(votes) if isinstance(votes, np.ndarray) else votes, "votes")
-    if pred_probs is not None and labels is None and cast is None and _is_flat(data):
-        data, labels = None, data
-    if data is None:
-        require(labels is not None or cast is not None, "Give the data to clean, or labels and `pred_probs`.")
-        data, ignored = _bare_rows(labels, cast), [*ignored, "row"]
-    source = read_source(
-        data,
-        labels,
-        features,
-        str(label_column),
-        encoding,
-        split_column=split_column,
-        tag_separator=tag_separator,
-        sheet=sheet,
-        labels_optional=(cast is not None or bool(voters)) and label_column == "label",
-    )
+        if earlier := readable_findings(folder):
+            given, settings = (
+                with_earlier(given, earlier, path, folder),
+                last_settings(earlier, folder) | settings,
+            )
+    options = Options(**given, trusted=checked, device=device)
+    source, options = _read(data, labels, options)
+    if folder and earlier:
+        source = replace(source, table=place_rows(earlier, source.table, folder))
+        # A column that was ignored may since have been deleted.
+        present = [name for name in options.ignore_columns if matching(source.table.cells.column_names, name)]
+        options = options if ignore_columns else replace(options, ignore_columns=present or ())
     if target:
         check_export(source.origin, target, files, [folder])
-    words = classes if isinstance(classes, Mapping) else _table(classes, "classes")
-    job = prepare(
-        source,
-        checked,
-        image_column,
-        text_column,
-        ignored,
-        encoder=encoder,
-        device=device,
-        votes=cast,
-        annotator_columns=voters,
-        descriptions=words,
-        probs=pred_probs,
-    )
+    job = prepare(source, options)
     if device not in ("auto", "cpu"):
         from plc_lightning.data.embeddings.devices import choose_device  # Late: it loads torch.
 
         choose_device(device)
     if folder:
         check_folder(folder, files, has_votes=job.votes is not None)
+    return _finish(_first_round(job, options, settings, folder), folder, target, source.frame)
+
+
+def _read(data: Any, labels: Any, options: Options) -> tuple[Source, Options]:
+    if options.pred_probs is not None and labels is None and options.votes is None and _is_flat(data):
+        data, labels = None, data
+    if data is None:
+        require(
+            labels is not None or options.votes is not None,
+            "Give the data to clean, or labels and `pred_probs`.",
+        )
+        data, options = (
+            _bare_rows(labels, options.votes),
+            replace(options, ignore_columns=[*options.ignore_columns, "row"]),
+        )
+    has_votes = options.votes is not None or bool(options.annotator_columns)
+    source = read_source(
+        data,
+        labels,
+        options.features,
+        options.label_column,
+        options.encoding,
+        split_column=options.split_column,
+        tag_separator=options.tag_separator,
+        sheet=options.sheet,
+        labels_optional=has_votes and options.label_column == "label",
+    )
+    return source, options
+
+
+def _first_round(job: Job, options: Options, settings: dict[str, Any], folder: Path | None) -> Outcome:
     with claimed(folder) if folder else nullcontext():
         earlier = earlier_findings(folder) if folder else None
-        carried, homeless = carry_checks(earlier, source.table, job.labels) if earlier else ({}, {})
+        carried, homeless = carry_checks(earlier, job.source.table, job.labels) if earlier else ({}, {})
         if carried:
             log.info(
                 f"The {len(carried):,} checks in {folder} are kept. To start without them, name a new folder."
             )
-        findings, stored = examine(replace(job, checks=carried | job.checks), seed, bool(folder), device)
-        outcome = Outcome(findings, *_settings(asked))
+        findings, stored = examine(replace(job, checks=carried | job.checks), options, bool(folder))
+        outcome = outcome_at(findings, settings)
         if folder:
             if earlier:
                 set_aside(earlier, homeless, folder)
             write_folder(outcome, folder, stored)
-    return _finish(outcome, folder, target, source.frame)
+    return outcome
+
+
+def _is_default(name: str, value: Any) -> bool:
+    return isinstance(value, str | int) and value == getattr(Options, name)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _table(value: Any, name: str) -> Path | pd.DataFrame | None:
@@ -189,10 +233,6 @@ def _table(value: Any, name: str) -> Path | pd.DataFrame | None:
         return value
     require(as_path(value), f"`{name}` is a file or a data frame, not a {type(value).__name__}.")
     return as_path(value)
-
-
-def _settings(values: Mapping[str, Any]) -> tuple[float, bool]:
-    return float(values.get("min_confidence", DEFAULT_MIN_CONFIDENCE)), bool(values.get("change_test_rows"))
 
 
 def _is_flat(data: Any) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from plc_lightning.cleaning.faults.copy_groups import rank_copies
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
 from plc_lightning.cleaning.job import Job, tell_user
+from plc_lightning.cleaning.options import Options
 from plc_lightning.cleaning.review import make_thumbnails, rows_by_need
 from plc_lightning.cleaning.rounds import run_round, spread
 from plc_lightning.cleaning.rows.findings import Account, Crowd, Display, Faults, Findings, Table
@@ -24,10 +25,10 @@ log = logging.getLogger(__name__)
 SHOWN_NEIGHBOURS = 10
 
 
-def examine(job: Job, seed: int, pictures: bool, device: str = "auto") -> tuple[Findings, StoredEvidence]:
+def examine(job: Job, options: Options, pictures: bool) -> tuple[Findings, StoredEvidence]:
     table, count = job.source.table, len(job.labels.given)
     log.info(f"{count:,} rows {job.labels}, judged by {_judged_by(job)}.")
-    stored, unreadable = _gather_evidence(job, device)
+    stored, unreadable = _gather_evidence(job, options.device)
     if unreadable:
         log.warning(
             "\n  ".join(
@@ -46,7 +47,9 @@ def examine(job: Job, seed: int, pictures: bool, device: str = "auto") -> tuple[
         Table(job.source.name, table.cells, table.label_column, key, table.splits),
         job.labels,
         display,
-        Account(_judged_by(job), job.notes, unreadable, seed, stored.checksum()),
+        Account(
+            _judged_by(job), job.notes, unreadable, options.seed, stored.checksum(), options.remembered()
+        ),
         job.source.origin,
         faults,
         Crowd(job.votes.annotators, job.votes.votes) if job.votes else None,
@@ -78,6 +81,7 @@ def _gather_evidence(job: Job, device: str) -> tuple[StoredEvidence, list[str]]:
         embeddings=tuple(map(readable, embeddings)),
         columns=readable(columns),
         probs=readable(job.probs),
+        groups=readable(job.groups),
         name_scores=readable(_name_scores(job, embeddings, device)),
         votes=_votes_on(rows, job.votes.votes) if job.votes else None,
     )
@@ -130,20 +134,14 @@ def _votes_on(rows: np.ndarray, votes: np.ndarray) -> np.ndarray:
 def _find_faults(job: Job, stored: StoredEvidence) -> tuple[Faults, StoredEvidence]:
     """The evidence gains the rows' copies and neighbours."""
     # Late: a refusal and a further round should not wait for these.
-    from plc_lightning.cleaning.faults.copies import find_copies
     from plc_lightning.cleaning.faults.outliers import find_outliers
     from plc_lightning.cleaning.faults.overlap import overlapping_classes
     from plc_lightning.correction.graph import graph_of_features
+    from plc_lightning.data.features.copies import find_copies
 
     rows, labels, splits = stored.rows, job.labels, job.source.table.splits
     columns, classes = stored.evidence.columns, labels.as_classes(labels.given)
-    # One encoder a column, the first: the second of the English pair puts all texts close together.
-    names = [each.column for each in job.pipeline.media]
-    embeddings = [
-        each
-        for place, each in enumerate(stored.evidence.embeddings)
-        if not names or names.index(names[place]) == place
-    ]
+    embeddings = job.pipeline.one_a_column(stored.evidence.embeddings)
     graph = graph_of_features(embeddings, columns)
     texts, images = (
         [[cells[row] for row in rows] for cells in each.values()]
@@ -151,7 +149,9 @@ def _find_faults(job: Job, stored: StoredEvidence) -> tuple[Faults, StoredEviden
     )
     copies = find_copies(graph, embeddings, columns, texts, images)
     groups = rank_copies(copies, labels.given[rows], None if splits is None else splits[rows])
-    outliers = find_outliers(graph, embeddings, columns, classes[rows], copies)
+    # An outlier is not corrected, so held-out labels must not say which rows are.
+    teaching = classes if splits is None else np.where(splits == "train", classes, UNLABELLED)
+    outliers = find_outliers(graph, embeddings, columns, teaching[rows], copies)
     overlaps = overlapping_classes(graph, classes[rows], len(labels.names), copies)
     faults = Faults(
         spread(groups.group, rows, len(classes), -1),

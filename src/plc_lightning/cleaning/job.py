@@ -1,27 +1,28 @@
 """Read and check all that the user gave, before any long work."""
 
 import logging
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from plc_lightning.cleaning.options import Options
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.corrected_table import FAULT_COLUMNS, RESULT_COLUMNS
 from plc_lightning.cleaning.rows.labels import Labels
 from plc_lightning.cleaning.rows.tags import TAG_COLUMNS, Tags
 from plc_lightning.cleaning.source import Source
 from plc_lightning.correction.votes import majority
-from plc_lightning.data.features.choice import Names, choose_inputs
+from plc_lightning.data.features.choice import as_names, choose_inputs
 from plc_lightning.data.features.encoded_columns import ImageColumn, TextColumn
+from plc_lightning.data.features.groups import find_group_column, group_numbers
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.row_inputs import RowInputs
+from plc_lightning.data.features.spellings import described_by, spellings_apart
 from plc_lightning.data.files.cells import as_text, distinct_names, find_column, listed
 from plc_lightning.data.files.classes import UNLABELLED, number_classes
 from plc_lightning.data.files.evidence.checks import Check, read_checks
@@ -29,7 +30,8 @@ from plc_lightning.data.files.evidence.descriptions import read_descriptions
 from plc_lightning.data.files.evidence.probabilities import check_against_labels, read_probabilities
 from plc_lightning.data.files.evidence.votes import Votes, number_votes, read_votes, votes_in_columns
 from plc_lightning.data.files.labelled_table import LabelledTable
-from plc_lightning.errors import require
+from plc_lightning.data.files.options import FLAGS
+from plc_lightning.errors import require, unsaid
 
 log = logging.getLogger(__name__)
 
@@ -55,30 +57,47 @@ class Job:
     #: Each class's description or name, to compare the rows with. Empty for tags.
     class_words: list[str]
     has_descriptions: bool
+    #: (N,) rows that belong together share a number.
+    groups: np.ndarray | None
 
 
-def prepare(
-    source: Source,
-    trusted: Path | pd.DataFrame | None,
-    image_column: Names,
-    text_column: Names,
-    ignore_columns: Sequence[str],
-    *,
-    encoder: str | Path | None = None,
-    device: str = "auto",
-    votes: Path | pd.DataFrame | None = None,
-    annotator_columns: Sequence[str] = (),
-    descriptions: Path | pd.DataFrame | Mapping[Any, str] | None = None,
-    probs: Any = None,
-) -> Job:
+def prepare(source: Source, options: Options) -> Job:
+    trusted, votes, descriptions, probs = options.trusted, options.votes, options.classes, options.pred_probs
     notes: list[str] = []
     tell, table, encoding = partial(tell_user, notes), source.table, source.origin.encoding
     for note in table.notes:
         tell(note)
-    voters = [find_column(table.cells.column_names, name, source.name) for name in annotator_columns]
+    voters = [find_column(table.cells.column_names, name, source.name) for name in options.annotator_columns]
+    ignored = [*options.ignore_columns, *voters]
+    if group := find_group_column(table, options.group_column, [*ignored, *options.keep_columns], FLAGS):
+        tell(f"Rows that share a value of {group!r} do not vouch for each other. It is not a feature.")
+
+    def choose(given: np.ndarray, tell: Callable[[str], None]) -> tuple[RowInputs, FeaturePipeline]:
+        inputs = choose_inputs(
+            table,
+            given if table.splits is None else np.where(table.splits == "train", given, UNLABELLED),
+            tell,
+            options.image_column,
+            options.text_column,
+            [*ignored, *as_names(group)],
+            keep_columns=options.keep_columns,
+            media_only=source.features is not None,
+            allow_none=any(each is not None for each in (votes, table.votes, probs)) or bool(voters),
+        )
+        if source.features is not None:
+            return inputs, _reader_of_names(inputs, options.encoder)
+        return inputs, FeaturePipeline.choose(inputs, options.encoder, device=options.device)
+
+    def describe(rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray | None]:
+        if source.features is not None:
+            return [source.features[rows]], None
+        inputs, pipeline = choose(number_classes(table.labels, unsaid)[1], unsaid)
+        return described_by(pipeline, inputs, options.device)(rows)
+
     labels: Labels
     if table.tags is None:
-        labels, cast, is_majority = _read_classes(table, _all_votes(source, votes, voters, tell), tell)
+        cast_by_name, apart = _all_votes(source, votes, voters, tell), spellings_apart(table, describe)
+        labels, cast, is_majority = _read_classes(table, cast_by_name, apart, tell)
         words = labels.names
     else:
         require(
@@ -102,21 +121,7 @@ def prepare(
     if descriptions is not None:
         words = read_descriptions(descriptions, table.label_column, labels.names, encoding, tell)
     _tell_of_the_table(table, given, tell)
-    inputs = choose_inputs(
-        table,
-        given,
-        tell,
-        image_column,
-        text_column,
-        [*ignore_columns, *voters, *_earlier_results(table)],
-        media_only=source.features is not None,
-        allow_none=cast is not None or probs is not None,
-    )
-    pipeline = (
-        FeaturePipeline.choose(inputs, encoder, device=device)
-        if source.features is None
-        else _reader_of_names(inputs, encoder)
-    )
+    inputs, pipeline = choose(given, tell)
     return Job(
         source,
         labels,
@@ -129,6 +134,7 @@ def prepare(
         probs,
         words,
         descriptions is not None,
+        group_numbers([table], group) if group else None,
     )
 
 
@@ -140,10 +146,10 @@ def tell_user(notes: list[str], note: str) -> None:
 
 
 def _read_classes(
-    table: LabelledTable, votes: pa.Table | None, tell: Callable[[str], None]
+    table: LabelledTable, votes: pa.Table | None, apart: set[str], tell: Callable[[str], None]
 ) -> tuple[Classes, Votes | None, bool]:
     """With the votes as numbers, and whether the labels are only their majority."""
-    own, given = number_classes(table.labels, tell)
+    own, given = number_classes(table.labels, tell, apart=apart)
     if votes is None:
         return Classes.of(own, given), None, False
     names, numbered = number_votes(votes, own, tell)
@@ -180,17 +186,3 @@ def _tell_of_the_table(table: LabelledTable, given: np.ndarray, tell: Callable[[
     is_unlabelled = given[-1] == UNLABELLED and not (table.tags and table.tags[-1])
     if is_unlabelled and "total" in as_text(table.cells[0][-1:])[0].as_py().lower()[:12]:
         tell("The last row looks like a total, but counts as an unlabelled row. Remove it if it is one.")
-
-
-def _earlier_results(table: LabelledTable) -> list[str]:
-    """In a corrected.csv that is cleaned again, the columns that would give its labels away."""
-    cells = table.cells
-    if not set(RESULT_COLUMNS) <= set(cells.column_names):
-        return []
-    given = as_text(cells["given_label"])
-    return [
-        name
-        for name in cells.column_names
-        if re.sub(r"_\d+$", "", name) in RESULT_COLUMNS + FAULT_COLUMNS + TAG_COLUMNS
-        or as_text(cells[name]).equals(given)
-    ]

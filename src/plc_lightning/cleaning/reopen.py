@@ -3,16 +3,24 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from plc_lightning.cleaning.folder.earlier_checks import earlier_findings, set_aside
+from plc_lightning.cleaning.folder.earlier_checks import (
+    earlier_findings,
+    place_rows,
+    readable_findings,
+    set_aside,
+)
 from plc_lightning.cleaning.folder.export import check_export
 from plc_lightning.cleaning.folder.files import (
     FINDINGS,
     check_folder,
     claimed,
     clean_again,
+    last_settings,
+    outcome_at,
     stored_evidence,
     write_folder,
 )
@@ -32,10 +40,9 @@ def reopen(
     out: Path,
     trusted: Path | pd.DataFrame | None,
     export: Path | None,
-    min_confidence: float,
-    change_test_rows: bool,
+    settings: dict[str, Any],
 ) -> Outcome:
-    """Write `out`, which may be `saved` itself. `export` is only checked."""
+    """Write `out`, which may be `saved` itself. `export` is only checked. `settings` replace the folder's."""
     inputs = [trusted] if isinstance(trusted, Path) else []
     check_folder(out, inputs)
     with claimed(out):
@@ -47,6 +54,8 @@ def reopen(
                     f"{saved} does not record where its input lies. {clean_again(saved, '--export PATH')}"
                 )
             check_export(findings.origin, export, inputs, (saved, out))
+        if is_copy and (other := readable_findings(out)):
+            place_rows(other, LabelledTable(findings.table.cells, findings.table.label_column), out)
         stored = None
         if trusted is not None:
             findings, stored = _further_round(findings, saved, trusted)
@@ -59,7 +68,7 @@ def reopen(
             kept = findings.labels.checks() if replaced.table.cells.equals(findings.table.cells) else {}
             lost = {row: check for row, check in replaced.labels.checks().items() if kept.get(row) != check}
             set_aside(replaced, lost, out)
-        outcome = Outcome(findings, min_confidence, change_test_rows)
+        outcome = outcome_at(findings, last_settings(findings, saved) | settings)
         write_folder(outcome, out, stored)
     return outcome
 

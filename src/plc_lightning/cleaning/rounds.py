@@ -97,9 +97,14 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
 
 def evidence_of(labels: Labels, table: Table, stored: StoredEvidence) -> Evidence:
     """With the checks so far, for one class a row."""
-    held_out = None if table.split is None else table.split[stored.rows] != "train"
-    evidence = _with_classes(stored.evidence, len(labels.names))
-    return replace(evidence, checked=labels.checked[stored.rows], held_out=held_out)
+    evidence = _with_classes(_with_splits(stored, table), len(labels.names))
+    return replace(evidence, checked=labels.checked[stored.rows])
+
+
+def _with_splits(stored: StoredEvidence, table: Table) -> Evidence:
+    return replace(
+        stored.evidence, held_out=None if table.split is None else table.split[stored.rows] != "train"
+    )
 
 
 def _with_classes(evidence: Evidence, classes: int) -> Evidence:
@@ -120,7 +125,11 @@ def _estimate_tags(labels: Tags, findings: Findings, stored: StoredEvidence) -> 
 
     rows, count = stored.rows, len(labels.given)
     best = by_row(labels.is_checked, labels.checked, labels.given)[rows]
-    found = by_row(labels.is_checked[rows], best, estimate_tags(stored.evidence, best, findings.account.seed))
+    found = by_row(
+        labels.is_checked[rows],
+        best,
+        estimate_tags(_with_splits(stored, findings.table), best, findings.account.seed),
+    )
     labels = replace(labels, probability=spread(found, rows, count, np.nan))
     # Of a disputed row, the confidence in its surest change; of any other, in its least sure tag.
     worst = labels.doubt.max(1)

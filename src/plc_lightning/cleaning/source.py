@@ -5,7 +5,7 @@ from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -41,7 +41,7 @@ def read_source(
     label_column: str,
     encoding: str,
     *,
-    split_column: str | None = None,
+    split_column: str | Literal[False] | None = None,
     tag_separator: str | None = None,
     sheet: str | None = None,
     labels_optional: bool = False,
@@ -52,7 +52,7 @@ def read_source(
     if path and path.is_dir() and not is_table_folder(path):
         require(features is None, "--features needs a table, whose rows give the order of the features.")
         require(
-            split_column is None and tag_separator is None and sheet is None,
+            not split_column and tag_separator is None and sheet is None,
             f"{path} is a folder of images. Leave out --split-column, --tag-separator and --sheet.",
         )
         table = read_image_folder(path, label_column, labels_optional)

@@ -57,7 +57,7 @@ def _counts(outcome: Outcome, summary: dict[str, Any]) -> list[tuple[int, str]]:
         "unlabelled": "unlabelled, and given a suggestion",
         "trusted": f"trusted, of which {(outcome.changed & outcome.has('trusted')).sum():,} were changed",
         "dropped": "dropped, as you decided",
-        "test_split": "left as given: in the test split. To change those too, give --change-test-rows",
+        "test_split": "left as given: validation or test rows. To change those too, give --change-test-rows",
         "outlier": "left as given: they fit none of the classes",
         "class_too_small": "left as given: the class is too small to judge",
         "unreadable": "left as given: unreadable",

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from plc_lightning.cli.startup import collecting_rarely, loading_libraries, logging_to
+from plc_lightning.cli.startup import collecting_rarely, loading_libraries, logging_to, stopping_tidily
 from plc_lightning.errors import InputError, require
 
 EXAMPLES = """\
@@ -19,6 +19,10 @@ examples:
   plc-clean cleaned/ --min-confidence 0.9              stricter, without training again
   plc-clean cleaned/ --export clean.csv                the data back, in the form in which it came
 """
+
+
+def _column_or_none(name: str) -> str | bool:
+    return False if name.lower() == "false" else name
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -50,7 +54,7 @@ def build_parser() -> argparse.ArgumentParser:
     add(
         "--change-test-rows",
         action=argparse.BooleanOptionalAction,
-        help="also change the labels of a test split, which by default are only reported on",
+        help="also change validation and test labels, which by default are only reported on",
     )
     add("--encoder", metavar="NAME", help="the model for images or text: a hub name or a folder")
     add("--device", metavar="NAME", help="where it runs: auto (the default), cpu, cuda, cuda:1 or mps")
@@ -72,10 +76,15 @@ def build_parser() -> argparse.ArgumentParser:
         ("--image-column", "image_column", "a column of images (default: guessed)"),
         ("--text-column", "text_column", "a column of text (default: guessed)"),
         ("--ignore-column", "ignore_columns", "a column that is not a feature"),
+        ("--keep-column", "keep_columns", "a feature, though it seems to give the label away"),
         ("--annotator-column", "annotator_columns", "a column that holds one annotator's labels"),
     ]:
         add(flag, metavar="NAME", dest=name, action="append", help=f"* {meaning}")
-    add("--split-column", metavar="NAME", help="the column that says train, val or test (default: guessed)")
+    for flag, meaning in [
+        ("--split-column", "the column that says train, val or test"),
+        ("--group-column", "the column that says which rows belong together, such as a patient's"),
+    ]:
+        add(flag, metavar="NAME", type=_column_or_none, help=f"{meaning}, or false (default: guessed)")
     add("--tag-separator", metavar="MARK", help="for several tags in a label cell, such as '|'")
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--encoding", metavar="NAME", help="of a CSV or TSV input, such as cp1252 (default: utf-8)")
@@ -96,7 +105,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             options.keys() & {"out", "export"} or is_cleaning_folder(Path(options["data"]).expanduser()),
             "Name a folder for the results with --out DIR.",
         )
-        with collecting_rarely(), logging_to(sys.stdout):
+        with collecting_rarely(), logging_to(sys.stdout), stopping_tidily():
             clean_labels(**options)
     except (InputError, OSError) as error:
         print(f"plc-clean: {error}", file=sys.stderr)

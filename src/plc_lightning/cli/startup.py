@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,3 +46,13 @@ def logging_to(stream: TextIO) -> Iterator[None]:
         yield
     finally:
         log.removeHandler(handler)
+
+
+@contextmanager
+def stopping_tidily() -> Iterator[None]:
+    """SIGTERM acts as Ctrl-C does, so that half-written files are removed."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

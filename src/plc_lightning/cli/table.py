@@ -23,6 +23,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     keys: dict[str, Any] = {"metavar": "KEY", "nargs": "+", "action": "extend", "default": []}
     parser.add_argument("--tune", **keys, help="choose these on validation too, such as model")
     parser.add_argument("--by", **keys, help="show each value of these apart: neither choose nor average")
+    parser.add_argument(
+        "--metric", **keys, help="also show these keys of result.json, such as test_ece or wrong_auc"
+    )
     parser.add_argument("--brief", action="store_true", help="one line for each method, and only the curves")
     options = parser.parse_args(arguments)
 
@@ -31,7 +34,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     tell = partial(say, stream=sys.stderr)
     choices: dict[str, Any] = {"tune": key_list(options.tune), "by": key_list(options.by)}
     try:
-        write_report(options.folder.expanduser(), say, tell, **choices, brief=options.brief)
+        write_report(
+            options.folder.expanduser(),
+            say,
+            tell,
+            **choices,
+            metrics=key_list(options.metric),
+            brief=options.brief,
+        )
     except (InputError, OSError) as error:
         tell(f"plc-table: {error}")
         return 2 if isinstance(error, InputError) else 1

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import sys
+import time
 import warnings
 from collections import defaultdict
 from string import Template
@@ -18,6 +19,8 @@ from omegaconf.errors import OmegaConfBaseException
 from plc_lightning.cli.startup import loading_libraries
 from plc_lightning.errors import InputError
 from plc_lightning.experiment.config import CONF, resolve_with_method
+from plc_lightning.experiment.quoting import as_hydra_reads
+from plc_lightning.experiment.sweep_parts import sweep_parts
 from plc_lightning.experiment.sweeps import note_swept_keys, objective, with_command
 from plc_lightning.runs.pipes import say
 
@@ -80,11 +83,28 @@ def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"
     if {"-m", "--multirun"} & set(sys.argv) and {"-c", "--cfg"} & set(sys.argv):
         sys.exit("plc-train: --cfg shows one job. Leave out -m, and give each key one value.")
-    sys.argv[1:] = note_swept_keys(_with_data_group(sys.argv[1:]))
-    try:
-        hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(train)()
-    except (InputError, HydraException, OmegaConfBaseException, OSError) as error:
-        sys.exit(f"plc-train: {_explained(error)}")
+    arguments = note_swept_keys(_with_data_group([*map(as_hydra_reads, sys.argv[1:])]))
+    parts = sweep_parts(arguments) if {"-m", "--multirun"} & set(arguments) else [arguments]
+    if len(parts) > 1:
+        # One name for all the parts, by which wandb groups their runs.
+        name = time.strftime("sweep-%Y%m%d-%H%M%S")
+        parts = [
+            _beside_overrides(part, f"hydra.sweep.dir=${{out}}/.sweeps/part-{number}/{name}")
+            for number, part in enumerate(parts)
+        ]
+    faults = []
+    for sys.argv[1:] in parts:
+        try:
+            hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(train)()
+        except (InputError, HydraException, OmegaConfBaseException, OSError) as error:
+            faults.append(f"plc-train: {_explained(error)}")
+    if faults:
+        sys.exit("\n".join(faults))
+
+
+def _beside_overrides(arguments: list[str], override: str) -> list[str]:
+    place = next(place for place, each in enumerate(arguments) if "=" in each and not each.startswith("-"))
+    return [*arguments[:place], override, *arguments[place:]]
 
 
 def _with_data_group(arguments: list[str]) -> list[str]:
@@ -100,8 +120,8 @@ def _explained(error: Exception) -> str:
     """For an unknown key Hydra advises a `+`, which is seldom the cure."""
     if unknown := re.match(r"Could not override '(.+?)'\.\s+To append to your config", str(error)):
         return (
-            f"This config has no key {unknown[1]}. Check its spelling, and that every method, noise or data "
-            "set that you chose has it: sweep the others apart. `--cfg job` lists the keys; a + adds one."
+            f"This config has no key {unknown[1]}. Check its spelling, and that the method, noise or data "
+            "set that you chose has it. `--cfg job` lists the keys; a + adds one."
         )
     return str(error)
 

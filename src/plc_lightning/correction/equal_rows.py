@@ -7,6 +7,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+#: In place of the number that a group of copies shares.
+NO_COPY = -1
 #: Up to this share of repeated rows, or this many rows in all, equal rows are copies in any table.
 FEW_REPEATS, FEW_ROWS = 0.1, 8
 #: So many rows are compared with so many values of the others, to tell whether a table is coarse.
@@ -36,6 +38,9 @@ def equal_features(blocks: Sequence[np.ndarray]) -> np.ndarray | None:
         return first
     step = len(distinct) * sum(block.shape[1] for block in blocks) // COMPARED_VALUES + 1
     others = np.hstack([block[distinct[::step]] for block in blocks])
+    # Three measurements do not all recur by chance.
+    if sum(len(np.unique(column)) > max(20, len(others) / 4) for column in others.T) >= 3:
+        return first
     differences = ((others != row).sum(1) for row in others[:: len(others) // SAMPLE_ROWS + 1])
     nearest = [each.min(initial=len(others.T), where=each > 0) for each in differences]
     return None if np.median(nearest) <= 2 else first

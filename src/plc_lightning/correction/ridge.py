@@ -13,6 +13,8 @@ CHUNK_ROWS, TUNING_ROWS = 8192, 3000
 #: Fewer landmarks on many rows, where they cost the most and the neighbours need the least help.
 LANDMARKS, MANY_ROWS, LANDMARKS_OF_MANY = 768, 20_000, 384
 MAX_MEAN_LEVERAGE = 0.7
+#: As shares of the features' whole variance.
+PENALTIES = torch.logspace(-5, 0, 12)
 
 
 class Ridge:
@@ -24,7 +26,7 @@ class Ridge:
         gram = sum((part.T @ part).double() for part in features[:labelled].split(CHUNK_ROWS))
         variances, axes = torch.linalg.eigh(gram)
         self._axes, variances = axes.float(), variances.float().clamp(min=0)
-        penalties = variances.sum().clamp(min=1e-12) * torch.logspace(-5, 0, 12)
+        penalties = variances.sum().clamp(min=1e-12) * PENALTIES
         gains = 1 / (variances + penalties[:, None])
         # Close to interpolation, rounding lets a row's own label leak into its score.
         self._gains = gains[gains @ variances <= MAX_MEAN_LEVERAGE * labelled]
@@ -43,8 +45,9 @@ class Ridge:
         return self._fit(sums, prior, lambda rows: F.one_hot(padded[rows], num_classes))
 
     def regress(self, targets: Tensor) -> Scorer:
-        """For (rows, outputs) `targets`, where every row is labelled."""
-        return self._fit(targets.T @ self._features, targets.mean(0), targets.__getitem__)
+        """For (rows, outputs) `targets`, of which only the labelled rows' count."""
+        own = targets[: self.labelled]
+        return self._fit(own.T @ self._features[: self.labelled], own.mean(0), targets.__getitem__)
 
     def _fit(self, sums: Tensor, prior: Tensor, targets: Scorer) -> Scorer:
         """With the penalty that predicts left-out targets best."""

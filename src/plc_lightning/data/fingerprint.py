@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 def fingerprint(record: DataRecord) -> str:
     """Of every split's labels and inputs.
 
-    Streamed images count by their names and sizes. Any other Dataset counts by what its own `fingerprint()`
+    Streamed images count by their names and content. Any other Dataset counts by what its own `fingerprint()`
     method returns, else by its items.
     """
     digest = hashlib.sha256()

@@ -2,10 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median_low
+from typing import Self
 
 import numpy as np
 import torch
@@ -13,17 +16,17 @@ from PIL import Image, UnidentifiedImageError
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from plc_lightning.data.pictures import FORMATS, as_shown, central_square, readable_formats, squashed_square
+from plc_lightning.data.pictures import FORMATS, as_shown, readable_formats, square, squashed_square
 from plc_lightning.errors import InputError, require
 
 #: Larger images are refused from their header, before any pixel is decoded.
 MAX_PIXELS = 150_000_000
 
 
-def open_image(path: str | Path, at_least: int | None = None) -> Image.Image:
+def open_image(path: str | Path, at_least: int | None = None, whole: bool = True) -> Image.Image:
     """As `as_shown` gives it."""
     with _opened(path) as image:
-        return as_shown(image, at_least)
+        return as_shown(image, at_least, whole)
 
 
 def shorter_side(path: str | Path) -> int:
@@ -52,9 +55,9 @@ def unreadable_headers(paths: Sequence[str | Path]) -> dict[int, str]:
     return faults
 
 
-def square_pixels(image: Image.Image, size: int) -> Tensor:
-    """The central square of an RGB image, resized (bicubic) to uint8 (3, size, size)."""
-    return torch.from_numpy(central_square(image, size))
+def square_pixels(image: Image.Image, size: int, whole: bool = True) -> Tensor:
+    """As `square` gives them."""
+    return torch.from_numpy(square(image, size, whole))
 
 
 @contextmanager
@@ -79,13 +82,13 @@ def _opened(path: str | Path) -> Iterator[Image.Image]:
 
 
 class ImageFiles(Dataset):
-    """Item i is file i as uint8 (3, size, size): its central square, with no randomness."""
+    """Item i is file i as uint8 (3, size, size): its central square, or the `whole` of it."""
 
-    def __init__(self, paths: Iterable[str | Path], size: int) -> None:
+    def __init__(self, paths: Iterable[str | Path], size: int, whole: bool = False) -> None:
         here = f"{Path.cwd()}{os.sep}"
         names = [os.fsencode(os.path.join(here, path)) for path in paths]  # noqa: PTH118 (Path is 5× slower)
         shared = os.path.commonprefix(names) or b""  # noqa: RUF071 (cut back to a whole folder below)
-        self.size = size
+        self.size, self.whole = size, whole
         self._root = shared[: shared.rfind(os.fsencode(os.sep)) + 1]
         # One buffer: each forked worker would end up with its own copy of a list of a million strings.
         self._names = b"".join(name[len(self._root) :] for name in names)
@@ -95,7 +98,7 @@ class ImageFiles(Dataset):
         return len(self._bounds) - 1
 
     def __getitem__(self, index: int) -> Tensor:
-        return square_pixels(open_image(self.path(index), at_least=self.size), self.size)
+        return square_pixels(open_image(self.path(index), self.size, self.whole), self.size, self.whole)
 
     def path(self, index: int) -> str:
         index = range(len(self))[index]
@@ -105,10 +108,23 @@ class ImageFiles(Dataset):
     def paths(self) -> list[str]:
         return [*map(self.path, range(len(self)))]
 
-    def fingerprint(self) -> str:
-        """Changes with the files' names, order or sizes, but not when their common folder moves."""
-        sizes = np.array([os.stat(path).st_size for path in self.paths])  # noqa: PTH116
-        return hashlib.sha256(self._names + self._bounds.tobytes() + sizes.tobytes()).hexdigest()
+    def take(self, rows: Iterable[int]) -> Self:
+        return type(self)(map(self.path, rows), self.size, self.whole)
+
+    def fingerprint(self, of_files: Callable[[list[str]], bytes] | None = None) -> str:
+        """Changes with the files' names, order or content, but not when their common folder moves."""
+        content = (of_files or _checksums)(self.paths)
+        return hashlib.sha256(self._names + self._bounds.tobytes() + content).hexdigest()
+
+
+def _checksums(paths: list[str]) -> bytes:
+    def of_part(part: list[str]) -> bytes:
+        return np.array([zlib.crc32(Path(path).read_bytes()) for path in part], "<u4").tobytes()
+
+    with ThreadPoolExecutor() as threads:
+        return b"".join(
+            threads.map(of_part, (paths[start : start + 256] for start in range(0, len(paths), 256)))
+        )
 
 
 class SquashedImages(ImageFiles):

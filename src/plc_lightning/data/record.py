@@ -68,6 +68,8 @@ class DataRecord:
     preprocessing: ReadsColumns | None = None
     #: The column of labels, by which the header of a new table is known.
     label_column: str = "label"
+    #: How many of the user's rows `Split.rows` counts among, if some are in no split.
+    source_size: int | None = None
     #: Checks, votes and the classes' names, for the training rows.
     evidence: LabelEvidence = field(default_factory=LabelEvidence)
 

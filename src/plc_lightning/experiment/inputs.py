@@ -59,23 +59,33 @@ def load_data(node: Node, device: str = "auto", begun: Begun | None = None) -> D
     """`device` is that of any encoder. A run that has `begun` keeps its encoders, means and categories."""
     begun, node = begun or Begun(), node | dict.fromkeys(_LOADING_KEYS)
     has_features = node["features"] or node["encoder"] or takes(node, "data", "_begun")
+    is_format_1 = begun.is_first_run or bool(begun.model and begun.model["format_version"] == 1)
     encoding = [device, begun.model, begun.is_first_run] if has_features else ["auto", None, False]
-    data = _load_data(json.dumps([node, *encoding]))
-    if begun.is_first_run and begun.sha256 == migrations.first_fingerprint(data.record):
+    data = _load_data(json.dumps([node, *encoding, is_format_1]))
+    if begun.is_first_run and begun.sha256 == migrations.fingerprint_of_format_1(
+        data.record, reads_items=False
+    ):
         return replace(data, sha256=str(begun.sha256))
     return data
 
 
 @lru_cache(maxsize=1)
 def _load_data(frozen_arguments: str) -> Data:
-    node, device, model, is_first_run = json.loads(frozen_arguments)
+    node, device, model, is_first_run, is_format_1 = json.loads(frozen_arguments)
     require(not (node["features"] and node["encoder"]), "Set data.features or data.encoder, not both.")
     begun = model and ModelFile.parse(model).preprocessing
+    if is_format_1:
+        node |= migrations.reader_of_format_1(node, None if is_first_run else model)
     if is_first_run and takes(node, "data", "_begun"):
         node, begun = migrations.first_table(node)
     elif model and model["format_version"] == 1:
         begun = migrations.batched_by_tokens(begun)
-    offered = {**data_location(node), "_device": device, "_begun": begun}
+    offered = {
+        **data_location(node),
+        "_device": device,
+        "_begun": begun,
+        "_classes": model and model["classes"],
+    }
     if takes(node, "data", "_cleaned") and is_cleaning_folder(_path(node["path"])):
         offered["_cleaned"] = _cleaned(node)
     # A user's own reader may have a parameter of either name.
@@ -89,24 +99,34 @@ def _load_data(frozen_arguments: str) -> Data:
         record = with_encoded_images(record, node["encoder"], device, begun)
     sizes = list(accumulate(len(split.labels) for split in record.splits.values()))
     # A file may stop after any split, unless the splits were drawn from all over the user's rows.
-    file_lengths = frozenset(sizes if record.train.rows is None else sizes[-1:])
+    file_lengths = frozenset(sizes if record.train.rows is None else [record.source_size or sizes[-1]])
     node |= dict.fromkeys(own)
     record = with_fewer_rows(
         record,
         checked(node.get("rows"), PositiveInt | None, "data.rows"),
         checked(node.get("imbalance"), Annotated[float, Field(ge=1)] | None, "data.imbalance"),
     )
-    return Data(record, fingerprint(record), file_lengths)
+    return Data(
+        record, (migrations.fingerprint_of_format_1 if is_format_1 else fingerprint)(record), file_lengths
+    )
 
 
 def _cleaned(node: Node) -> Cleaned:
     cleaned = read_cleaned(_path(node["path"]))
-    settled = ["image_column", "text_column", "ignore_columns", "split_column", "encoder", "features"]
+    settled = [
+        "image_column",
+        "text_column",
+        "ignore_columns",
+        "keep_columns",
+        "split_column",
+        "encoder",
+        "features",
+    ]
     if isinstance(cleaned.preprocessing, StoredFeatures):
         settled += ["val_path", "test_path"]
     for key in settled:
         require(
-            node[key] in (None, []),
+            node.get(key) in (None, []),
             f"{node['path']} is a cleaning folder, which brings its own features. Leave data.{key} out.",
         )
     require(

@@ -8,6 +8,7 @@ from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 from hydra.types import RunMode
 
@@ -58,16 +59,18 @@ def objective(config: dict[str, Any]) -> float | None:
     return accuracy if "maximize" in str(direction) else round(1 - accuracy, 7)
 
 
+def parsed_override(argument: str) -> Override | None:
+    """None for a flag, or a mistake that Hydra will report."""
+    try:
+        return OverridesParser.create().parse_override(argument)
+    except HydraException:
+        return None
+
+
 def _swept(arguments: list[str]) -> list[str]:
-    keys = []
-    for argument in arguments:
-        try:
-            override = OverridesParser.create().parse_override(argument)
-        except HydraException:
-            continue  # A flag, or a mistake that Hydra will report.
-        if override.is_sweep_override():
-            keys.append(override.key_or_group)
-    return keys
+    return [
+        each.key_or_group for each in map(parsed_override, arguments) if each and each.is_sweep_override()
+    ]
 
 
 def _check_tuned_keys(config: dict[str, Any]) -> None:

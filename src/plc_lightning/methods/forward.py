@@ -25,7 +25,7 @@ def estimate_transition(probs: Tensor, quantile: float) -> Tensor:
 
 
 class ForwardCorrection(Classifier):
-    """After a warm-up, the loss scores softmax × T against the labels, so the softmax can be the true class's.
+    """After a warm-up, the loss scores softmax × T against the labels. The softmax is then the true class's.
 
     Args:
         warmup_epochs: So many epochs of the plain loss come first. T is estimated once, when they end.

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -15,6 +16,8 @@ from plc_lightning.extras import require_extra
 #: Stands for "no token" in a tensor of token ids. A model's own padding token may also be a real one.
 PADDING = -1
 _TEXTS_AT_ONCE = 10_000
+#: Of one text. A batch holds all the pieces of its texts at once.
+MAX_PIECES = 64
 
 
 class TimmClassifier(nn.Module):
@@ -82,7 +85,7 @@ class TextClassifier(nn.Module):
 
     Args:
         name: Such as "distilbert/distilbert-base-uncased", or a folder that holds a model and its tokenizer.
-        max_length: Longer texts are cut to this many tokens.
+        max_length: A longer text is read in pieces of this many tokens, whose logits are averaged.
 
     Example:
         >>> network = TextClassifier("distilbert/distilbert-base-uncased", num_classes=2)
@@ -126,22 +129,44 @@ class TextClassifier(nn.Module):
         self.max_length = min(max_length, self.tokenizer.model_max_length, max(positions, 0) or max_length)
 
     def tokenise(self, texts: Sequence[str]) -> Tensor:
-        """int32 (texts, tokens of the longest), filled on the right with `PADDING`."""
-        tokens = torch.full((len(texts), self.max_length), PADDING, dtype=torch.int32)
-        rows, longest = tokens.numpy(), 1
+        """int32 (texts, tokens of the longest), filled with `PADDING`. A piece starts every `max_length`."""
+        pieces: list[tuple[int, int, np.ndarray]] = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             part = list(texts[start : start + _TEXTS_AT_ONCE])
-            encoded = self.tokenizer(part, truncation=True, max_length=self.max_length)["input_ids"]
-            for row, ids in enumerate(encoded, start):
+            encoded = self.tokenizer(
+                part, truncation=True, max_length=self.max_length, return_overflowing_tokens=True
+            )
+            for row, ids in zip(encoded["overflow_to_sample_mapping"], encoded["input_ids"], strict=True):
+                number = pieces[-1][1] + 1 if pieces and pieces[-1][0] == start + row else 0
+                require(
+                    number < MAX_PIECES,
+                    f"Text {start + row} has over {MAX_PIECES} pieces of {self.max_length} tokens, the "
+                    "limit. Shorten it, or raise model.max_length.",
+                )
                 # Some tokenizers make nothing of an empty text, and attention needs one token.
-                rows[row, : len(ids) or 1] = ids or self.model.config.pad_token_id or 0
-                longest = max(longest, len(ids))
-        return tokens[:, :longest].contiguous()
+                pieces.append(
+                    (start + row, number, np.array(ids or [self.model.config.pad_token_id or 0], np.int32))
+                )
+        longest = max((number * self.max_length + len(ids) for _, number, ids in pieces), default=1)
+        tokens = np.full((len(texts), longest), PADDING, np.int32)
+        for row, number, ids in pieces:
+            tokens[row, number * self.max_length :][: len(ids)] = ids
+        return torch.from_numpy(tokens)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        tokens = tokens[:, : int((tokens != PADDING).sum(1).max())].long()
+        longest = int((tokens != PADDING).sum(1).max())
+        if longest <= self.max_length:
+            return self._logits(tokens[:, :longest])
+        pieces = F.pad(tokens, (0, -tokens.shape[1] % self.max_length), value=PADDING)
+        pieces = pieces.unflatten(1, (-1, self.max_length))
+        sizes = (pieces != PADDING).sum(2)
+        logits = self._logits(pieces[sizes > 0]).float()
+        weighted = logits * (sizes / sizes.sum(1, keepdim=True))[sizes > 0, None]
+        return logits.new_zeros(len(tokens), logits.shape[1]).index_add(0, sizes.nonzero()[:, 0], weighted)
+
+    def _logits(self, tokens: Tensor) -> Tensor:
         present = tokens != PADDING
-        ids = tokens.where(present, self.model.config.pad_token_id or 0)
+        ids = tokens.long().where(present, self.model.config.pad_token_id or 0)
         return self.model(input_ids=ids, attention_mask=present.long()).logits
 
 
@@ -155,7 +180,7 @@ def _renew_head(model: nn.Module, num_classes: int) -> None:
     named = model.get_classifier() if hasattr(model, "get_classifier") else heads[-1]  # type: ignore[operator]
     for part in named if isinstance(named, tuple | list) else [named]:
         for layer in set(part.modules()) & set(heads):
-            layer.reset_parameters()
+            cast(nn.Linear, layer).reset_parameters()
 
 
 def _optional(package: str, extra: str) -> Any:

@@ -49,7 +49,7 @@ def write_graph(
 
 
 def plain_tokenizer(tokenizer: Any, max_length: int) -> str:
-    """A transformers tokenizer as JSON for the `tokenizers` library. It cuts long texts, and pads none."""
+    """As JSON for the `tokenizers` library. It pads no text, and cuts long ones into pieces."""
     from tokenizers import Tokenizer
 
     plain = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())

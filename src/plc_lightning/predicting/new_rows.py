@@ -82,7 +82,9 @@ def read_new_rows(
     if isinstance(form, FeaturePipeline):
         form.warn_of_unknown_values(inputs)
         encoded = form.encode(inputs, device)
-        return NewRows(keys, torch.from_numpy(form.matrix(encoded)), unreadable=encoded.unreadable())
+        return NewRows(
+            keys, torch.from_numpy(form.matrix(encoded)), unreadable=encoded.unparsed() | encoded.unreadable()
+        )
     unreadable = form.unreadable(inputs)
     if isinstance(form, RawTexts):
         return NewRows(keys, torch.empty(len(keys), 0), None, unreadable, inputs.joined_texts())

@@ -15,15 +15,15 @@ from tqdm import tqdm
 from plc_lightning.atomic import replacing
 from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.data.files.csv_writer import write_csv
+from plc_lightning.data.files.outputs import check_replaceable, note_written, remove_leftovers
 from plc_lightning.data.loading.network_inputs import for_network
 from plc_lightning.errors import InputError, require
 from plc_lightning.predicting.new_rows import NewData, NewRows, read_new_rows
 from plc_lightning.predicting.trained import Epoch, Trained, load_trained
-from plc_lightning.runs.run_folder import INPUTS
 
 #: A batch holds about this many input values, and at most this many rows.
 _BATCH_VALUES, _BATCH_ROWS, _BATCH_TEXTS = 4_000_000, 1024, 64
-_RUN_FILES = ("labels", "label_changes", "metrics", "audit")
+_PURPOSE = "predictions"
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,9 @@ def predict(
         log.warning("%d rows have no prediction; the column `problem` says why.", len(problems))
     table = _table(rows.keys, trained.model.classes, probabilities, problems)
     if target is not None:
+        remove_leftovers(target)
         _write(target, table)
+        note_written(target, _PURPOSE)
     frame = table.to_pandas()
     frame.attrs["epochs_trained"] = trained.epoch + 1
     return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) and len(data) == len(frame) else frame
@@ -90,8 +92,7 @@ def _check_out(out: Path, inputs: list[str | Path]) -> None:
         return
     for path in (Path(each).expanduser() for each in inputs):
         require(not (path.exists() and out.samefile(path)), f"{out} is the input. Name another file.")
-    is_in_a_run = (out.parent / INPUTS).exists()
-    require(not (is_in_a_run and out.stem in _RUN_FILES), f"{out} belongs to a run. Name another file.")
+    check_replaceable(out, _PURPOSE, "--out")
 
 
 @torch.inference_mode()

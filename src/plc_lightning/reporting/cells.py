@@ -47,12 +47,12 @@ class Cell:
         return self.runs[0].settings
 
     def mean(self, key: str) -> float | None:
-        values = [run.result[key] for run in self.runs]
+        values = [run.result.get(key) for run in self.runs]
         return None if None in values else fmean(values)
 
     def std(self, key: str) -> float | None:
         """The sample standard deviation, over the runs."""
-        values = [run.result[key] for run in self.runs]
+        values = [run.result.get(key) for run in self.runs]
         return None if None in values or len(values) < 2 else stdev(values)
 
 
@@ -66,6 +66,8 @@ class Table:
     tune: str | None
     cells: list[Cell]
     notes: list[str]
+    #: Keys of `result.json` that get a grid beside the usual ones.
+    metrics: tuple[str, ...] = ()
 
     @property
     def is_ablation(self) -> bool:

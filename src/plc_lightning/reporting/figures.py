@@ -16,9 +16,10 @@ from plc_lightning.reporting import style
 from plc_lightning.reporting.cells import Cell, Table, unique_slug
 from plc_lightning.reporting.comparison import draw_comparison
 from plc_lightning.reporting.heat_maps import draw_ablation, draw_search
-from plc_lightning.reporting.names import METHODS, group, method_order
+from plc_lightning.reporting.names import METHODS, group, method_name, method_order
 from plc_lightning.reporting.repeats import what_varied
 from plc_lightning.reporting.search_grids import searches
+from plc_lightning.reporting.sweep_curves import draw_sweep, number_sweeps
 
 Curves = dict[str, dict[int, float]]
 
@@ -26,6 +27,7 @@ Curves = dict[str, dict[int, float]]
 _PANELS = {
     "Validation accuracy (%)": (100, {"val_acc": "-"}),
     "Labels right (%)": (100, {"label_acc": "-"}),
+    "Wrong labels memorised (%)": (100, {"memorised": "-"}),
     "Threshold δ": (1, {"delta": "-"}),
     "Fixed (—), broken (- -)": (1, {"fixed": "-", "broken": "--"}),
 }
@@ -41,8 +43,10 @@ _COLOURS = (
     style.WINE,
     style.OLIVE,
     style.GREY,
+    style.INDIGO,
+    style.TEAL,
 )
-_MARKERS = "x^vDPos*<>"
+_MARKERS = "x^vDPos*<>hp"
 
 
 def draw_figures(
@@ -56,7 +60,10 @@ def draw_figures(
         names.extend([name] * function(folder, name, *arguments))
 
     for table in tables:
-        looks = _looks(sorted({cell.method for cell in table.cells}, key=method_order))
+        names_of_methods = {
+            name for cell in table.cells for name in (cell.method, method_name(cell.settings))
+        }
+        looks = _looks(sorted(names_of_methods, key=method_order))
         for labels, cells in group(table.cells, _figure_labels).items():
             words, title = [table.slug, *labels], ", ".join(labels).removesuffix(", none added")
             if table.is_ablation:
@@ -66,6 +73,8 @@ def draw_figures(
             draw(_draw_curves, words, f"{title}: {what_varied(cell.runs for cell in cells)}", curves, looks)
             if not curves_only:
                 draw(draw_comparison, ["compare", *words], title, cells, looks)
+        for sweep in [] if curves_only or table.is_ablation else number_sweeps(table):
+            draw(draw_sweep, ["sweep", table.slug, sweep.title, sweep.key], sweep, looks)
         for cell, search in [] if curves_only else searches(table):
             title = f"{cell.method} on {cell.data}, {cell.noise}".removesuffix(", none added")
             draw(draw_search, ["search", table.slug, cell.data, cell.noise, cell.method], title, cell, search)
@@ -118,7 +127,7 @@ def _draw_curves(
                         gap = max(1, len(series[0]) // 4)
                         stagger = (gap * place // len(curves), gap)
                         _plot(panel, series, factor, linestyle=line, markevery=stagger, **looks[method])
-            panel.set(title=heading, xlabel="Epoch")
+            panel.set(title=textwrap.fill(heading, 110 // len(panels) - 2), xlabel="Epoch")
             panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
             panel.grid(color="0.92", linewidth=0.5)
         handles = [Line2D([], [], markersize=3.5, **looks[method]) for method in curves]

@@ -14,6 +14,17 @@ MEASURES = {
     "test_acc_selected": "Test accuracy (%) at the selected epoch",
     "label_acc_final": "Training labels right (%) at the end",
 }
+#: The other figures of `result.json` that are shares, without the ending that names their epoch.
+SHARES = {
+    "val_acc": "Validation accuracy",
+    "test_macro_f1": "Macro-F1 on the test split",
+    "test_ece": "Expected calibration error on the test split",
+    "wrong_auc": "ROC AUC at finding wrong labels",
+    "wrong_precision": "Precision at finding wrong labels",
+    "wrong_recall": "Recall at finding wrong labels",
+    "memorised": "Wrong labels that the network predicts",
+}
+_LOWER_IS_BETTER = ("test_ece", "memorised")
 MISSING = "–"
 
 
@@ -33,14 +44,31 @@ class Grid:
 
 
 def make_grids(table: Table) -> list[Grid]:
-    known = [key for key in MEASURES if any(cell.mean(key) is not None for cell in table.cells)]
+    known = [
+        key
+        for key in dict.fromkeys([*MEASURES, *table.metrics])
+        if any(cell.mean(key) is not None for cell in table.cells)
+    ]
     grids = [_grid(table, measure) for measure in known]
     differences = _difference_grid(table)
     return grids if differences is None else [grids[0], differences, *grids[1:]]
 
 
-def mean_and_std(mean: float | None, std: float | None) -> str:
-    return _percent(mean) if std is None else f"{_percent(mean)} ± {_percent(std)}"
+def mean_and_std(mean: float | None, std: float | None, measure: str = "test_acc_last") -> str:
+    """A share is in per cent. A module's own metric is as it was logged."""
+    shown = [_percent(each) if each is None or _is_share(measure) else f"{each:.4g}" for each in (mean, std)]
+    return shown[0] if std is None else " ± ".join(shown)
+
+
+def measure_name(measure: str) -> str:
+    stem, _, epoch = measure.rpartition("_")
+    return MEASURES.get(measure) or (
+        f"{SHARES[stem]} (%) at the {epoch} epoch" if stem in SHARES else measure
+    )
+
+
+def _is_share(measure: str) -> bool:
+    return measure in MEASURES or measure.rpartition("_")[0] in SHARES
 
 
 def difference_text(difference: Difference | None) -> str:
@@ -74,7 +102,7 @@ def _grid(table: Table, measure: str) -> Grid:
         header = ["Data", "Noise"]
         columns = sorted({cell.method for cell in cells}, key=method_order)
     row_labels, counts = len(header), {len(cell.runs) for cell in cells}
-    caption = MEASURES[measure]
+    caption = measure_name(measure)
     # Columns that are not ours, or not a method's, by heading and then by row.
     beside: dict[str, dict[object, str]] = {}
     if measure == "label_acc_final":
@@ -100,7 +128,10 @@ def _grid(table: Table, measure: str) -> Grid:
         # The best of a row; in an ablation, of the whole grid that the row is part of.
         rivals = [cell.mean(measure) for cell in cells if (cell.data, cell.noise) == labels[:2]]
         shown = {_percent(mean) for mean in rivals}
-        best = _percent(max(mean or 0 for mean in rivals)) if len(shown) > 1 else None
+        # Of a module's own metric, it is not known which way is better.
+        choose = min if measure.startswith(_LOWER_IS_BETTER) else max
+        has_best = len(shown) > 1 and _is_share(measure)
+        best = _percent(choose(mean for mean in rivals if mean is not None)) if has_best else None
         entries = {
             f"step {cell.delta_step:g}" if table.is_ablation else cell.method: Entry(
                 _text(table, cell, measure, with_count=len(counts) > 1), _percent(cell.mean(measure)) == best
@@ -146,13 +177,14 @@ def _row_labels(cell: Cell) -> tuple[str, ...]:
 
 
 def _text(table: Table, cell: Cell, measure: str, with_count: bool) -> str:
-    text = mean_and_std(cell.mean(measure), cell.std(measure))
+    text = mean_and_std(cell.mean(measure), cell.std(measure), measure)
     if text == MISSING:
         return text
     details = [f"n={len(cell.runs)}"] * with_count
     # Several keys would crowd the cell, so the notes give those.
     if table.tune and (value := cell.runs[0].value(table.tune)) is not None:
-        details.insert(0, shown_value(value))
+        name = table.tune.rpartition(".")[2]
+        details.insert(0, f"{'δ' if name == 'delta' else name}={shown_value(value)}")
     return f"{text} ({', '.join(details)})" if details else text
 
 

@@ -1,14 +1,16 @@
 """Tables as Markdown and as LaTeX. Names and titles are the user's text, and stay text in both."""
 
 import re
+from dataclasses import replace
 
 from plc_lightning.reporting.cells import Table
 from plc_lightning.reporting.commands import command_of
-from plc_lightning.reporting.grids import Grid, make_grids
+from plc_lightning.reporting.grids import Entry, Grid, make_grids
 from plc_lightning.reporting.notes import make_notes
 from plc_lightning.reporting.search_grids import search_grid, searches
 from plc_lightning.reporting.summary import summary_grid
 
+MAX_LATEX_COLUMNS = 5
 _LATEX = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -61,7 +63,8 @@ def latex(tables: list[Table]) -> str:
         if len(table.cells) > 1 and len({(cell.data, cell.noise) for cell in table.cells}) == 1:
             grids.append(summary_grid(table))
         grids += [search_grid(*each, number) for number, each in enumerate(searches(table), 1)]
-        blocks += [_latex_grid(table, grid) for grid in grids]
+        blocks.append("\n".join(f"% {_one_line(note)}" for note in make_notes(table)))
+        blocks += [_latex_grid(table, _upright(grid)) for grid in grids]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -91,6 +94,20 @@ def _markdown_grid(grid: Grid) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
+def _upright(grid: Grid) -> Grid:
+    """With the methods as rows, where there are too many for a page's width, and fewer noises."""
+    methods = grid.header[grid.row_labels :]
+    if grid.measure == "summary" or len(methods) <= max(MAX_LATEX_COLUMNS, len(grid.rows)):
+        return grid
+    labels = list(zip(*([entry.text for entry in row[: grid.row_labels]] for row in grid.rows), strict=True))
+    telling = [each for each in labels if len(set(each)) > 1] or labels[-1:]
+    columns = zip(*(row[grid.row_labels :] for row in grid.rows), strict=True)
+    rows = [[Entry(method), *entries] for method, entries in zip(methods, columns, strict=True)]
+    return replace(
+        grid, header=["Method", *map(", ".join, zip(*telling, strict=True))], rows=rows, row_labels=1
+    )
+
+
 def _latex_text(text: str) -> str:
     return _one_line(text).translate(_LATEX)
 
@@ -100,7 +117,7 @@ def _latex_grid(table: Table, grid: Grid) -> str:
         [rf"\textbf{{{_latex_text(text)}}}" if is_best else _latex_text(text) for text, is_best in row]
         for row in grid.rows
     ]
-    caption = " ".join([f"{table.title}.", f"{grid.caption}.", *make_notes(table)])
+    caption = f"{table.title}. {grid.caption}."
     lines = [
         r"\begin{table}",
         r"\centering",

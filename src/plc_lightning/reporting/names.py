@@ -50,6 +50,8 @@ def noise_name(settings: Settings) -> str:
         return f"{data}N {str(settings.get('noise.key')).replace('_label', '')}"
     if name == "file":
         return " ".join(str(settings[key]) for key in ("noise.path", "noise.key") if key in settings)
+    if name == "instance":
+        name = "instance-dependent"
     if name in _PMD_NOISES:
         name = f"Type-{_NUMERALS.get(settings.get('noise.type', 0), '?')}"
     if isinstance(rate, int | float):

@@ -57,7 +57,9 @@ def _tuning_notes(table: Table, keys: list[str]) -> list[str]:
         if len(keys) > 1:
             chosen = f"the best of {len(cell.tried)} settings" if cell.search else "one setting, not tuned"
             notes.append(f"{place}: {chosen}{f' ({describe(values, values)})' * bool(values)}.")
-        elif values and cell.tried != widest:
+        elif not values:
+            notes.append(f"{place}: one setting, not tuned. It has no {keys[0]}.")
+        elif cell.tried != widest:
             tried = cell.tried or {values[keys[0]]: len(cell.runs)}
             listed = ", ".join(f"{value} (n={count})" for value, count in tried.items())
             notes.append(f"Not tuned alike: {place} had {listed}.")

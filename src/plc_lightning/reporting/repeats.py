@@ -23,8 +23,8 @@ def paired_difference(runs: list[Run], baseline: list[Run], key: str) -> Differe
 
     Runs on one draw of noise are not independent, so with several draws each draw's mean counts once.
     """
-    theirs = {run.repeat: run.result[key] for run in baseline}
-    paired = [run for run in runs if None not in (run.result[key], theirs.get(run.repeat))]
+    theirs = {run.repeat: run.result.get(key) for run in baseline}
+    paired = [run for run in runs if None not in (run.result.get(key), theirs.get(run.repeat))]
     if not paired:
         return None
     draws = [

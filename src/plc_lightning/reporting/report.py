@@ -1,6 +1,7 @@
 """From a folder of runs to the tables and figures in it."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ from plc_lightning.errors import require
 from plc_lightning.reporting.cells import make_tables
 from plc_lightning.reporting.figures import draw_figures
 from plc_lightning.reporting.markup import brief_markdown, latex, markdown
-from plc_lightning.reporting.runs import find_runs
+from plc_lightning.reporting.runs import Run, find_runs
 from plc_lightning.reporting.sheets import cells_sheet, runs_sheet, search_sheet
 
 
@@ -22,11 +23,12 @@ def write_report(
     *,
     tune: Collection[str] = (),
     by: Collection[str] = (),
+    metrics: Collection[str] = (),
     brief: bool = False,
 ) -> None:
     """`show` gets the Markdown before the figures, which take longer, are drawn. `tell` gets remarks.
 
-    `tune`, `by` and `brief` are the flags of `plc-table`.
+    `tune`, `by`, `metrics` and `brief` are the flags of `plc-table`.
     """
     runs, left_out = find_runs(folder)
     advice = "Give the folder that plc-train wrote in (its `out`), or run it again to finish."
@@ -36,7 +38,8 @@ def write_report(
             any(key in run.settings or f"{key}.name" in run.settings for run in runs),
             f"No run under {folder} has the setting {key}. The columns of runs.csv name the settings.",
         )
-    tables = make_tables(runs, tune, by)
+    keys = tuple(key for metric in metrics for key in _result_keys(runs, metric))
+    tables = [replace(table, metrics=keys) for table in make_tables(runs, tune, by)]
     files: dict[str, str | pa.Table] = {
         "tables.md": markdown(tables, left_out),
         "tables.tex": latex(tables),
@@ -57,3 +60,12 @@ def write_report(
             tell(f"Picture: {folder / 'figures' / name}.png")
     else:
         tell(f"Wrote {', '.join(files)} and figures/ ({len(figures)}, as PNG and PDF) in {folder}")
+
+
+def _result_keys(runs: list[Run], metric: str) -> list[str]:
+    """`test_nll` stands for its value at the last epoch and at the selected one."""
+    numbers = {key for run in runs for key, value in run.result.items() if isinstance(value, int | float)}
+    keys = [key for key in (metric, f"{metric}_last", f"{metric}_selected") if key in numbers]
+    names = sorted({key.removesuffix("_last").removesuffix("_selected") for key in numbers})
+    require(keys, f"No run has the metric {metric}. There are: {', '.join(names)}.")
+    return keys

@@ -63,7 +63,7 @@ def runs_sheet(runs: list[Run]) -> pa.Table:
                 **{f"table.{key}": run.table.get(key) for key in ("name", "tier", "tune")},
                 "seed": run.seed,
                 **{key: run.settings.get(key) for key in setting_keys},
-                **run.result,
+                **{key: value for key, value in run.result.items() if not key.startswith("test_recall_")},
                 **run.environment,
             }
             for run in runs
@@ -96,7 +96,7 @@ def _cell_row(table: Table, cell: Cell, keys: list[str], place: int) -> dict[str
         first.value(tuned[0]) if len(tuned) == 1 else ",".join(str(first.value(k)) for k in tuned)
     )
     row |= {"n": len(cell.runs), "selection": first.result["selection"]}
-    for key in ACCURACIES:
+    for key in dict.fromkeys([*ACCURACIES, *table.metrics]):
         row |= {f"{key}_mean": _rounded(cell.mean(key)), f"{key}_std": _rounded(cell.std(key))}
     mean, std, source = comparable_figure(table, cell) or ("", "", "")
     for name, text in (("mean", mean), ("std", std)):

@@ -29,10 +29,15 @@ def summary_grid(table: Table) -> Grid:
         "Against Standard (95% interval)": [
             difference_text(difference_from_standard(cell, cells, "test_acc_last")) for cell in cells
         ],
+        "At the selected epoch": [
+            mean_and_std(each.mean("test_acc_selected"), each.std("test_acc_selected")) for each in cells
+        ],
         "Labels right": [
             mean_and_std(each.mean("label_acc_final"), each.std("label_acc_final")) for each in cells
         ],
     }
+    for key in table.metrics:
+        measures[key] = [mean_and_std(each.mean(key), each.std(key), key) for each in cells]
     columns |= {name: texts for name, texts in measures.items() if set(texts) != {mean_and_std(None, None)}}
     if len(kinds_of_test_labels(cells)) > 1:
         columns["Test labels"] = ["; ".join(kinds_of_test_labels([cell])) for cell in cells]

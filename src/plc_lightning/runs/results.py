@@ -161,7 +161,7 @@ def write_outputs(
         columns["given_class"] = classes.take(labels.given.numpy())
         columns["corrected_class"] = classes.take(labels.current.numpy())
     if suspects is not None:
-        columns["wrong_score"] = suspects.scores.double().numpy().round(6)
+        columns["wrong_score"] = suspects.scores.numpy()
         columns["suspected"] = suspects.flagged.numpy()
     write_label_files(folder.path, labels, columns, keys)
     history.write()

@@ -43,7 +43,12 @@ class NeighbourCheck:
             "the labels of each row's nearest rows predict its own better than the network does, so the "
             "network is too weak to overrule them alone"
         )
-        return Veto(proposed != self._all_votes, Hold("weak_network", 0, message))
+        return Veto(
+            torch.ones_like(given, dtype=torch.bool)
+            if self._all_votes is None
+            else proposed != self._all_votes,
+            Hold("weak_network", 0, message),
+        )
 
     @cached_property
     def _voters_votes(self) -> Tensor | None:

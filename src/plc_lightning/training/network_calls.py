@@ -41,7 +41,7 @@ class NetworkCalls:
         #: Whether the first network was given the batch's inputs just as they were served.
         self.got_own_inputs: bool | None = None
         self._served, self._depth = served, 0
-        parts = batch._asdict() if isinstance(batch, Batch) else parts_of(batch)
+        parts: dict[Any, Any] = batch._asdict() if isinstance(batch, Batch) else parts_of(batch)
         labels = [served.labels, parts.pop("labels" if isinstance(batch, Batch) else served.label_key, None)]
         self._labels = {each.data_ptr() for each in _tensors(labels)}
         self._inputs = {_identity(each) for each in _tensors(list(parts.values()))}

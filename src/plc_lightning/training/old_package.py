@@ -1,6 +1,7 @@
 """`pytorch_lightning` is a second copy of Lightning, whose Trainer takes no object of `lightning`'s."""
 
 import sys
+from typing import Any
 
 from lightning import LightningModule
 
@@ -20,7 +21,7 @@ def refuse_the_old_package() -> None:
     )
 
 
-def _users_modules(base: type) -> list[str]:
+def _users_modules(base: Any) -> list[str]:
     libraries = ("lightning.", "pytorch_lightning.", "plc_lightning.")
     return [
         name

@@ -1,8 +1,10 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
+import zipfile
 from datetime import datetime
 from pathlib import Path
 
@@ -21,7 +23,8 @@ from plc_lightning.cleaning.source import read_source
 from plc_lightning.data.features.choice import choose_inputs
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.files.classes import number_classes
-from plc_lightning.data.files.formats import parquet, workbook_edits
+from plc_lightning.data.files.formats import parquet
+from plc_lightning.data.files.formats.tables import read_table
 from plc_lightning.errors import InputError
 
 
@@ -158,26 +161,93 @@ def test_a_workbook_keeps_its_sheets_styles_and_formulas():
     sheet = out["data"]
     assert list(sheet.values)[2:] == [
         (datetime(2020, 1, 1), "000", "=B3*2", "=b"),
-        (datetime(2020, 1, 3), "002", "=B4*2", "a"),
+        (None, None, None, None),
+        (datetime(2020, 1, 3), "002", "=B5*2", "a"),
     ]
-    assert (sheet["C3"].data_type, sheet["D3"].data_type, sheet.auto_filter.ref) == ("f", "s", "A2:D4")
-    assert sheet["B4"].font.bold and sheet["B4"].hyperlink.target == "notes.txt"
+    assert (sheet["C3"].data_type, sheet["D3"].data_type, sheet.auto_filter.ref) == ("f", "s", "A2:D5")
+    assert sheet["B5"].font.bold and sheet["B5"].hyperlink.target == "notes.txt"
 
 
-@pytest.mark.parametrize(("dropped", "formula"), [([], "=A2*2"), ([1], 2)])
-def test_formulas_keep_their_values(dropped, formula):
-    book, values = openpyxl.Workbook(), [2, "two", True, datetime(2020, 1, 2)]
-    book.active.append(["x", "made", "label"])
-    for n in range(4):
-        book.active.append([n + 1, f"=A{n + 2}*2", "a"])
-    book.active["B5"].number_format = "yyyy-mm-dd"
-    workbook_edits.save(
-        book, {"Sheet": {f"B{n + 2}": value for n, value in enumerate(values)}}, Path("t.xlsx")
+def rewrite(path, part, *changes):
+    """For what only a spreadsheet program writes."""
+    with zipfile.ZipFile(path) as archive:
+        files = {name: archive.read(name).decode() for name in archive.namelist()}
+    for pattern, new in changes:
+        files[part], count = re.subn(pattern, new, files.get(part, ""), count=1)
+        assert count
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+
+
+def book_of(*rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    return book
+
+
+SHEET = "xl/worksheets/sheet1.xml"
+
+
+@pytest.mark.parametrize("dropped", [[], [0]])
+def test_a_workbook_loses_nothing_that_its_library_does_not_know(dropped):
+    book = book_of(["code", "twice", "label"], *([n, "=0", "a"] for n in (1, 2, 3)))
+    book.create_sheet("stats")["A1"] = '=COUNTIF(Sheet!C:C,"a")'
+    book.active.row_dimensions[4].hidden = True
+    book.save("t.xlsx")
+    extension = '<extLst><ext uri="x"><list xmlns="urn:x">stats!A1</list></ext></extLst>'
+    shared = ['<f t="shared" ref="B2:B4" si="0">A2*2</f><v>2</v>', *['<f t="shared" si="0"/><v>6</v>'] * 2]
+    rewrite(
+        "t.xlsx",
+        SHEET,
+        *((r"<f>0</f>(<v ?/>|<v></v>)", each) for each in shared),
+        ("<v>3</v>", "<v>12345678901234567891</v>"),
+        ("</worksheet>", f"{extension}</worksheet>"),
     )
-    out = export("t.xlsx", "o.xlsx", ["b"] * 4, dropped)
-    assert openpyxl.load_workbook(out).active["B2"].value == formula
-    kept = [value for n, value in enumerate(values) if n not in dropped]
-    assert pd.read_excel(out, engine="openpyxl").made.tolist() == kept
+    rewrite("t.xlsx", "xl/drawings/shape.xml", ("^", "<shape/>"))
+    out = export("t.xlsx", "o.xlsx", ["a", "b", "a"], dropped)
+    with zipfile.ZipFile(out) as new, zipfile.ZipFile("t.xlsx") as old:
+        differing = {name for name in old.namelist() if new.read(name) != old.read(name)}
+        assert differing <= {SHEET, "xl/workbook.xml", "[Content_Types].xml", "xl/_rels/workbook.xml.rels"}
+        assert extension.encode() in new.read(SHEET) and b'fullCalcOnLoad="1"' in new.read("xl/workbook.xml")
+    sheet, values = (openpyxl.load_workbook(out, data_only=each).active for each in (False, True))
+    assert [cell.value for cell in sheet[4]] == [12345678901234567891, "=A4*2", "a"]
+    assert (sheet["C3"].value, values["B4"].value, sheet.row_dimensions[4].hidden) == ("b", 6, True)
+    assert (sheet["B2"].value is None) == bool(dropped)
+
+
+def test_the_dropped_rows_of_a_plain_sheet_are_removed_and_numbers_stay_numbers():
+    book = book_of(["x", "label"], [10, 1], [20, 2], [30, 1], [40, 1])
+    book.active.row_dimensions[4].hidden = True
+    book.save("t.xlsx")
+    sheet = openpyxl.load_workbook(export("t.xlsx", "o.xlsx", ["2", "2", "1", "7"], [1])).active
+    assert list(sheet.values)[1:] == [(10, 2), (30, 1), (40, 7)] and sheet.row_dimensions[3].hidden
+
+
+def test_a_merged_label_holds_for_each_of_its_rows():
+    book = book_of(["x", "label"], [1, "a"], [2], [3], [4, "b"], [5])
+    book.active.merge_cells("B2:B4"), book.active.merge_cells("B5:B6")
+    book.save("t.xlsx")
+    assert read_table(Path("t.xlsx")).labels.to_pylist() == [*"aaabb"]
+    out = export("t.xlsx", "o.xlsx", [*"aabbb"], [0])
+    assert read_table(out).labels.to_pylist() == [*"abbb"]
+    assert [*map(str, openpyxl.load_workbook(out).active.merged_cells.ranges)] == ["B5:B6"]
+
+
+def test_only_an_unedited_export_of_the_same_input_is_replaced():
+    for name in ("t.csv", "other.csv", "precious.csv"):
+        Path(name).write_text(f"x,label\n{name},a\n2,b\n")
+    Path(".partial-0123abcd-o.csv").touch()
+    export("t.csv", "o.csv", ["b", "b"])
+    assert export("t.csv", "o.csv", ["a", "a"]).read_text().endswith("2,a\n")
+    assert not list(Path().glob(".partial*"))
+    for source, target in [("t.csv", "precious.csv"), ("other.csv", "o.csv")]:
+        with pytest.raises(InputError, match="Delete it, or name another"):
+            export(source, target, ["b", "b"])
+    Path("o.csv").write_text(Path("o.csv").read_text() + "3,a\n")
+    with pytest.raises(InputError, match="Delete it, or name another"):
+        export("t.csv", "o.csv", ["b", "b"])
 
 
 @pytest.mark.parametrize(
@@ -235,7 +305,7 @@ def image_tree(names):
     return "photos"
 
 
-def test_a_tree_is_rebuilt_from_links_and_no_image_replaces_another():
+def test_a_tree_is_rebuilt_from_copies_and_no_image_replaces_another():
     root = image_tree(
         ["test/4.png", "train/cat/1.png", "train/cat/may/2.png", "train/dog/1.png", "train/dog/3.png"]
     )
@@ -246,7 +316,10 @@ def test_a_tree_is_rebuilt_from_links_and_no_image_replaces_another():
         "train/dog/1_2.png": "train/cat/1.png",
         "train/dog/may/2.png": "train/cat/may/2.png",
     }
-    assert (out / "train/dog/1.png").samefile("photos/train/dog/1.png")
+    (out / "train/dog/1.png").write_text("edited")
+    assert Path("photos/train/dog/1.png").read_text() == "train/dog/1.png"
+    with pytest.raises(InputError, match="edited since"):
+        export(root, "out", ["cat"] * 5)
 
 
 def test_an_export_replaces_an_earlier_one_but_nothing_of_the_users():

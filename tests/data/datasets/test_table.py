@@ -83,8 +83,8 @@ def test_labels_can_be_declared_clean():
 
 def test_a_forgotten_column_of_true_labels_is_named_with_the_config_key(caplog):
     frame, true = noisy_frame()
-    read(frame.assign(truth=true), split_column=None, true_label_column=None)
-    assert "data.true_label_column=truth" in caplog.text
+    record = read(frame.assign(truth=true), split_column=None, true_label_column=None)
+    assert "data.true_label_column" in caplog.text and "truth" not in record.preprocessing.columns
 
 
 @pytest.mark.parametrize(

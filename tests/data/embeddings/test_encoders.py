@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 
 import pytest
@@ -6,6 +7,7 @@ import torch
 from tiny_encoders import allow_eight_bits, write_dinov2, write_text_encoder, write_timm_resnet
 
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
+from plc_lightning.data.embeddings.ngrams import ngram_features
 from plc_lightning.errors import InputError
 
 pytestmark = pytest.mark.slow  # transformers takes ten seconds to import.
@@ -149,3 +151,36 @@ def test_8_bit_image_features_stay_close_and_a_second_encoder_loads_no_network(t
     assert torch.cosine_similarity(plain, fast).min() > 0.99 and not torch.equal(plain, fast)
     monkeypatch.delattr(ImageEncoder, "network")
     assert torch.equal(ImageEncoder(folder, "cpu", fast=True)(images), fast)
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_the_end_of_a_long_text_counts(tmp_path, monkeypatch, fast):
+    allow_eight_bits(monkeypatch, folder := write_text_encoder(tmp_path))
+    encoder, texts = TextEncoder(folder, fast=fast), ["the " * 600 + end * 400 for end in ("cat ", "dog ")]
+    cut, whole = encoder(texts), encoder.encode_whole([*texts, "the cat"])
+    assert cut[0].equal(cut[1]) and (whole[0] - whole[1]).norm() > 0.1
+    torch.testing.assert_close(whole[2], encoder(["the cat"])[0], atol=0.02, rtol=0)
+    assert (ngram_features(texts)[0] != ngram_features(texts)[1]).any()
+
+
+def test_settings_are_found_where_transformers_5_saves_them(tmp_path):
+    expected = ImageEncoder(write_dinov2(tmp_path))(pixels(28))
+    settings = json.loads((old := tmp_path / "preprocessor_config.json").read_text())
+    old.unlink()
+    (tmp_path / "processor_config.json").write_text(json.dumps({"image_processor": settings}))
+    assert ImageEncoder(tmp_path)(pixels(28)).equal(expected)
+
+
+@pytest.mark.parametrize(("write", "kind"), [(write_dinov2, ImageEncoder), (write_text_encoder, TextEncoder)])
+def test_a_model_that_another_program_cached_in_part_is_completed_once(tmp_path, monkeypatch, write, kind):
+    whole, fetches = write(tmp_path / "hub"), []
+    cached = shutil.copytree(whole, tmp_path / tmp_path.name, ignore=shutil.ignore_patterns("preprocessor*"))
+
+    def snapshot_download(name, local_files_only=False, **_):
+        if not local_files_only:
+            fetches.append(shutil.copytree(whole, cached, dirs_exist_ok=True))
+        return cached
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    assert kind("org/model").fingerprint == kind("org/model").fingerprint == kind(whole).fingerprint
+    assert len(fetches) == 1

@@ -69,25 +69,52 @@ def test_images_texts_and_other_columns_all_count():
     Path("0.png").touch()
     cells = {"file": [f"{n}.png" for n in ROWS], "title": PEOPLE, "body": PROSE, "age": NUMBERS["age"]}
     frame = pd.DataFrame({**cells, "split": ["train"] * 15 + ["test"] * 5, "kind": [0, 1] * 10})
-    table = read_table(frame.assign(label=["a", "b"] * 10))
+    table = read_table(frame.assign(label=["a", "b"] * 10), split_column=None)
     inputs = choose_inputs(table, np.arange(20) % 2, print)
     assert inputs.media == ["file", "body", "title"]
     assert inputs.plain_columns == ["age"]
 
 
 @pytest.mark.parametrize(
-    ("name", "values", "agreement", "warns"),
+    ("name", "values", "agreement", "is_left_out"),
     [
         ("second", ["ant", "bee", "cat"], 0.65, True),
         ("true_label", [2, 0, 1], 0.65, True),
-        ("code", ["x", "y", "z"], 0.95, True),
+        ("code", ["x", "y", "z"], 0.995, True),
+        ("code", ["x", "y", "z"], 0.9, False),
         ("habitat", ["x", "y", "z"], 0.65, False),
         ("true_label", ["ant", "bee", "cat"], 0, False),
     ],
 )
-def test_a_column_that_nearly_repeats_the_label_is_named(name, values, agreement, warns):
+def test_a_column_that_nearly_repeats_the_label_is_left_out(name, values, agreement, is_left_out):
     random, notes, labels = np.random.default_rng(0), [], np.arange(300) % 3
     other = np.where(random.random(300) < agreement, labels, random.integers(3, size=300))
     frame = pd.DataFrame({name: np.array(values)[other], "label": np.array(["ant", "bee", "cat"])[labels]})
-    choose_inputs(read_table(frame), labels, notes.append)
-    assert any(f"{name!r} nearly repeats the label" in note for note in notes) == warns
+    table = read_table(frame.assign(size=random.random(300)))
+    assert (name not in choose_inputs(table, labels, notes.append).plain_columns) == is_left_out
+    assert any(f"--keep-column {name!r}" in note for note in notes) == is_left_out
+    assert name in choose_inputs(table, labels, print, keep_columns=name).plain_columns
+
+
+def test_what_follows_from_the_label_is_no_feature():
+    random, labels = np.random.default_rng(0), np.arange(300) % 4
+    names = np.array(["cat", "dog", "fox", "owl"])[labels]
+    edited = np.where(np.arange(300) == 7, "B", np.array([*"ABCD"])[labels])
+    honest = {"size": random.random(300), "flies": np.where(labels == 3, "yes", "no")}
+    for derived in [
+        {"code": edited, "family": np.where(labels < 2, "pet", "wild")},
+        {
+            "sub": np.char.add(names, random.integers(3, size=300).astype(str)),
+            "stars": 2 * labels + np.arange(300) // 150,
+        },
+        {
+            "first": names[::-1],
+            "given_label": names[::-1],
+            "changed": labels > 1,
+            "confidence": random.random(300),
+        },
+    ]:
+        table = read_table(pd.DataFrame(honest | derived | {"label": names}))
+        assert choose_inputs(table, labels, print).plain_columns == ["size", "flies"]
+    alone = read_table(pd.DataFrame({"code": edited, "label": names}))
+    assert choose_inputs(alone, labels, print).plain_columns == ["code"]

@@ -34,7 +34,9 @@ def assert_as_in_training(record, rows):
 
 def with_text():
     frame = noisy_frame()[0]
-    return frame.assign(text=[f"the {'cat ' * (n % 7)}dog the {'dog ' * (n % 5)}" for n in range(90)])
+    return frame.assign(
+        text=[f"the {'cat ' * (n % 3)}dog the {'dog ' * (n % 2)}{n or ''}" for n in range(90)]
+    )
 
 
 def test_new_rows_need_no_labels_and_may_have_another_format_and_order_of_columns():
@@ -57,7 +59,7 @@ def test_gaps_and_categories_that_training_never_saw_are_told(caplog):
     caplog.clear()
     new_rows(record, "t.csv")
     assert not caplog.text
-    frame.head(3).assign(x=["1", "oops", ""], colour=["#ff0000", "#00ff00", "blue"]).to_csv("new.csv")
+    frame.head(3).assign(x=["1", "NA", ""], colour=["#ff0000", "#00ff00", "blue"]).to_csv("new.csv")
     assert not new_rows(record, "new.csv").unreadable
     assert "'x' has no number in 2 of 3 rows, first in row 1" in caplog.text
     assert "'colour' has a value that no training row has in 1 of 3 rows, first in row 2" in caplog.text
@@ -76,7 +78,8 @@ def test_a_model_that_reads_text_gets_it_unencoded():
     record = read_table_data("t.csv", _raw_texts=True)
     texts = new_rows(record, "t.csv").texts
     assert record.val.texts == [texts[row] for row in record.val.rows]
-    assert (texts[0], record.train.inputs.shape) == ("the dog the", (72, 0))
+    assert (texts[0], record.train.inputs.shape) == ("the dog the", (len(record.train.labels), 0))
+    assert set(record.train.texts).isdisjoint(record.val.texts)
 
 
 def test_new_images_may_lie_loose_or_be_named_in_a_table():
@@ -140,7 +143,7 @@ def test_cleaning_training_and_prediction_ask_for_the_same_encoder_in_the_same_w
     pd.DataFrame({"text": texts, "label": ["0", "1"] * 30}).to_csv("t.csv", index=False)
     clean_labels("t.csv")
     new_rows(read_table_data("t.csv"), texts)
-    assert asked == [(defaults.MULTILINGUAL_TEXT_ENCODER, "auto", ("fast", True))] * 3
+    assert asked == [(defaults.MULTILINGUAL_TEXT_ENCODER, "auto", ("fast", True), ("whole", True))] * 3
 
 
 @pytest.mark.slow
@@ -151,3 +154,21 @@ def test_training_encodes_nothing_that_cleaning_has(tmp_path, monkeypatch):
     clean_labels("t.csv", encoder=encoder)
     monkeypatch.delattr(encoders.TextEncoder, "__call__")
     assert read_table_data("t.csv", _encoder=encoder).train.inputs.shape == (72, 16 + 4)
+
+
+def test_new_numbers_are_read_as_they_are_written_or_not_at_all():
+    random = np.random.default_rng(0)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(60) * 5, "D")
+    frame = pd.DataFrame(
+        {"price": random.integers(1000, 3000, 60), "x": random.random(60).round(2), "label": [*"ab"] * 30}
+    )
+    frame.assign(day=days.strftime("%d/%m/%Y")).to_csv("t.csv", index=False)
+    record, frame = read_table_data("t.csv"), frame.assign(day=days.strftime("%Y-%m-%d"))
+    german = frame.assign(price=frame.price.map("{:,}".format).str.replace(",", "."))
+    german.to_csv("new.csv", sep=";", decimal=",", index=False)
+    assert new_rows(record, "new.csv").inputs.equal(new_rows(record, "t.csv").inputs)
+    frame.assign(price=frame.price.astype(str) + " kg").to_csv("new.csv", index=False)
+    with pytest.raises(InputError, match=r"line 2, has '\d+ kg' in 'price'"):
+        new_rows(record, "new.csv")
+    frame.assign(x=frame.x.astype(str).mask(frame.index == 4, "oops")).to_csv("new.csv", index=False)
+    assert [*new_rows(record, "new.csv").unreadable] == [4]

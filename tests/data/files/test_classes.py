@@ -25,10 +25,10 @@ def test_spellings_that_look_the_same_are_one_class_under_the_commonest():
     assert "one class: 'café ', 'café'" in notes
 
 
-def test_letter_case_makes_another_class_and_the_user_is_told():
-    classes, _, notes = number(["a", "A", "1", "1.0", "b"])
-    assert len(classes) == 5
-    assert "different classes: '1', '1.0', 'A', 'a'." in notes
+def test_spellings_are_one_class_but_for_single_letters():
+    classes, numbers, notes = number(["a", "A", "1", "1.0", "Cat", "cat", "cat", "CAT."])
+    assert classes == ["1", "A", "a", "cat"] and list(numbers) == [2, 1, 0, 0, 3, 3, 3, 3]
+    assert "different classes: 'A', 'a'." in notes
 
 
 def test_the_class_limit_is_reached_but_not_passed():

@@ -102,6 +102,8 @@ def _without(outcome: Outcome, stored: StoredEvidence, rows: np.ndarray) -> Outc
     if findings.faults is not None:
         groups = findings.faults.duplicate_group
         split[(groups >= 0) & np.isin(groups, groups[rows])] = "test"
+    if (together := stored.evidence.groups) is not None:
+        split[stored.rows[np.isin(together, together[np.searchsorted(stored.rows, rows)])]] = "test"
     findings = replace(findings, table=replace(table, split=split))
     findings, _ = run_round(findings, replace(stored, reusable={}), findings.labels.checks())
     return Outcome(findings, outcome.min_confidence)

@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from plc_lightning.correction.by_folds import left_out_ridge
 from plc_lightning.correction.graph import graph_of_features, nearest_but_copies
 from plc_lightning.correction.minimiser import minimise
 from plc_lightning.correction.model.evidence import MIN_CLASS_ROWS, Evidence
-from plc_lightning.correction.model.rows import RowOrder
-from plc_lightning.correction.ridge import Ridge, kernel_features
+from plc_lightning.correction.model.rows import RowOrder, held_out_rows
+from plc_lightning.correction.ridge import kernel_features
 from plc_lightning.correction.space import narrowed
 
 #: The model's few numbers are fitted on at most about this many cells.
@@ -28,39 +29,44 @@ def estimate_tags(evidence: Evidence, tags: np.ndarray, seed: int = 0) -> np.nda
 
     A tag that is on too few rows, or missing from too few, is taken to be right.
     """
-    counts, probability = tags.sum(0), tags.astype(np.float64)
-    judged = np.minimum(counts, len(tags) - counts) >= MIN_CLASS_ROWS
+    teaches = ~held_out_rows(evidence, np.ones(len(tags), bool))
+    counts, probability = tags[teaches].sum(0), tags.astype(np.float64)
+    judged = np.minimum(counts, teaches.sum() - counts) >= MIN_CLASS_ROWS
     if judged.any():
-        rows, given = RowOrder(evidence, np.ones(len(tags), bool), seed), torch.from_numpy(tags[:, judged])
-        sample = rows.order[: min(rows.distinct, FITTED_CELLS // given.shape[1])]
+        rows, given = RowOrder(evidence, teaches, seed), torch.from_numpy(tags[:, judged])
+        sample = rows.order[: min(rows.labelled, FITTED_CELLS // given.shape[1])]
         probability[:, judged] = (
-            _log_odds(_clues(evidence, rows, given), given, sample).double().sigmoid().numpy()
+            _log_odds(_clues(evidence, rows, given, teaches), given, sample).double().sigmoid().numpy()
         )
     return probability
 
 
-def _clues(evidence: Evidence, rows: RowOrder, tags: Tensor) -> Tensor:
+def _clues(evidence: Evidence, rows: RowOrder, tags: Tensor, teaches: np.ndarray) -> Tensor:
     """(N, T, F): a regression on the features, the neighbours' tags, the row's other tags."""
-    distinct = rows.order[: rows.distinct]
-    share = tags[distinct].float().mean(0)
+    distinct, fitted = rows.order[: rows.distinct], rows.order[: rows.labelled]
+    share = tags[fitted].float().mean(0)
     centred, original = tags.float() - share, rows.original[rows.places]
     points = narrowed(rows.blocks(evidence).evenly())
-    ridge = Ridge(torch.cat([points, kernel_features(points, KERNEL_SHARPNESS)], 1), len(points))
+    ridge = left_out_ridge(
+        torch.cat([points, kernel_features(points, KERNEL_SHARPNESS)], 1), rows.labelled, rows.folds
+    )
     predicted = ridge.regress(centred[distinct])(torch.arange(rows.distinct))[original]
 
     neighbours = evidence.neighbours
     if neighbours is None:
         neighbours = graph_of_features(evidence.embeddings, evidence.columns).indices
-    voters = torch.from_numpy(nearest_but_copies(neighbours, original.numpy(), VOTERS)).float()
+    may_vote = nearest_but_copies(neighbours, original.numpy(), neighbours.shape[1]) & teaches[neighbours]
+    may_vote &= nearest_but_copies(neighbours, evidence.groups, neighbours.shape[1])
+    voters = torch.from_numpy(may_vote & (may_vote.cumsum(1) <= VOTERS)).float()
     weights = voters / voters.sum(1, keepdim=True).clamp(min=1)
     votes = F.embedding_bag(torch.from_numpy(neighbours), centred, mode="sum", per_sample_weights=weights)
 
     surprise = centred - predicted
     clues = torch.stack(
-        [predicted, votes, *(_from_other_tags(each, distinct) for each in (surprise, centred))], 2
+        [predicted, votes, *(_from_other_tags(each, fitted) for each in (surprise, centred))], 2
     )
     # On this scale the regression alone gives the log-odds of linear discriminant analysis.
-    return clues / surprise[distinct].square().mean(0).maximum(0.05 * share * (1 - share))[:, None]
+    return clues / surprise[fitted].square().mean(0).maximum(0.05 * share * (1 - share))[:, None]
 
 
 def _from_other_tags(values: Tensor, fitted_rows: Tensor) -> Tensor:
@@ -72,7 +78,7 @@ def _from_other_tags(values: Tensor, fitted_rows: Tensor) -> Tensor:
 
 def _log_odds(clues: Tensor, tags: Tensor, fitted_rows: Tensor) -> Tensor:
     """(N, T) that each tag belongs, from (N, T, F) clues and the tags as given."""
-    expected, base = torch.eye(clues.shape[2])[0], tags.float().mean(0).logit()
+    expected, base = torch.eye(clues.shape[2])[0], tags[fitted_rows].float().mean(0).logit(1e-6)
     sample = clues[fitted_rows], tags[fitted_rows]
 
     def log_joint(

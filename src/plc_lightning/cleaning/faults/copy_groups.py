@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-NO_COPY = -1
+from plc_lightning.correction.equal_rows import NO_COPY
 
 
 class CopyGroups(NamedTuple):

@@ -6,13 +6,18 @@ import numpy as np
 import pyarrow as pa
 
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
-from plc_lightning.cleaning.folder.files import FINDINGS, clean_again, last_settings, stored_evidence
+from plc_lightning.cleaning.folder.files import (
+    FINDINGS,
+    clean_again,
+    last_settings,
+    outcome_at,
+    stored_evidence,
+)
 from plc_lightning.cleaning.folder.findings_file import load_findings
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.origin import IMAGE_FOLDER
 from plc_lightning.cleaning.rows.outcome import Outcome
-from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.data.datasets.table_evidence import Cleaned, SpeltEvidence
 from plc_lightning.data.files.cells import distinct_names
 from plc_lightning.data.files.classes import class_names
@@ -31,7 +36,7 @@ def open_for_training(folder: Path) -> tuple[Outcome, StoredEvidence]:
         stored.evidence.blocks,
         f"{folder} has no features to train on. Clean a table with text, images or other columns.",
     )
-    return Outcome(findings, last_settings(folder).get("min_confidence", DEFAULT_MIN_CONFIDENCE)), stored
+    return outcome_at(findings, last_settings(findings, folder) | {"change_test_rows": False}), stored
 
 
 def read_cleaned(folder: Path) -> Cleaned:
@@ -56,6 +61,7 @@ def read_cleaned(folder: Path) -> Cleaned:
 
     return Cleaned(
         table,
+        labels.names,
         SpeltEvidence(labels.checks(), votes, corrected),
         stored.preprocessing,
         [*map(of_all_rows, stored.evidence.embeddings)],

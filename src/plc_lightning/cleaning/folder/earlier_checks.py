@@ -1,8 +1,11 @@
 """The checks that a cleaning folder holds, and their place in an input that has been edited since."""
 
 import logging
+import shlex
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +22,11 @@ from plc_lightning.data.files.classes import class_names
 from plc_lightning.data.files.csv_writer import write_csv
 from plc_lightning.data.files.evidence.checks import ACTION_COLUMNS, Action, Check
 from plc_lightning.data.files.evidence.matching import ROW
+from plc_lightning.data.files.evidence.row_numbers import ROW_CODE, row_codes
 from plc_lightning.data.files.formulas import escape
 from plc_lightning.data.files.keys import MAX_HASHED_COLUMNS, hash_rows
 from plc_lightning.data.files.labelled_table import LabelledTable
-from plc_lightning.errors import InputError
+from plc_lightning.errors import InputError, require
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +35,8 @@ MIN_SAME_CELLS = 0.5
 #: Where there are only keys and labels. Two data sets of two classes agree in half their labels by chance.
 MIN_SAME_LABELS = 0.9
 COMPARED_ROWS = 1_000
+#: Of the smaller table's rows, so many must be found in the other.
+MIN_SHARED_ROWS = 0.1
 
 
 def earlier_findings(folder: Path) -> Findings | None:
@@ -43,6 +49,30 @@ def earlier_findings(folder: Path) -> Findings | None:
         kept = shutil.copy(folder / FINDINGS, unused_path(folder, "findings-unread-{}.parquet"))
         log.warning(f"The earlier findings cannot be read, nor any checks in them. They are kept as {kept}.")
         return None
+
+
+def readable_findings(folder: Path) -> Findings | None:
+    with suppress(InputError):
+        return load_findings(folder / FINDINGS)
+    return None
+
+
+def place_rows(earlier: Findings, table: LabelledTable, folder: Path) -> LabelledTable:
+    """`table`, which now knows whether its rows have moved. Other data than the folder's is refused."""
+    places, name = _match_rows(earlier, table), shlex.quote(str(folder))
+    require(
+        (places >= 0).sum() >= MIN_SHARED_ROWS * min(len(places), len(table.cells)),
+        f"{folder} holds the results of other data, {earlier.table.name}, which would be lost. Name a new "
+        "folder.",
+    )
+    if ((places < 0) | (places == np.arange(len(places)))).all():
+        return table
+    advice = (
+        f"they have moved since {folder} was cleaned. If the numbers are the old ones, first run `plc-clean "
+        f"{name} --trusted FILE`, and then this command without --trusted. If they are new, do so the other "
+        "way round."
+    )
+    return replace(table, renumbered=advice)
 
 
 def carry_checks(
@@ -70,9 +100,11 @@ def set_aside(earlier: Findings, checks: Mapping[int, Check], folder: Path) -> N
         ["" if isinstance(each, Action) else earlier.labels.write_cell(each) for each in checks.values()],
         [each.value if isinstance(each, Action) else "" for each in checks.values()],
     ]
-    write_csv(
-        path := unused_path(folder, "earlier-checks-{}.csv"), pa.table(columns, names=[*header, action])
-    )
+    header.append(action)
+    if earlier.table.key_column is None:
+        header.append(ROW_CODE)
+        columns.append(row_codes(earlier.table.row_ids[list(checks)]))
+    write_csv(path := unused_path(folder, "earlier-checks-{}.csv"), pa.table(columns, names=header))
     log.warning(f"Earlier checks that do not apply to this run ({len(checks):,}) are kept in {path}.")
 
 

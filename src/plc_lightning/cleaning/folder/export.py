@@ -9,7 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from plc_lightning.atomic import replacing
-from plc_lightning.cleaning.folder.export_folder import check_replaceable, link_images, replacing_folder
+from plc_lightning.cleaning.folder.export_folder import (
+    check_folder_replaceable,
+    copy_images,
+    replacing_folder,
+)
 from plc_lightning.cleaning.folder.files import ALL_FILES
 from plc_lightning.cleaning.rows.origin import IMAGE_FOLDER, IN_MEMORY, Origin, content_sha256
 from plc_lightning.cleaning.rows.outcome import Outcome
@@ -25,6 +29,7 @@ from plc_lightning.data.files.formats.tables import (
 )
 from plc_lightning.data.files.formats.text_files import format_suffix
 from plc_lightning.data.files.labelled_table import LabelledTable
+from plc_lightning.data.files.outputs import check_replaceable, note_written, remove_leftovers
 from plc_lightning.data.files.tags import read_tags, tag_writer
 from plc_lightning.errors import InputError, require
 
@@ -54,9 +59,11 @@ def check_export(
     parent = next(folder for folder in path.absolute().parents if folder.exists())
     require(parent.is_dir(), f"--export {path} cannot be written: {parent} is a file. Name another place.")
     if source and source.is_dir():
-        check_replaceable(path)
+        check_folder_replaceable(path)
     else:
         require(not path.is_dir(), f"--export {path} is a folder. Name a file.")
+    for written in (path, dropped_list(path)):
+        check_replaceable(written, _purpose(origin), "--export")
 
 
 def export_outcome(outcome: Outcome, path: Path) -> None:
@@ -99,9 +106,11 @@ def write_export(
         f"{source} has changed since it was cleaned. Give it to plc-clean again, with --export.",
     )
     try:
+        for written in (path.resolve(), dropped_list(path)):
+            remove_leftovers(written)
         with replacing_folder(path) if origin.path and source.is_dir() else replacing(path) as scratch:
             if origin.format == IMAGE_FOLDER:
-                link_images(source, [str(label) for label in labels], gone, scratch)
+                copy_images(source, [str(label) for label in labels], gone, scratch)
             elif origin.format == IN_MEMORY:
                 _write_cells(relabel(table.cells, {}, _edits(table, origin, labels, gone, None), 0), scratch)
             else:
@@ -111,6 +120,8 @@ def write_export(
             _list_dropped(table, gone, dropped_list(path))
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+    for written in filter(Path.is_file, (path, dropped_list(path))):
+        note_written(written, _purpose(origin))
     listed = f" The {gone.sum():,} dropped rows are listed in {dropped_list(path)}." if gone.any() else ""
     log.info(f"Exported {(~gone).sum():,} rows to {path}.{listed}")
 
@@ -118,6 +129,10 @@ def write_export(
 def dropped_list(path: Path) -> Path:
     path = path.absolute() if path.name in ("", "..") else path
     return path.parent / f"{path.name}.dropped.csv"
+
+
+def _purpose(origin: Origin) -> str:
+    return f"export of {origin.path and Path(origin.path).resolve()}"
 
 
 def _check_kind(source: Path, kind: str, path: Path) -> None:

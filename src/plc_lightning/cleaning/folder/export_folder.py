@@ -1,4 +1,4 @@
-"""Exports that are folders: put one in place whole, and build a tree of images from links."""
+"""Exports that are folders: put one in place whole, and build a tree of images."""
 
 import json
 import logging
@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 
@@ -20,23 +21,27 @@ log = logging.getLogger(__name__)
 
 #: Lists what an export wrote, so that the next one replaces nothing else.
 MANIFEST = ".plc-export.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FILE_MANAGERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def check_replaceable(path: Path) -> None:
+def check_folder_replaceable(path: Path) -> None:
     require(path.is_dir() or not path.exists(), f"--export {path} is a file. Name a folder.")
     require(
         not Path.cwd().is_relative_to(path.resolve()),
         f"--export {path} would replace the working folder. Name a new folder.",
     )
-    ours: set[str] = set()
+    ours: dict[str, Any] = {}
     with suppress(OSError, ValueError, KeyError, TypeError):
-        ours = {MANIFEST, *json.loads((path / MANIFEST).read_bytes())["files"]}
-    foreign = next((name for name in _files(path) if name not in ours), None)
-    require(
-        foreign is None, f"{path} holds {foreign}, which no export wrote. Name a new folder with --export."
-    )
+        files = json.loads((path / MANIFEST).read_bytes())["files"]
+        # Format 1 lists the names alone.
+        ours = {MANIFEST: None, **(dict.fromkeys(files) if isinstance(files, list) else files)}
+    for name in _files(path):
+        require(name in ours, f"{path} holds {name}, which no export wrote. Name a new folder with --export.")
+        require(
+            ours[name] is None or ours[name] == _stamp(path / name),
+            f"{path / name} has been edited since it was exported. Name a new folder with --export.",
+        )
 
 
 @contextmanager
@@ -47,7 +52,10 @@ def replacing_folder(path: Path) -> Iterator[Path]:
     scratch.mkdir(parents=True)
     try:
         yield scratch
-        manifest = {"format_version": FORMAT_VERSION, "files": sorted(_files(scratch))}
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "files": {name: _stamp(scratch / name) for name in sorted(_files(scratch))},
+        }
         (scratch / MANIFEST).write_text(json.dumps(manifest))
         if path.exists():
             path.rename(old)
@@ -59,7 +67,7 @@ def replacing_folder(path: Path) -> Iterator[Path]:
             shutil.rmtree(leftover, ignore_errors=True)
 
 
-def link_images(root: Path, labels: Sequence[str], dropped: np.ndarray, target: Path) -> None:
+def copy_images(root: Path, labels: Sequence[str], dropped: np.ndarray, target: Path) -> None:
     """Each image goes to its class's folder, within its own split, and keeps the rest of its path."""
     tree = list_image_tree(root, labels_optional=True)
     # The table has a folder's name as text, with an escape for each byte that is not UTF-8.
@@ -82,20 +90,17 @@ def link_images(root: Path, labels: Sequence[str], dropped: np.ndarray, target: 
         free = next(name for name in names if not os.path.lexists(target / name))
         renamed += free != new
         (target / free).parent.mkdir(parents=True, exist_ok=True)
-        _link((root / path).resolve(), target / free)
+        # Not a link, through which an edit would reach the original.
+        shutil.copy2(root / path, target / free)
     if renamed:
         log.warning(
             f"{renamed:,} images gained a number (1.jpg → 1_2.jpg): their new class had the name already."
         )
 
 
-def _link(source: Path, target: Path) -> None:
-    """A hard link outlives the input, but needs the same disk. Some disks allow no links at all."""
-    for link in (os.link, os.symlink):
-        with suppress(OSError):
-            return link(source, target)
-    shutil.copy2(source, target)
-    return None
+def _stamp(path: Path) -> list[int]:
+    about = path.lstat()
+    return [about.st_size, int(about.st_mtime)]
 
 
 def _files(folder: Path) -> Iterator[str]:

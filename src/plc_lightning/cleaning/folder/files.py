@@ -4,8 +4,9 @@ import hashlib
 import json
 import logging
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ from plc_lightning.cleaning.rows.corrected_table import corrected_table
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.cleaning.rows.summary import summarise
+from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.data.files.csv_writer import write_csv
 from plc_lightning.errors import InputError, require
 
@@ -97,7 +99,10 @@ def write_folder(outcome: Outcome, out: Path, stored: StoredEvidence | None) -> 
             save_evidence(stored, findings.account.evidence_id, new[EVIDENCE])
         for name, table in (tables | {CORRECTED: corrected_table(outcome)}).items():
             write_csv(new[name], table)
-        save_findings(findings, new[FINDINGS])
+        # With the findings, which outlast a kill that the summary may not.
+        decided = {"min_confidence": outcome.min_confidence, "change_test_rows": outcome.change_test_rows}
+        account = replace(findings.account, options=findings.account.options | decided)
+        save_findings(replace(findings, account=account), new[FINDINGS])
         write_review(outcome, new[REVIEW])
         digest = _digest(new[CORRECTED])
         summary = summarise(outcome) | {"corrected_sha256": digest}
@@ -114,10 +119,15 @@ def unused_path(folder: Path, name: str) -> Path:
     return next(path for number in count(1) if not (path := folder / name.format(number)).exists())
 
 
-def last_settings(folder: Path) -> dict[str, Any]:
-    """How the results in the folder were decided, as far as its summary tells."""
-    summary = _summary(folder)
-    return {name: summary[name] for name in ("min_confidence", "change_test_rows") if name in summary}
+def last_settings(findings: Findings, folder: Path) -> dict[str, Any]:
+    """How the results in the folder were decided. Before format 3, only its summary tells."""
+    known = _summary(folder) | findings.account.options
+    return {name: known[name] for name in ("min_confidence", "change_test_rows") if name in known}
+
+
+def outcome_at(findings: Findings, settings: Mapping[str, Any]) -> Outcome:
+    confidence = float(settings.get("min_confidence", DEFAULT_MIN_CONFIDENCE))
+    return Outcome(findings, confidence, bool(settings.get("change_test_rows")))
 
 
 def stored_evidence(findings: Findings, folder: Path, *flags: str) -> StoredEvidence:

@@ -89,6 +89,8 @@ class Account:
     seed: int = 0
     #: Names the stored evidence that belongs to these findings, if there is any.
     evidence_id: str | None = None
+    #: What the user asked for, where a later command on the folder should do the same.
+    options: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,8 @@ class Outcome:
         self.findings, self.min_confidence, self.change_test_rows = findings, min_confidence, change_test_rows
         labels, split, faults = findings.labels, findings.table.split, findings.faults
         proposal, nothing = labels.proposal(min_confidence), np.zeros(len(labels.given), dtype=bool)
-        frozen = nothing if split is None or change_test_rows else split == "test"
+        kept_splits = ["test"] if findings.account.options.get("changes_validation_rows") else ["val", "test"]
+        frozen = nothing if split is None or change_test_rows else np.isin(split, kept_splits)
         would_change = ~labels.is_labelled | (labels.judged & proposal.disputed & proposal.confident)
         # A row has the first of these that fits it.
         conditions = {

@@ -32,6 +32,8 @@ class Evidence:
     votes: np.ndarray | None = None
     #: (N,) copies of a row share a number. Rows with equal features count as copies in any case.
     copies: np.ndarray | None = None
+    #: (N,) rows that belong together, such as one patient's, share a number. None vouches for another.
+    groups: np.ndarray | None = None
     #: (N,) bool: validation and test rows. They are judged, but their labels and checks teach nothing.
     held_out: np.ndarray | None = None
     #: (N, K) each row's nearest rows, with all kinds of features weighing the same. It spares a search.

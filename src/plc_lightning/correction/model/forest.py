@@ -5,12 +5,26 @@ import warnings
 import torch
 from torch import Tensor
 
+from plc_lightning.correction.by_folds import fold_orders
+
 MAX_CLASSES = 100
 TREE_ROWS = 10_000
 
 
-def grow_forest(columns: Tensor, labels: Tensor, num_classes: int, seed: int) -> tuple[Tensor, Tensor]:
+def grow_forest(
+    columns: Tensor, labels: Tensor, num_classes: int, seed: int, folds: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """Out-of-bag votes, (rows, classes), and each column's importance, 0 to 1. Labelled rows are first."""
+    if folds is not None:
+        votes, importances = torch.empty(len(columns), num_classes), []
+        for others, own in fold_orders(folds, len(labels)):
+            found, importance = grow_forest(
+                columns[torch.cat([others, own])], labels[others], num_classes, seed
+            )
+            votes[own] = found[len(others) :]
+            importances.append(importance)
+        mean = torch.stack(importances).mean(0)
+        return votes, mean / mean.max()
     # It takes a second to load, and embeddings do without it.
     from sklearn.ensemble import ExtraTreesClassifier
 

@@ -1,6 +1,7 @@
 """The estimator's order of the rows, and their labels as votes."""
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -15,6 +16,7 @@ from plc_lightning.correction.space import Blocks
 from plc_lightning.correction.votes import majority
 
 MIN_COPIES_AGREEMENT = 0.7
+FOLDS = 5
 
 
 class RowOrder:
@@ -37,6 +39,13 @@ class RowOrder:
         groups = torch.from_numpy(group).long()[self.order]
         #: (rows,) the place of the distinct row that stands for each.
         self.original = groups[: self.distinct].argsort()[groups]
+        #: (distinct,) a fold for each, which it shares with its group. None if the rows have no groups.
+        self.folds: Tensor | None = None
+        if evidence.groups is not None:
+            # Numbered as they first stand in the random order, so that the folds are of like size.
+            numbers = pd.factorize(self.take(evidence.groups, self.distinct).numpy())[0]
+            if len(np.unique(numbers[: self.labelled])) >= FOLDS:
+                self.folds = torch.from_numpy(numbers % FOLDS)
 
     def take(self, values: np.ndarray, count: int | None = None) -> Tensor:
         """A copy of the `values` at the first `count` places."""
@@ -52,9 +61,8 @@ class Rows(RowOrder):
 
     def __init__(self, evidence: Evidence, seed: int) -> None:
         votes, count = _all_votes(evidence), len(evidence.given)
-        has_label, held_out = np.bincount(votes[:, 0], minlength=count) > 0, evidence.held_out
-        if held_out is None or held_out[has_label].all():
-            held_out = np.zeros(count, bool)
+        has_label = np.bincount(votes[:, 0], minlength=count) > 0
+        held_out = held_out_rows(evidence, has_label)
         super().__init__(evidence, has_label & ~held_out, seed)
         #: (rows,) bool
         self.held_out = self.take(held_out)
@@ -74,6 +82,12 @@ class Rows(RowOrder):
         self.blank = _scattered(
             self.original, self.labels.masked_fill(self.held_out, -1), evidence.num_classes
         )
+
+
+def held_out_rows(evidence: Evidence, has_label: np.ndarray) -> np.ndarray:
+    """(rows,) bool. A table with no labelled training row is judged by what it has."""
+    is_usable = evidence.held_out is not None and not evidence.held_out[has_label].all()
+    return np.asarray(evidence.held_out) if is_usable else np.zeros(len(has_label), bool)
 
 
 def _all_votes(evidence: Evidence) -> np.ndarray:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from plc_lightning.correction import space
+from plc_lightning.correction.by_folds import RidgeByFolds, left_out_ridge, nearest_in_other_folds
 from plc_lightning.correction.graph import NEIGHBOURS, Graph
 from plc_lightning.correction.model import forest, names
 from plc_lightning.correction.model.evidence import Evidence
@@ -57,7 +58,7 @@ def score_sources(
     classes, labels = evidence.num_classes, rows.labels[: rows.labelled]
     scorers: dict[str, Scorer] = {}
     weights, neighbours, importance = torch.empty(0), torch.empty(rows.distinct, 0, dtype=torch.long), None
-    ridges: dict[str, Ridge] = {}
+    ridges: dict[str, Ridge | RidgeByFolds] = {}
 
     def refitted(mended: Tensor) -> Scorer:
         linear, kernel = (ridge.fit(mended, classes) for ridge in [*ridges.values()][:2])
@@ -65,23 +66,26 @@ def score_sources(
 
     if blocks.all and len(labels.unique()) > 1:
         if blocks.columns is not None and classes <= forest.MAX_CLASSES:
-            votes, importance = forest.grow_forest(blocks.columns, labels, classes, seed)
+            votes, importance = forest.grow_forest(blocks.columns, labels, classes, seed, rows.folds)
             scorers["forest"] = votes.__getitem__
         weights = feature_weights(blocks, labels, classes, importance, settings)
         points = space.joined(blocks.all, weights)
         is_even = len(blocks.all) == 1 and bool((weights == 1).all())
         neighbours = _nearest_labelled(points, rows, evidence.neighbours if is_even else None)
         smooth = space.smoothed(points, neighbours)
-        ridges["linear"] = Ridge(points, len(labels))
+        ridges["linear"] = left_out_ridge(points, len(labels), rows.folds)
         for each in settings.embedding_sharpnesses if blocks.columns is None else settings.column_sharpnesses:
-            ridges[f"kernel {each:g}"] = Ridge(kernel_features(smooth, each), len(labels))
+            ridges[f"kernel {each:g}"] = left_out_ridge(
+                kernel_features(smooth, each), len(labels), rows.folds
+            )
         scorers |= {name: ridge.fit(labels, classes) for name, ridge in ridges.items()}
         scorers |= _neighbours_votes(neighbours, labels, classes)
         if len(labels) >= settings.min_plc_rows:
-            if progressive:
+            # PLC's own folds know no groups.
+            if progressive and rows.folds is None:
                 corrected, scorers["plc"] = progressive(smooth, neighbours, labels, classes, seed)
             else:
-                corrected = _self_taught(smooth, labels, classes, settings.self_teaching_rounds)
+                corrected = _self_taught(smooth, labels, classes, settings.self_teaching_rounds, rows.folds)
             scorers[CORRECTED] = refitted(corrected)
         if evidence.name_scores is not None:
             cosines = names.centred(rows.take(evidence.name_scores, rows.distinct).float())
@@ -101,6 +105,8 @@ def score_sources(
 
 def _nearest_labelled(points: Tensor, rows: Rows, known: np.ndarray | None) -> Tensor:
     """For each distinct row. Where its `known` neighbours are all labelled and no copies, they will do."""
+    if rows.folds is not None:
+        return nearest_in_other_folds(points, NEIGHBOURS, rows.labelled, rows.folds)
     if known is None or rows.labelled <= NEIGHBOURS:
         return nearest_rows(points, NEIGHBOURS, rows.labelled)
     found = rows.places[rows.take(known, rows.distinct)]
@@ -109,9 +115,9 @@ def _nearest_labelled(points: Tensor, rows: Rows, known: np.ndarray | None) -> T
     return torch.from_numpy(Graph.measured(points.numpy(), found.numpy()).indices)
 
 
-def _self_taught(points: Tensor, labels: Tensor, classes: int, rounds: int) -> Tensor:
+def _self_taught(points: Tensor, labels: Tensor, classes: int, rounds: int, folds: Tensor | None) -> Tensor:
     """In place of PLC's labels, for a callback, which cannot start a training of its own."""
-    ridge = Ridge(points.clone(), len(labels))
+    ridge = left_out_ridge(points.clone(), len(labels), folds)
     for _ in range(rounds):
         scorer = ridge.fit(labels, classes)
         labels = torch.cat([scorer(part).argmax(1) for part in split_rows(len(labels), classes)])

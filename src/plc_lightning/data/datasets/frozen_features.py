@@ -25,7 +25,7 @@ from plc_lightning.errors import InputError, require
 
 def with_stored_features(record: DataRecord, path: Path, begun: Preprocessing | None = None) -> DataRecord:
     stored, rows = read_array(path), record.source_rows()
-    expected = sum(map(len, rows.values()))
+    expected = record.source_size or sum(map(len, rows.values()))
     order = (
         "the training rows, validation included, then the test rows"
         if record.train.rows is None
@@ -47,9 +47,9 @@ def with_encoded_images(
     images = record.train.inputs
     fast = begun.images[0].fast if isinstance(begun, FeaturePipeline) else is_cpu(device)
     if isinstance(images, ImageFiles):
-        column = ImageColumn.of("path", images.paths, encoder, fast)
+        column = ImageColumn.of("path", images.paths, encoder, fast, images.whole)
     elif isinstance(images, Tensor) and images.dtype == torch.uint8 and images.ndim == 4:
-        column = ImageColumn("path", encoder, min(images.shape[2:]), fast)
+        column = ImageColumn("path", encoder, min(images.shape[2:]), fast, whole=True)
     else:
         raise InputError(f"The encoder {encoder} needs images, and this data set has none. Leave it out.")
 

@@ -45,11 +45,7 @@ def hold_out(
     require(train, "No labelled row is in the training split. Give some rows the split 'train'.")
 
     def split(rows: list[int]) -> Split:
-        part = (
-            ImageFiles(map(inputs.path, rows), inputs.size)
-            if isinstance(inputs, ImageFiles)
-            else inputs[rows]
-        )
+        part = inputs.take(rows) if isinstance(inputs, ImageFiles) else inputs[rows]
         return Split(part, labels[rows], torch.tensor(rows), texts and [texts[row] for row in rows])
 
     return DataRecord(
@@ -59,21 +55,58 @@ def hold_out(
         test=split(test) if test else None,
         transform=transform,
         train_names=[str(row if names is None else names[row]) for row in train],
+        source_size=len(labels),
     )
 
 
 def draw_splits(
-    labels: Tensor, val_fraction: float, test_fraction: float, given: Sequence[str] | np.ndarray | None = None
+    labels: Tensor,
+    val_fraction: float,
+    test_fraction: float,
+    given: Sequence[str] | np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+    stays: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Each row's split: "train", "val" or "test". One that `given` lacks is drawn from its training rows."""
+    """Each row's split: "train", "val" or "test". One that `given` lacks is drawn from its training rows.
+
+    Rows that share a number in `groups` go together. No group is drawn that has a row marked in `stays`.
+    """
     check_fractions(val_fraction, test_fraction)
     splits = np.array(["train"] * len(labels) if given is None else given, dtype="U5")
-    rows = np.flatnonzero(splits == "train")
+    groups = np.arange(len(labels)) if groups is None else groups
+    is_free = splits == "train"
+    if stays is not None:
+        is_free &= ~np.isin(groups, groups[stays & is_free])
+    rows = np.flatnonzero(is_free)
+    _, first, sizes = np.unique(groups[rows], return_index=True, return_counts=True)
+    # A group stands in the draw as its first row. One that is most of the data must train.
+    heads = rows[np.sort(first[sizes <= max(1, len(rows) / 2)])]
     _, val, test = _draw_rows(
-        labels[rows], 0 if "val" in splits else val_fraction, 0 if "test" in splits else test_fraction
+        labels[heads], 0 if "val" in splits else val_fraction, 0 if "test" in splits else test_fraction
     )
-    splits[rows[val]], splits[rows[test]] = "val", "test"
+    for name, drawn in (("val", val), ("test", test)):
+        splits[is_free & np.isin(groups, groups[heads[drawn]])] = name
+    for name, fraction in (("val", val_fraction), ("test", test_fraction)):
+        require(
+            name in splits or fraction * len(rows) < 1 or len(first) > len(rows) / 2,
+            f"The {len(rows):,} rows are only {len(first):,} groups of copies, or of rows that belong "
+            f"together: too few to draw a {name} split. Give a split of your own, or data.{name}_fraction=0.",
+        )
     return splits
+
+
+def without_repeats(splits: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """(rows,) bool: all but the validation and test rows that repeat a training row, by `copies`' numbers."""
+    repeats = (splits != "train") & np.isin(copies, copies[splits == "train"])
+    for name, kind in (("val", "validation"), ("test", "test")):
+        if count := int(repeats[splits == name].sum()):
+            require(
+                count < (splits == name).sum(),
+                f"Every {kind} row repeats a training row, so a score on them would mean nothing. Give "
+                "other rows.",
+            )
+            log.warning(f"Left out of the score: {count:,} {kind} rows that repeat training rows.")
+    return ~repeats
 
 
 def check_fractions(val_fraction: float, test_fraction: float) -> None:

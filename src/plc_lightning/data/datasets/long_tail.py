@@ -36,7 +36,7 @@ def with_fewer_rows(record: DataRecord, rows: int | None, imbalance: float | Non
     if isinstance(inputs, Tensor):
         inputs = inputs[kept]
     elif isinstance(inputs, ImageFiles):
-        inputs = type(inputs)(map(inputs.path, places), inputs.size)
+        inputs = inputs.take(places)
     else:
         inputs = Subset(inputs, places)
     splits: dict[str, Any] = {

@@ -1,10 +1,10 @@
 """A user's own table as a data set: images, text, and numeric and categorical columns."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -15,27 +15,30 @@ from plc_lightning.data.datasets.holdout import (
     SplitNames,
     check_fractions,
     declared_clean,
-    draw_splits,
     hold_out,
     named_splits,
 )
 from plc_lightning.data.datasets.table_evidence import Cleaned, SpeltEvidence
 from plc_lightning.data.datasets.table_labels import TableFile, TableLabels, check_clean, read_labels
 from plc_lightning.data.datasets.table_rows import TableRows, raw_images, raw_texts
+from plc_lightning.data.datasets.table_splits import choose_rows
 from plc_lightning.data.features.choice import as_names, choose_inputs
+from plc_lightning.data.features.copies import first_copies
+from plc_lightning.data.features.groups import find_group_column, group_numbers
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.preprocessing import Pixels, Preprocessing, RawTexts
 from plc_lightning.data.features.row_inputs import RowInputs
+from plc_lightning.data.features.spellings import described_by, spellings_apart
 from plc_lightning.data.features.stored import StoredFeatures
-from plc_lightning.data.files.arrays import as_path
+from plc_lightning.data.files.arrays import as_matrix, as_path, read_array
 from plc_lightning.data.files.cells import as_text
-from plc_lightning.data.files.classes import UNLABELLED
+from plc_lightning.data.files.classes import UNLABELLED, number_classes
 from plc_lightning.data.files.evidence.descriptions import read_descriptions
 from plc_lightning.data.files.formats.tables import is_table_folder, read_table, table_format
 from plc_lightning.data.files.keys import best_key
 from plc_lightning.data.files.options import CONFIG_KEYS
 from plc_lightning.data.record import DataRecord
-from plc_lightning.errors import require
+from plc_lightning.errors import require, unsaid
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +57,8 @@ def read_table_data(
     *,
     sheet: str | None = None,
     split_column: str | Literal[False] | None = None,
+    group_column: str | Literal[False] | None = None,
+    keep_columns: str | list[str] | None = None,
     val_path: str | Path | None = None,
     test_path: str | Path | None = None,
     true_label_column: str | None = None,
@@ -67,12 +72,14 @@ def read_table_data(
     _device: str = "auto",
     _begun: Preprocessing | None = None,
     _cleaned: Cleaned | None = None,
+    _classes: Sequence[str] | None = None,
+    _finds_copies: bool = True,
 ) -> DataRecord:
     """Features as `plc-clean` makes them: float32 (rows, dimensions). Unlabelled rows are left out.
 
     conf/data/table.yaml explains the arguments. With `_raw_texts` or `_raw_images`, nothing is encoded: the
-    model reads those itself. `_begun` is the preprocessing of the stored run that this one continues.
-    `_cleaned` stands in for the table, if `path` is a cleaning folder.
+    model reads those itself. `_begun` and `_classes` are those of the stored run that this one
+    continues. `_cleaned` stands in for the table, if `path` is a cleaning folder.
 
     Example:
         >>> record = read_table_data("reviews.csv", text_column="text", _encoder="char-ngrams")
@@ -98,7 +105,34 @@ def read_table_data(
     ]
     table, spelt = files[0].table, _cleaned.evidence if _cleaned else SpeltEvidence()
     spelt = spelt.with_files(table, as_path(trusted), as_path(votes), encoding)
-    labels, words = read_labels(files, true_label_column, spelt), []
+    ignored = [*as_names(ignore_columns), *as_names(true_label_column)]
+    group = find_group_column(table, group_column, [*ignored, *as_names(keep_columns)], CONFIG_KEYS)
+    if group is not None:
+        log.warning(f"Rows that share a value of {group!r} stay in one split. It is not a feature.")
+    stored = _stored_features(_cleaned, _features, sum(len(file.table.cells) for file in files))
+
+    def choose(given: np.ndarray, tell: Callable[[str], None]) -> RowInputs:
+        left_out = [*ignored, *as_names(group)]
+        return choose_inputs(
+            table,
+            given,
+            tell,
+            image_column,
+            text_column,
+            left_out,
+            keep_columns=keep_columns,
+            option=CONFIG_KEYS,
+        )
+
+    def describe(some: np.ndarray) -> tuple[list[np.ndarray], np.ndarray | None]:
+        if stored is not None:
+            return [stored[some]], None
+        own = choose(number_classes(table.labels, unsaid)[1], unsaid)
+        return described_by(FeaturePipeline.choose(own, _encoder, CONFIG_KEYS, _device), own, _device)(some)
+
+    known = _cleaned.classes if _cleaned else _classes
+    apart = spellings_apart(table, describe) if known is None else known
+    labels, words = read_labels(files, true_label_column, spelt, apart), []
     if descriptions := as_path(classes):
         words = read_descriptions(descriptions, label, labels.classes, encoding, log.warning)
     inputs, rows, tables = RowInputs(), None, [file.table for file in files]
@@ -115,19 +149,27 @@ def read_table_data(
     # With stored features, the caller puts them in the place of empty ones.
     elif not (_features or _cleaned):
         trained = np.where(labels.splits == "train", labels.given, UNLABELLED)[: len(table.cells)]
-        ignored = [*as_names(ignore_columns), *as_names(true_label_column)]
-        inputs = choose_inputs(
-            table, trained, log.warning, image_column, text_column, ignored, option=CONFIG_KEYS
-        )
+        inputs = choose(trained, log.warning)
         preprocessing = _choose_preprocessing(inputs, _encoder, _raw_texts, _raw_images, _device, _begun)
         rows = TableRows(tables, inputs, preprocessing, _device)
 
-    kept, targets, splits = _choose_rows(
-        labels, unreadable | (rows.unreadable if rows else {}), scored, val_fraction, test_fraction
-    )
     require(
-        rows or _cleaned or len(kept) == len(labels.given),
+        rows or _cleaned or (labels.given != UNLABELLED).all(),
         f"With data.features, every row of {table.source} needs a label. Remove the others.",
+    )
+
+    def copies_among(some: np.ndarray) -> np.ndarray:
+        if not _finds_copies:
+            return np.arange(len(some))
+        return rows.copies(some) if rows else first_copies([stored[some]]) if stored is not None else some
+
+    kept, targets, splits = choose_rows(
+        labels,
+        unreadable | (rows.unreadable if rows else {}),
+        scored,
+        (val_fraction, test_fraction),
+        copies_among,
+        None if group is None else group_numbers(tables, group),
     )
     check_clean(targets, labels.true[kept], splits, clean_splits)
     train = kept[splits == "train"]
@@ -136,6 +178,12 @@ def read_table_data(
         rows.fit(train)
     values, texts = (rows.inputs(kept), rows.texts(kept)) if rows else (torch.empty(len(kept), 0), None)
     record = hold_out(values, torch.from_numpy(targets), labels.classes, 0, 0, splits=splits, texts=texts)
+    if _features:
+        placed: dict[str, Any] = {
+            name: replace(split, rows=torch.from_numpy(kept[splits == name]))
+            for name, split in record.splits.items()
+        }
+        record = replace(record, source_size=len(labels.given), **placed)
     if _cleaned and isinstance(_cleaned.preprocessing, StoredFeatures):
         own = {name: _cleaned.embeddings[0][kept[splits == name]] for name in record.splits}
         record = standardised(record, own, _cleaned.preprocessing, _begun)
@@ -187,7 +235,7 @@ def _choose_preprocessing(
     if reads_text:
         return raw_texts(inputs)
     if reads_images and not encoder:
-        return raw_images(inputs)
+        return begun if isinstance(begun, Pixels) else raw_images(inputs)
     # A run keeps the features that it began with, whatever the default encoder has since become.
     if isinstance(begun, FeaturePipeline) and begun.reads(inputs):
         return begun
@@ -212,7 +260,7 @@ def _read_file(
         [label_column],
         encoding,
         sheet=sheet if split is None or table_format(path) == "xlsx" else None,
-        split_column=None if split else split_column,
+        split_column=False if split else split_column,
         labels_optional=labels_optional,
         option=CONFIG_KEYS,
     )
@@ -222,39 +270,12 @@ def _read_file(
     return TableFile(table, split)
 
 
-def _choose_rows(
-    labels: TableLabels,
-    unreadable: dict[int, str],
-    scored: set[str],
-    val_fraction: float,
-    test_fraction: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows that are used, and the label and the split of each."""
-    usable = (labels.given != UNLABELLED) | (np.isin(labels.splits, [*scored]) & (labels.true != UNLABELLED))
-    usable[list(unreadable)] = False
-    kept = np.flatnonzero(usable & ~labels.evidence.dropped)
-    # A check teaches, so its row is never drawn to score.
-    splits, drawn = (
-        labels.splits[kept],
-        (labels.evidence.checked[kept] == UNLABELLED) | (labels.splits[kept] != "train"),
-    )
-    splits[drawn] = draw_splits(
-        torch.from_numpy(labels.given[kept[drawn]]), val_fraction, test_fraction, splits[drawn]
-    )
-    targets = np.where(np.isin(splits, [*scored]), labels.true[kept], labels.given[kept])
-    known = targets != UNLABELLED
-    for split in scored:
-        require(
-            known[splits == split].any(),
-            f"No {split} row has a true label. Fill some in, or take it out of data.score_on_true_labels.",
-        )
-    if left_out := len(usable) - known.sum():
-        reasons = [
-            f"Left out {left_out:,} rows that are unlabelled, unreadable or dropped.",
-            *dict.fromkeys(unreadable.values()),
-        ]
-        log.warning("\n  ".join(reasons[:21]))
-    return kept[known], targets[known], splits[known]
+def _stored_features(cleaned: Cleaned | None, path: str | None, rows: int) -> np.ndarray | None:
+    """The user's own, if they fit. The caller says what is wrong with those that do not."""
+    if cleaned:
+        return cleaned.embeddings[0] if isinstance(cleaned.preprocessing, StoredFeatures) else None
+    array = read_array(Path(path).expanduser()) if path else None
+    return as_matrix(array, str(path)) if array is not None and array.shape[:1] == (rows,) else None
 
 
 def _audits(labels: TableLabels, train: np.ndarray, clean: set[str]) -> bool:

@@ -48,6 +48,7 @@ class Cleaned:
     """What a cleaning folder brings."""
 
     table: LabelledTable
+    classes: list[str]
     evidence: SpeltEvidence
     #: Not fitted.
     preprocessing: FeaturePipeline | StoredFeatures

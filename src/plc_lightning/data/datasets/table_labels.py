@@ -41,7 +41,9 @@ class TableLabels:
     evidence: RowEvidence
 
 
-def read_labels(files: Sequence[TableFile], true_column: str | None, spelt: SpeltEvidence) -> TableLabels:
+def read_labels(
+    files: Sequence[TableFile], true_column: str | None, spelt: SpeltEvidence, apart: Collection[str]
+) -> TableLabels:
     first = files[0]
     for file in files:
         require(
@@ -55,7 +57,7 @@ def read_labels(files: Sequence[TableFile], true_column: str | None, spelt: Spel
             f"Remove them, or drop data.{file.split}_path.",
         )
     text = pa.concat_arrays([file.table.labels for file in files])
-    classes, given = number_classes(text, log.warning, CONFIG_KEYS)
+    classes, given = number_classes(text, log.warning, CONFIG_KEYS, apart)
     classes, evidence = RowEvidence.of(spelt, classes, len(given))
     require(
         len(classes) > 1,

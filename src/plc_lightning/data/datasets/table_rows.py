@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from plc_lightning.correction.equal_rows import linked_groups
 from plc_lightning.data.augment import IMAGENET_MEAN, IMAGENET_STD, BatchTransform
+from plc_lightning.data.embeddings.ngrams import ngram_features
 from plc_lightning.data.features.pipeline import EncodedRows, FeaturePipeline
 from plc_lightning.data.features.preprocessing import Pixels, RawTexts
 from plc_lightning.data.features.row_inputs import RowInputs
@@ -30,7 +32,10 @@ def raw_images(inputs: RowInputs) -> Pixels:
         inputs.images, "This model reads images, and the table has none. Name them with data.image_column."
     )
     return Pixels(
-        next(iter(inputs.images)), (3, 72, 72), BatchTransform(IMAGENET_MEAN, IMAGENET_STD, 64, flip=True)
+        next(iter(inputs.images)),
+        (3, 72, 72),
+        BatchTransform(IMAGENET_MEAN, IMAGENET_STD, 64, flip=True),
+        whole=True,
     )
 
 
@@ -61,7 +66,8 @@ class TableRows:
             faults = [each.unreadable() for each in self._encoded]
         else:
             faults = [*map(preprocessing.unreadable, self._inputs)]
-        starts = accumulate((len(table.cells) for table in tables), initial=0)
+        self._sizes = [len(table.cells) for table in tables]
+        starts = accumulate(self._sizes, initial=0)
         self.unreadable = {
             start + row: f"{table.source}: {fault}"
             for table, start, found in zip(tables, starts, faults, strict=False)
@@ -72,6 +78,30 @@ class TableRows:
         """To `rows` of the first file, unless the pipeline came fitted."""
         if isinstance(self.preprocessing, FeaturePipeline) and self.preprocessing.scaling is None:
             self.preprocessing = self.preprocessing.fit(self._encoded[0], rows)
+
+    def copies(self, rows: np.ndarray) -> np.ndarray:
+        """For each of `rows`, a number that it shares with its copies. No label is looked at."""
+        # Late: they load torch's searches, for which a refusal should not wait.
+        from plc_lightning.data.features.copies import first_copies
+        from plc_lightning.data.features.copy_pairs import image_pairs
+
+        def of_rows(kind: str) -> list[list[str]]:
+            files = zip(*(getattr(each, kind).values() for each in self._inputs), strict=True)
+            return [np.array([*chain(*column)], object)[rows].tolist() for column in files]
+
+        texts, images = of_rows("texts"), of_rows("images")
+        if isinstance(self.preprocessing, Pixels):
+            return linked_groups(len(rows), image_pairs(images[0]))
+        if isinstance(self.preprocessing, RawTexts):
+            return first_copies([ngram_features([*map(" ".join, zip(*texts, strict=True))])], texts=texts)
+        pipeline = self.preprocessing.fit(self._encoded[0], np.arange(self._sizes[0]))
+        embeddings, columns = zip(*map(pipeline.blocks, self._encoded), strict=True)
+        joined = [
+            np.concatenate(each)[rows] for each in zip(*map(pipeline.one_a_column, embeddings), strict=True)
+        ]
+        return first_copies(
+            joined, None if columns[0] is None else np.concatenate(columns)[rows], texts, images
+        )
 
     @property
     def embedding_widths(self) -> tuple[int, ...] | None:

@@ -23,7 +23,7 @@ PATCH_SIDE = 14
 TEXTS_AT_ONCE = 64
 
 
-def encode_strings(texts: Sequence[str], model: TextEncoder) -> Tensor:
+def encode_strings(texts: Sequence[str], model: TextEncoder, whole: bool = True) -> Tensor:
     keys = [*map(text_key, texts)]
 
     def plan(rows: list[int]) -> list[list[int]]:
@@ -33,17 +33,19 @@ def encode_strings(texts: Sequence[str], model: TextEncoder) -> Tensor:
         return sorted(parts, key=lambda part: keys[part[0]])
 
     def encode(rows: list[int]) -> dict[int, Tensor]:
-        return dict(zip(rows, model([texts[row] for row in rows]), strict=True))
+        return dict(
+            zip(rows, (model.encode_whole if whole else model)([texts[row] for row in rows]), strict=True)
+        )
 
-    return cached_features(model.cache_name(), keys, encode, "text", plan)
+    return cached_features(model.cache_name() + "-whole" * whole, keys, encode, "text", plan)
 
 
 def encode_files(
-    paths: Sequence[str | Path], model: ImageEncoder, size: int
+    paths: Sequence[str | Path], model: ImageEncoder, size: int, whole: bool
 ) -> tuple[Tensor, dict[int, str]]:
     files = tqdm(paths, desc="Reading", unit="image", delay=2, leave=False, disable=None)
     keys = [_file_key(path) for path in files]
-    return _encode_images(keys, lambda row: open_image(paths[row], at_least=size), model, size)
+    return _encode_images(keys, lambda row: open_image(paths[row], size, whole), model, size, whole)
 
 
 def encode_tensors(images: Tensor, model: ImageEncoder, size: int) -> Tensor:
@@ -51,11 +53,11 @@ def encode_tensors(images: Tensor, model: ImageEncoder, size: int) -> Tensor:
         return Image.fromarray(images[row].expand(3, -1, -1).permute(1, 2, 0).numpy())
 
     keys = [_key(f"{image.shape}".encode() + image.tobytes()) for image in images.numpy()]
-    return _encode_images(keys, read, model, size)[0]
+    return _encode_images(keys, read, model, size, whole=False)[0]
 
 
 def _encode_images(
-    keys: list[bytes], read: Callable[[int], Image.Image], model: ImageEncoder, size: int
+    keys: list[bytes], read: Callable[[int], Image.Image], model: ImageEncoder, size: int, whole: bool
 ) -> tuple[Tensor, dict[int, str]]:
     unreadable: dict[int, str] = {}
     decoding: dict[int, Future[Tensor | None]] = {}
@@ -64,7 +66,7 @@ def _encode_images(
 
     def decode(row: int) -> Tensor | None:
         try:
-            return square_pixels(read(row), size)
+            return square_pixels(read(row), size, whole)
         except InputError as error:
             unreadable[row] = str(error)
             return None
@@ -83,7 +85,9 @@ def _encode_images(
         return dict(zip(images, model(torch.stack([*images.values()])), strict=True)) if images else {}
 
     with ThreadPoolExecutor(torch.get_num_threads()) as threads:
-        features = cached_features(f"{model.cache_name()}-{size}px", keys, encode, "image", plan)
+        features = cached_features(
+            f"{model.cache_name()}-{size}px" + "-whole" * whole, keys, encode, "image", plan
+        )
     # Only the first of several identical files was tried, and each needs a message with its own name.
     failed = {keys[row] for row in unreadable}
     for row, key in enumerate(keys):

@@ -33,7 +33,11 @@ class ImageEncoder(Pretrained):
         self._is_timm = "pretrained_cfg" in self._config
         self._is_dinov2 = self._config.get("model_type", "").startswith("dinov2")
         self.reads_text = {"text_config", "vision_config"} <= set(self._config)
-        settings = self._config.get("pretrained_cfg") or self._settings("preprocessor_config.json")
+        settings = (
+            self._config.get("pretrained_cfg")
+            or self._settings("preprocessor_config.json")
+            or self._settings("processor_config.json").get("image_processor", {})
+        )
         mean, std = (settings.get(key, settings.get(f"image_{key}")) for key in ("mean", "std"))
         require(
             mean and std,
@@ -136,7 +140,7 @@ def _pooled(output: Any) -> Tensor:
 
 
 class TextEncoder(Pretrained):
-    """A sentence-transformers model. Text past the model's own length limit is cut off."""
+    """A sentence-transformers model."""
 
     def __init__(self, name: str | Path, device: str = "auto", fast: bool = False) -> None:
         super().__init__(name, "text", ("sentence_transformers", "onnxruntime"), device, fast)
@@ -163,11 +167,9 @@ class TextEncoder(Pretrained):
         return bool(self._config) and not (skips_prompt or lowers)
 
     def __call__(self, texts: list[str], batch_size: int | None = None) -> Tensor:
-        """→ float32 (batch, dimensions) on the CPU."""
+        """→ float32 (batch, dimensions) on the CPU. Text past the model's length limit is cut off."""
         if self.has_eight_bits:
-            session, tokenizer = self._runtime
-            encoded = tokenizer.encode_batch([(self.prompt + text).strip() for text in texts])
-            return session(np.array(each.ids, np.int64) for each in encoded)
+            return self._session(np.array(each.ids, np.int64) for each in self._tokenise(texts))
         network = self.network
         with self._inference():
             features = network.encode(
@@ -179,19 +181,37 @@ class TextEncoder(Pretrained):
             )
         return features.float().cpu()
 
+    def encode_whole(self, texts: list[str]) -> Tensor:
+        """A text past the limit gets the mean of its pieces' features, each weighed by its tokens."""
+        features = self(texts).clone()
+        if not self._config:  # A table of word vectors has no limit.
+            return features
+        for row, first in enumerate(self._tokenise(texts)):
+            if first.overflowing:
+                pieces = [np.array(each.ids, np.int64) for each in (first, *first.overflowing)]
+                weights = torch.tensor([float(len(each)) for each in pieces])
+                features[row] = weights @ self._of_pieces(pieces) / weights.sum()
+        return features
+
+    def _of_pieces(self, pieces: list[np.ndarray]) -> Tensor:
+        if self.has_eight_bits:
+            return self._session(pieces)
+        with self._inference():
+            tokens = (torch.from_numpy(each)[None].to(self.device) for each in pieces)
+            return torch.cat([*map(self._of_tokens, tokens)]).float().cpu()
+
+    def _of_tokens(self, tokens: Tensor) -> Tensor:
+        first, *others = self.network
+        # Without a mask the network is faster, but pooling needs one.
+        outputs = first({"input_ids": tokens}) | {"attention_mask": torch.ones_like(tokens)}
+        for module in others:
+            outputs = module(outputs)
+        return outputs["sentence_embedding"]
+
     def write_graph(self, path: Path) -> None:
         """In ONNX, from the `tokens` of one text, int64 (1, length), to its `features`."""
-        first, *others = self.network
-
-        def features(tokens: Tensor) -> Tensor:
-            # Without a mask the network is faster, but pooling needs one.
-            outputs = first({"input_ids": tokens}) | {"attention_mask": torch.ones_like(tokens)}
-            for module in others:
-                outputs = module(outputs)
-            return outputs["sentence_embedding"]
-
         example = {"tokens": torch.ones(1, 5, dtype=torch.int64)}
-        write_graph(path, self.network, features, example, "features", {1: "length"})
+        write_graph(path, self.network, self._of_tokens, example, "features", {1: "length"})
 
     def eight_bit_graph(self) -> Path:
         return quantised(self._cached_file(".onnx"), self.write_graph)
@@ -202,11 +222,18 @@ class TextEncoder(Pretrained):
             write_text(path, plain_tokenizer(self.network.tokenizer, self.network.max_seq_length))
         return path
 
+    def _tokenise(self, texts: list[str]) -> list[Any]:
+        return self._tokenizer.encode_batch([(self.prompt + text).strip() for text in texts])
+
     @cached_property
-    def _runtime(self) -> tuple[RowByRow, Any]:
+    def _tokenizer(self) -> Any:
         from tokenizers import Tokenizer
 
-        return RowByRow(self.eight_bit_graph()), Tokenizer.from_file(str(self.tokenizer_file()))
+        return Tokenizer.from_file(str(self.tokenizer_file()))
+
+    @cached_property
+    def _session(self) -> RowByRow:
+        return RowByRow(self.eight_bit_graph())
 
     def _choose_prompt(self) -> str:
         settings = self._settings(_PROMPTS_FILE)

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -26,6 +27,7 @@ def encode_images(
     side: int | None = None,
     *,
     fast: bool = False,
+    whole: bool = True,
 ) -> tuple[Tensor, dict[int, str]]:
     """Features (rows, dimensions), and by row number why an image could not be read. Those rows are zeros.
 
@@ -34,7 +36,7 @@ def encode_images(
     require(len(paths), "There are no images to encode.")
     model = ImageEncoder(encoder, device, fast)
     size = model.input_size(side or typical_side(paths))
-    features, unreadable = encode_files(paths, model, size)
+    features, unreadable = encode_files(paths, model, size, whole)
     require(len(unreadable) < len(paths), f"None of the {len(paths)} images can be read. {unreadable.get(0)}")
     return features, unreadable
 
@@ -45,23 +47,24 @@ def encode_texts(
     device: str = "auto",
     *,
     fast: bool = False,
-    run: Callable[[Sequence[str], TextEncoder], Tensor] = encode_strings,
+    whole: bool = True,
+    run: Callable[[Sequence[str], TextEncoder], Tensor] | None = None,
 ) -> Tensor:
     """Features (rows, dimensions). `encoder` is a model, `char-ngrams`, or both: `MODEL+char-ngrams`.
 
-    `run` feeds the texts to the model.
+    Unless `whole`, a long text is cut off. `run` feeds the texts to the model.
 
     >>> encode_texts(["A fine film.", "Dull."], "char-ngrams").shape
     torch.Size([2, 1024])
     """
     require(len(texts), "There are no texts to encode.")
     if encoder == NGRAM_ENCODER:
-        return torch.from_numpy(ngram_features(texts))
+        return torch.from_numpy(ngram_features(texts, whole))
     model = str(encoder).removesuffix(f"+{NGRAM_ENCODER}")
-    features = run(texts, TextEncoder(model, device, fast))
+    features = (run or partial(encode_strings, whole=whole))(texts, TextEncoder(model, device, fast))
     if model == str(encoder):
         return features
-    return torch.cat([F.normalize(features), torch.from_numpy(ngram_features(texts))], 1)
+    return torch.cat([F.normalize(features), torch.from_numpy(ngram_features(texts, whole))], 1)
 
 
 def encode_captions(texts: Sequence[str], encoder: str | Path, device: str = "auto") -> Tensor | None:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 DIMENSIONS = 1_024
-#: About as far as the sentence encoders read.
+#: Where a text is cut, unless the whole of it counts.
 MAX_CHARACTERS = 2_000
 _CHUNK_ROWS = 2_000
 
 
-def ngram_features(texts: Sequence[str]) -> np.ndarray:
+def ngram_features(texts: Sequence[str], whole: bool = True) -> np.ndarray:
     """(rows, 1024) float32 of unit length: which runs of 3 to 5 characters a text has, hashed.
 
     A row's features do not depend on the other rows, so new texts can be encoded later.
@@ -23,7 +23,7 @@ def ngram_features(texts: Sequence[str]) -> np.ndarray:
     hasher = FeatureHasher(DIMENSIONS, input_type="string", dtype=np.float32)
     features = np.empty((len(texts), DIMENSIONS), np.float32)
     for start in range(0, len(texts), _CHUNK_ROWS):
-        chunk = (text[:MAX_CHARACTERS] for text in texts[start : start + _CHUNK_ROWS])
+        chunk = (text if whole else text[:MAX_CHARACTERS] for text in texts[start : start + _CHUNK_ROWS])
         counts = hasher.transform(set(runs(text.encode(errors="replace").decode())) for text in chunk)
         features[start : start + _CHUNK_ROWS] = normalize(counts).toarray()
     return features

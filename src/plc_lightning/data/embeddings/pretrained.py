@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -12,6 +13,7 @@ from typing import Any, Self
 
 import torch
 
+from plc_lightning.atomic import write_text
 from plc_lightning.data.cache import cache_folder
 from plc_lightning.data.embeddings.defaults import EIGHT_BIT_ENCODERS
 from plc_lightning.data.embeddings.devices import choose_device
@@ -36,7 +38,7 @@ class Pretrained:
         self.has_eight_bits = fast and self.name in EIGHT_BIT_ENCODERS
         if self.has_eight_bits:
             self.device = torch.device("cpu")
-        self.folder = _find(self.name)
+        self.folder = _find(self.name, extra)
         self._config = self._settings("config.json")
         #: A word for each way in which the features differ from those of the plain model.
         self.variant: list[str] = []
@@ -99,10 +101,10 @@ class Pretrained:
             yield
 
 
-def _find(name: str) -> Path:
+def _find(name: str, kind: str) -> Path:
     folder = Path(name).expanduser()
     if not folder.is_dir():
-        folder = _fetch(name)
+        folder = _fetch(name, kind)
     pickled = {path.parent for path in folder.rglob("pytorch_model*.bin")}
     safe = {path.parent for path in folder.rglob("*.safetensors")}
     require(
@@ -113,7 +115,7 @@ def _find(name: str) -> Path:
     return folder
 
 
-def _fetch(name: str) -> Path:
+def _fetch(name: str, kind: str) -> Path:
     """A copy fetched earlier comes first: it needs no network, and features do not drift with the hub."""
     from huggingface_hub import snapshot_download, utils
 
@@ -123,7 +125,7 @@ def _fetch(name: str) -> Path:
     }
     try:
         folder = Path(snapshot_download(name, local_files_only=True, **files))
-        if any(folder.rglob("*.safetensors")):
+        if _is_whole(folder, kind):
             return folder
     except (OSError, ValueError):
         pass
@@ -133,7 +135,9 @@ def _fetch(name: str) -> Path:
         log.info(f"Fetching the encoder {name} from the Hugging Face hub. This happens once.")
         if hide_bars:
             utils.disable_progress_bars()
-        return Path(snapshot_download(name, **files))
+        folder = Path(snapshot_download(name, **files))
+        write_text(_receipt(folder), name)
+        return folder
     except Exception as error:  # The hub's errors, and those of whichever HTTP client it uses.
         raise InputError(
             f"The encoder {name} is not a folder, and could not be fetched from the Hugging Face hub "
@@ -142,3 +146,32 @@ def _fetch(name: str) -> Path:
     finally:
         if hide_bars:
             utils.enable_progress_bars()
+
+
+def _is_whole(folder: Path, kind: str) -> bool:
+    """Another program may have fetched only the files that it needed, as `AutoModel` does."""
+    names = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.exists()}
+
+    def listed_in(name: str) -> Any:
+        return json.loads((folder / name).read_bytes()) if name in names else {}
+
+    needed = set(listed_in("model.safetensors.index.json").get("weight_map", {}).values())
+    if kind == "text":
+        parts = [each for each in listed_in("modules.json") if each["type"].endswith(("Pooling", "Dense"))]
+        needed |= {"modules.json", *(f"{each['path']}/config.json" for each in parts)}
+    elif "pretrained_cfg" not in listed_in("config.json") and "processor_config.json" not in names:
+        needed |= {"config.json", "preprocessor_config.json"}
+    if kind == "text" or "text_config" in listed_in("config.json"):
+        needed.add(
+            next(
+                (name for name in names if re.search(r"tokenizer\.json|vocab|\.model", name)),
+                "tokenizer.json",
+            )
+        )
+    has_weights = any(name.endswith(".safetensors") for name in names)
+    return has_weights and (needed <= names or _receipt(folder).exists())
+
+
+def _receipt(folder: Path) -> Path:
+    """Says that all of a revision was fetched: it may lack a usual file."""
+    return cache_folder("encoders") / folder.name

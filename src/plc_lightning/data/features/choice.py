@@ -9,12 +9,20 @@ import pyarrow as pa
 
 from plc_lightning.data.features import media
 from plc_lightning.data.features.columns import encode_categories
-from plc_lightning.data.features.label_copies import copies_labels, near_copy_share
+from plc_lightning.data.features.groups import names_groups
+from plc_lightning.data.features.label_copies import (
+    MAX_DERIVED,
+    copies_labels,
+    earlier_results,
+    holds_labels,
+    is_derived,
+)
 from plc_lightning.data.features.row_inputs import RowInputs, image_paths, stripped_texts
 from plc_lightning.data.files.cells import as_text, find_column, listed
+from plc_lightning.data.files.classes import loose_spelling
 from plc_lightning.data.files.keys import is_identifier_name
 from plc_lightning.data.files.labelled_table import LabelledTable
-from plc_lightning.data.files.numerals import Numbers, read_numbers
+from plc_lightning.data.files.numerals import Numbers, is_missing, read_numbers
 from plc_lightning.data.files.options import FLAGS, OptionNames
 from plc_lightning.errors import InputError, require
 
@@ -29,6 +37,7 @@ def choose_inputs(
     text_columns: Names = None,
     ignore_columns: Names = None,
     *,
+    keep_columns: Names = None,
     media_only: bool = False,
     allow_none: bool = False,
     option: OptionNames = FLAGS,
@@ -38,10 +47,15 @@ def choose_inputs(
     Args:
         labels: (rows,) class numbers, -1 for none.
         image_columns, text_columns: Named, they replace the guess of their kind.
+        keep_columns: Features, even if they seem to give the label away or to name groups of rows.
         media_only: Find only the images and text that are there to be shown.
         allow_none: Do not refuse a table that has nothing to be judged by.
     """
-    cells, names = table.cells, other_columns(table, ignore_columns)
+    cells, kept = table.cells, _columns_named(table.cells.column_names, keep_columns)
+    names = other_columns(table, ignore_columns)
+    if results := [name for name in earlier_results(cells) if name in names and name not in kept]:
+        tell(f"Left out earlier results, which would give the labels away: {listed(results)}.")
+        names = [name for name in names if name not in results]
     require(
         names or media_only or allow_none,
         f"The table has no column besides the labels. Add some, or give {option('features')}.",
@@ -62,23 +76,13 @@ def choose_inputs(
         return inputs
     notes: list[str] = []
     rest = [name for name in names if name not in paths + prose]
-    inputs = _with_plain_columns(inputs, table, rest, labels, notes.append)
+    inputs = _with_plain_columns(inputs, table, rest, kept, labels, notes.append, option)
     if not (inputs.media or inputs.plain_columns):
         if words := [name for name, count in media.words_per_cell(cells, rest).items() if count >= 0.9]:
             return RowInputs(texts={words[0]: stripped_texts(cells[words[0]])})
         require(allow_none, " ".join(["No column can be judged by.", *notes, f"Give {option('features')}."]))
     for note in notes:
         tell(note)
-    label_text = table.labels
-    for name in inputs.plain_columns:
-        # The first cells spare turning every column of measurements into text.
-        has_few_values = len(as_text(cells[name][:1000]).unique()) <= 2 * labels.max() + 3
-        if has_few_values and (share := near_copy_share(name, as_text(cells[name]), labels, label_text)):
-            truth = f", or {option('true_label_column', name)} if it is the truth" if option.in_config else ""
-            tell(
-                f"Column {name!r} nearly repeats the label: they agree in {share:.0%} of its rows. It is "
-                f"a feature. If it is a label too, give {option('ignore_column', repr(name))}{truth}."
-            )
     return inputs
 
 
@@ -118,9 +122,16 @@ def _find_images(
 
 
 def _with_plain_columns(
-    inputs: RowInputs, table: LabelledTable, names: list[str], labels: np.ndarray, tell: Callable[[str], None]
+    inputs: RowInputs,
+    table: LabelledTable,
+    names: list[str],
+    kept: list[str],
+    labels: np.ndarray,
+    tell: Callable[[str], None],
+    option: OptionNames,
 ) -> RowInputs:
     numeric, categorical, left_out = {}, {}, defaultdict(list)
+    copies, derived, label_text = [], [], table.labels
     for name in names:
         column = table.cells[name]
         if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
@@ -135,15 +146,40 @@ def _with_plain_columns(
             left_out["are constant"].append(name)
         elif len(distinct) > len(codes) / 2 and _identifies_rows(name, numbers):
             left_out["identify rows"].append(name)
-        elif copies_labels(codes, labels) and (len(names) > 1 or inputs.media):
-            left_out["repeat the label, mistakes included"].append(name)
-        elif numbers is None:
-            categorical[name] = column
+        elif name not in kept and names_groups(name, column):
+            left_out["identify groups of rows"].append(name)
         else:
-            numeric[name] = numbers
+            if numbers is None:
+                categorical[name] = column
+            else:
+                numeric[name] = numbers
+            if name in kept or len(distinct) > len(codes) / 2:
+                continue
+            text = as_text(column)
+            if copies_labels(codes, labels) or holds_labels(name, text, labels, label_text):
+                copies.append(name)
+            elif is_derived(np.where(is_missing(text), -1, codes), labels, _may_be_a_family(text, numbers)):
+                derived.append(name)
+    telling = copies + derived * (len(derived) <= MAX_DERIVED)
     for reason, columns in left_out.items():
         tell(f"Left out columns that {reason}: {listed(columns)}.")
+    # With nothing else to go by, such a column is the very thing to judge by.
+    if telling and (len(telling) < len(numeric) + len(categorical) or inputs.media):
+        truth = f" If it holds true labels, name it as {option('true_label_column')}." * option.in_config
+        tell(
+            "Left out columns that repeat the label or follow from it, mistakes included: "
+            f"{listed(telling)}. If one is an honest feature, give "
+            f"{option('keep_column', repr(telling[0]))}.{truth}"
+        )
+        numeric = {name: each for name, each in numeric.items() if name not in telling}
+        categorical = {name: each for name, each in categorical.items() if name not in telling}
     return replace(inputs, numbers=numeric, categories=categorical)
+
+
+def _may_be_a_family(text: pa.Array, numbers: Numbers | None) -> bool:
+    """A count or a yes may well follow from the class, as feathers do from being a bird."""
+    values = {loose_spelling(each) for each in text.unique().to_pylist()}
+    return numbers is None and values.isdisjoint({"yes", "no", "true", "false", "y", "n"})
 
 
 def _identifies_rows(name: str, numbers: Numbers | None) -> bool:

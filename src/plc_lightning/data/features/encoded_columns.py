@@ -19,17 +19,21 @@ class ImageColumn:
     side: int
     #: Whether the encoder may use 8-bit products. They then serve on every device, to keep features alike.
     fast: bool = False
+    #: Whether all of an image is seen, not only its central square.
+    whole: bool = False
 
     @classmethod
-    def of(cls, column: str, paths: Sequence[str], encoder: str, fast: bool) -> Self:
+    def of(cls, column: str, paths: Sequence[str], encoder: str, fast: bool, whole: bool = True) -> Self:
         from plc_lightning.data.images import typical_side
 
-        return cls(column, encoder, typical_side(paths), fast)
+        return cls(column, encoder, typical_side(paths), fast, whole)
 
     def encode(self, paths: Sequence[str], device: str) -> tuple[np.ndarray, dict[int, str]]:
         from plc_lightning.data.embeddings.encoding import encode_images
 
-        features, faults = encode_images(paths, self.encoder, device, self.side, fast=self.fast)
+        features, faults = encode_images(
+            paths, self.encoder, device, self.side, fast=self.fast, whole=self.whole
+        )
         empty = {row: f"Row {row} has no path in {self.column!r}." for row in faults if not paths[row]}
         return features.numpy(), faults | empty
 
@@ -49,6 +53,8 @@ class TextColumn:
     encoder: str
     #: As for images.
     fast: bool = False
+    #: Whether text past the encoder's limit counts.
+    whole: bool = False
 
     def encode(self, texts: Sequence[str], device: str) -> tuple[np.ndarray, dict[int, str]]:
         empty = {
@@ -59,7 +65,7 @@ class TextColumn:
     def encode_names(self, names: Sequence[str], device: str) -> np.ndarray:
         from plc_lightning.data.embeddings.encoding import encode_texts
 
-        return encode_texts(names, self.encoder, device, fast=self.fast).numpy()
+        return encode_texts(names, self.encoder, device, fast=self.fast, whole=self.whole).numpy()
 
 
 def is_cpu(device: str) -> bool:

@@ -5,13 +5,64 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from plc_lightning.data.files.cells import name_key
+from plc_lightning.data.files.cells import as_text, name_key
 from plc_lightning.data.files.classes import loose_spelling
 
-#: How far above chance a column must agree with the labels (Cohen's kappa) to be called a near copy. A
-#: column that is named or spelt like the labels may be the true labels, of which noise has changed many.
-KAPPA, KAPPA_IF_ALIKE = 0.8, 0.2
+#: How far above chance a column that is named or spelt like the labels must agree with them (Cohen's kappa)
+#: to count as labels itself. It may be the true labels, of which noise has changed many.
+KAPPA = 0.2
 LABEL_WORDS = r"label|class|target|truth|true|gold|annotat|pred|^y(_|$)"
+#: A column that was derived from the label may have been edited since: in one row, or in this share of the
+#: rows that it could get wrong. Real wrong labels are commoner.
+EDITED_SHARE = 0.015
+#: If more columns than this follow the label exactly, the labels are right and the columns honest.
+MAX_DERIVED = 3
+#: Those that `plc-clean` and `plc-predict` write. The first few tell that a table has them.
+_OWN_RESULTS = "given_label|corrected_label|suggested_label|label_quality|predicted_label"
+_RESULTS = (
+    f"({_OWN_RESULTS}|changed|confidence|status|duplicate_group|outlier_score|overlaps_with|missing_tags|"
+    r"wrong_tags|probability_.+|problem)(_\d+)?"
+)
+
+
+def earlier_results(cells: pa.Table) -> list[str]:
+    """The columns that this package wrote, and the labels that they were made from."""
+    names = cells.column_names
+    if not any(re.fullmatch(_OWN_RESULTS, name) for name in names):
+        return []
+    given = as_text(cells["given_label"]) if "given_label" in names else None
+    return [
+        name
+        for name in names
+        if re.fullmatch(_RESULTS, name) or (given is not None and as_text(cells[name]).equals(given))
+    ]
+
+
+def is_derived(codes: np.ndarray, labels: np.ndarray, may_be_coarser: bool) -> bool:
+    """Whether the values give the label, as a subcategory's do, or else follow from it, as a family's do.
+
+    -1 is an empty cell, or no label.
+    """
+    known = (codes >= 0) & (labels >= 0)
+    if known.sum() < (labels >= 0).sum() / 2:
+        return False
+    codes, labels = codes[known], labels[known]
+    return _decides(codes, labels) or (may_be_coarser and _decides(labels, codes))
+
+
+def _decides(causes: np.ndarray, effects: np.ndarray) -> bool:
+    # A value that stands once says nothing.
+    repeated = np.bincount(causes)[causes] > 1
+    if repeated.sum() < max(20, 0.8 * len(causes)):
+        return False
+    causes, effects = causes[repeated], effects[repeated]
+    pairs, counts = np.unique(causes * (effects.max() + 1) + effects, return_counts=True)
+    commonest = np.zeros(causes.max() + 1, np.int64)
+    np.maximum.at(commonest, pairs // (effects.max() + 1), counts)
+    by_chance = len(effects) - np.bincount(effects).max()
+    return by_chance >= 10 and len(effects) - commonest.sum() <= max(
+        by_chance >= 30, EDITED_SHARE * by_chance
+    )
 
 
 def copies_labels(codes: np.ndarray, labels: np.ndarray) -> bool:
@@ -23,17 +74,17 @@ def copies_labels(codes: np.ndarray, labels: np.ndarray) -> bool:
     return len(np.unique(codes * classes + labels)) == len(np.unique(codes)) == classes
 
 
-def near_copy_share(name: str, text: pa.Array, labels: np.ndarray, label_text: pa.Array) -> float | None:
-    """The share of the column's filled rows in which it repeats the label, if that is suspiciously high."""
+def holds_labels(name: str, text: pa.Array, labels: np.ndarray, label_text: pa.Array) -> bool:
+    """Whether the column is named or spelt like the labels, and agrees with them."""
     encoded, classes = text.dictionary_encode(), int(labels.max()) + 1
     if len(encoded.dictionary) > 2 * classes + 1:
-        return None
+        return False
     values = [loose_spelling(value) for value in encoded.dictionary.to_pylist()]
     codes = encoded.indices.to_numpy().astype(np.int64)
     rows = np.array([bool(value) for value in values])[codes] & (labels >= 0)
     codes, labels = codes[rows], labels[rows]
     if len(labels) < max(10, 3 * len(values)):
-        return None
+        return False
     # Each value stands for the class that it most often goes with.
     pairs, counts = np.unique(codes * classes + labels, return_counts=True)
     meaning = np.zeros(len(values), np.int64)
@@ -56,8 +107,7 @@ def near_copy_share(name: str, text: pa.Array, labels: np.ndarray, label_text: p
         sum(value in words and not value.lstrip("+-").isdecimal() for value in values) > len(values) / 2
     )
     named_alike = re.search(LABEL_WORDS, name_key(name)) and _pairs_off(implied, codes)
-    kappa = KAPPA_IF_ALIKE if spelt_alike or named_alike else KAPPA
-    return share if chance < 1 and share - chance >= kappa * (1 - chance) else None
+    return bool((spelt_alike or named_alike) and chance < 1 and share - chance >= KAPPA * (1 - chance))
 
 
 def _pairs_off(implied: np.ndarray, codes: np.ndarray) -> bool:

@@ -41,6 +41,15 @@ class EncodedRows:
             faults = {row: self.gaps[0][row] for row in empty} | faults
         return dict(sorted(faults.items()))
 
+    def unparsed(self) -> dict[int, str]:
+        """By row, a cell that should hold a number or a date, and holds something else."""
+        return {
+            row: f"Row {row} has no number or date in {name!r} that can be read."
+            for name, numbers in self.inputs.numbers.items()
+            if numbers.odd is not None
+            for row in np.flatnonzero(numbers.odd).tolist()
+        }
+
 
 @dataclass(frozen=True)
 class FeaturePipeline:
@@ -89,7 +98,7 @@ class FeaturePipeline:
                 for name, paths in inputs.images.items()
             ),
             tuple(
-                TextColumn(name, each, fast)
+                TextColumn(name, each, fast, whole=True)
                 for name, texts in inputs.texts.items()
                 for each in side_by_side(of_texts or default_text_encoder(texts, option("encoder")))
             ),
@@ -160,6 +169,13 @@ class FeaturePipeline:
         embeddings, columns = self.blocks(encoded)
         return self.scaling.apply_(np.hstack(embeddings if columns is None else [*embeddings, columns]))
 
+    def one_a_column(self, embeddings: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Each column's first encoder: the second of the English pair puts all texts close together."""
+        names = [each.column for each in self.media]
+        return [
+            each for place, each in enumerate(embeddings) if not names or names.index(names[place]) == place
+        ]
+
     def name_scores(
         self, embeddings: Sequence[np.ndarray], words: Sequence[str], device: str
     ) -> np.ndarray | None:
@@ -183,9 +199,9 @@ class FeaturePipeline:
                 log.warning("Column %r has %s in %s. %s.", column, fault, where, remedy)
 
         for name in (each.column for each in self.numbers if not each.has_gaps):
-            warn(
-                name, np.isnan(inputs.numbers[name].values), "no number", "The training rows' mean stands in"
-            )
+            values, _, odd = inputs.numbers[name]
+            gaps = np.isnan(values) if odd is None else np.isnan(values) & ~odd
+            warn(name, gaps, "no number", "The training rows' mean stands in")
         for each in (each for each in self.categories if not each.has_others):
             unknown = each.codes(inputs.categories[each.column]) == len(each.values)
             warn(

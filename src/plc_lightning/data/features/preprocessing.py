@@ -46,6 +46,8 @@ class Pixels:
     transform: BatchTransform
     #: Whether an image is squashed to that shape, rather than cropped.
     squashed: bool = False
+    #: As for `ImageFiles`.
+    whole: bool = False
     kind: Literal["pixels"] = "pixels"
 
     @property
@@ -61,9 +63,9 @@ class Pixels:
     def images(self, paths: Sequence[str]) -> Tensor | ImageFiles:
         channels, size = self.shape[:2]
         if channels == 3:
-            return (SquashedImages if self.squashed else ImageFiles)(paths, size)
-        grey = (open_image(path, at_least=size).convert("L").convert("RGB") for path in paths)
-        return torch.stack([square_pixels(image, size)[:1] for image in grey])
+            return (SquashedImages if self.squashed else ImageFiles)(paths, size, self.whole)
+        grey = (open_image(path, size, self.whole).convert("L").convert("RGB") for path in paths)
+        return torch.stack([square_pixels(image, size, self.whole)[:1] for image in grey])
 
 
 Preprocessing = FeaturePipeline | StoredFeatures | RawTexts | Pixels
@@ -75,5 +77,7 @@ def preprocessing_of(record: DataRecord) -> Preprocessing | None:
         return record.preprocessing
     shape = tuple(record.train.inputs[0].shape)
     if type(record.transform) is BatchTransform:
-        return Pixels("path", shape, record.transform, isinstance(record.train.inputs, SquashedImages))
+        inputs = record.train.inputs
+        whole = not isinstance(inputs, ImageFiles) or inputs.whole
+        return Pixels("path", shape, record.transform, isinstance(inputs, SquashedImages), whole)
     return StoredFeatures(shape[0]) if record.transform is None and len(shape) == 1 else None

@@ -10,7 +10,12 @@ import numpy as np
 from plc_lightning.data.features.media import image_columns, sample_cells
 from plc_lightning.data.files.cells import Column, as_text, find_column, listed, matching
 from plc_lightning.data.files.labelled_table import LabelledTable
-from plc_lightning.data.files.numerals import Numbers, numbers_as
+from plc_lightning.data.files.numerals import (
+    NUMBER_FORMS,
+    NUMERIC_SHARE,
+    Numbers,
+    numbers_as_written,
+)
 from plc_lightning.errors import InputError
 
 
@@ -30,6 +35,14 @@ class RowInputs:
     @property
     def plain_columns(self) -> list[str]:
         return [*self.numbers, *self.categories]
+
+    def take(self, rows: np.ndarray) -> "RowInputs":
+        return RowInputs(
+            {name: [cells[row] for row in rows] for name, cells in self.images.items()},
+            {name: [cells[row] for row in rows] for name, cells in self.texts.items()},
+            {name: Numbers(each.values[rows], each.notation) for name, each in self.numbers.items()},
+            {name: cells.take(rows) for name, cells in self.categories.items()},
+        )
 
     def joined_texts(self) -> list[str]:
         """Each row's text columns as one text."""
@@ -62,9 +75,30 @@ def find_inputs(
     return RowInputs(
         {name: image_paths(table, name) for name in map(own, images)},
         {name: stripped_texts(table.cells[name]) for name in map(own, texts)},
-        {name: numbers_as(table.cells[own(name)], form) for name, form in (notations or {}).items()},
+        _numbers(table, {name: (own(name), form) for name, form in (notations or {}).items()}),
         {name: table.cells[own(name)] for name in categories},
     )
+
+
+def _numbers(table: LabelledTable, wanted: Mapping[str, tuple[str, str]]) -> dict[str, Numbers]:
+    """By name, from the column and the notation that it had in training. The table may have another."""
+    columns = {name: table.cells[own] for name, (own, _) in wanted.items()}
+    found = {name: numbers_as_written(columns[name], form) for name, (_, form) in wanted.items()}
+    # `1.500` can be read either way, but a table has one decimal mark.
+    changed = {each.notation for name, each in found.items() if each.notation != wanted[name][1]}
+    if len(marks := changed & set(NUMBER_FORMS)) == 1:
+        for name in (name for name, each in found.items() if each.notation in NUMBER_FORMS):
+            found[name] = numbers_as_written(columns[name], *marks)
+    for name, numbers in found.items():
+        if numbers.odd is not None and numbers.odd.sum() > (1 - NUMERIC_SHARE) * len(numbers.odd):
+            row = int(numbers.odd.argmax())
+            kind = "number" if numbers.notation in NUMBER_FORMS else "date"
+            raise InputError(
+                f"{table.source}, {table.place(row)}, has {as_text(columns[name])[row].as_py()!r} in "
+                f"{name!r}, where the training rows have a {kind}. "
+                f"Write each as a plain {kind}, or leave the cell empty."
+            )
+    return found
 
 
 def stripped_texts(column: Column) -> list[str]:

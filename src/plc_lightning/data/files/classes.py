@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +17,15 @@ UNLABELLED = -1
 
 
 def number_classes(
-    labels: pa.Array, tell: Callable[[str], None], option: OptionNames = FLAGS
+    labels: pa.Array,
+    tell: Callable[[str], None],
+    option: OptionNames = FLAGS,
+    apart: Collection[str] | None = None,
 ) -> tuple[list[str], np.ndarray]:
     """The classes, each under its commonest spelling, and every row's class number.
 
-    Spellings that look the same are one class. Letter case is a real difference: `a` and `A` may be two
-    classes of handwriting.
+    `Cat`, `cat` and `cat.` are one class, unless they are among the spellings in `apart`. By default those
+    are the single letters: `a` and `A` may well be two classes of handwriting.
     """
     encoded = labels.dictionary_encode()
     typed, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
@@ -38,15 +41,45 @@ def number_classes(
         f"Nearly every label is unique ({listed(spellings, 3)}), so these are not classes. Name the right "
         f"column with {option('label_column')}.",
     )
-    keys = sorted(spellings, key=_natural_order)
-    if merged := [label for key in keys if len(spellings[key]) > 1 for label in spellings[key]]:
-        tell(f"Labels that differ only by outer spaces or Unicode form count as one class: {listed(merged)}.")
-    uses = Counter(loose_spelling(key) for key in keys)
-    if alike := sorted((key for key in keys if uses[loose_spelling(key)] > 1), key=loose_spelling):
-        tell(f"These labels look alike but count as different classes: {listed(alike)}. Respell any slips.")
+    stands_for = main_spellings({key: counts.total() for key, counts in spellings.items()}, apart)
+    keys = sorted(set(stands_for.values()), key=_natural_order)
+    sizes_of_keys = Counter(stands_for[visible(label)] for label in typed if visible(label))
+    merged = [label for label in typed if sizes_of_keys[stands_for.get(visible(label), "")] > 1]
+    if merged := sorted(merged, key=loose_spelling):
+        tell(
+            "Labels that differ only by letter case, spaces or a full stop count as one class: "
+            f"{listed(merged)}."
+        )
+    if alike := [key for group in alike_spellings(dict.fromkeys(keys, 1)) for key in group]:
+        tell(f"These labels look alike but count as different classes: {listed(alike)}.")
     numbers = {key: number for number, key in enumerate(keys)}
-    by_code = np.array([numbers.get(visible(label), UNLABELLED) for label in typed], dtype=np.int64)
+    by_code = np.array(
+        [numbers.get(stands_for.get(visible(label), ""), UNLABELLED) for label in typed], np.int64
+    )
     return [spellings[key].most_common(1)[0][0] for key in keys], by_code[codes]
+
+
+def alike_spellings(counts: Mapping[str, int]) -> list[list[str]]:
+    """The groups of labels that are probably meant to be one, each with its commonest first."""
+    groups = defaultdict(list)
+    for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
+        groups[loose_spelling(label)].append(label)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def main_spellings(counts: Mapping[str, int], apart: Collection[str] | None = None) -> dict[str, str]:
+    """For each label, the spelling that names its class."""
+    own = {label for label in counts if is_letter(label)} if apart is None else set(map(visible, apart))
+    main = {label: label for label in counts}
+    for group in alike_spellings(counts):
+        names = [label for label in group if label in own] or group[:1]
+        for label in group:
+            main[label] = next((each for each in (label, label.rstrip(".")) if each in names), names[0])
+    return main
+
+
+def is_letter(label: str) -> bool:
+    return len(label) == 1 and label.isalpha()
 
 
 def class_names(classes: Sequence[str], numbers: np.ndarray) -> pa.Array:

@@ -21,8 +21,10 @@ SPLITS = ("train", "val", "test")
 _SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev", "eval"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("test", "testing", "holdout", "heldout"), "test"),
 }
+#: Words that may stand beside a split's name, as in `training_set`, `seg_test` and `PublicTest`.
+_BESIDE_A_SPLIT = {"set", "data", "split", "images", "seg", "public", "private"}
 _LITTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
 
 
@@ -38,8 +40,10 @@ class ImageTree:
 
 def split_named(name: str, loosely: bool = False) -> str | None:
     """`Validation` names the split "val". With `loosely`, so does `validation_matched`."""
-    name = unicodedata.normalize("NFKC", name).strip().lower().removesuffix(".")
-    return _SPLIT_NAMES.get(re.split(r"[^a-z]", name)[0] if loosely else name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", name))
+    words = re.split(r"[\s_-]+", spaced.strip().lower().removesuffix("."))
+    found = _SPLIT_NAMES.get("".join(word for word in words if word not in _BESIDE_A_SPLIT))
+    return found or (_SPLIT_NAMES.get(re.split(r"[^a-z]", words[0])[0]) if loosely else None)
 
 
 def list_image_tree(root: Path, labels_optional: bool = False) -> ImageTree:

@@ -9,12 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from plc_lightning.data.files.cells import as_text, find_column, is_list, listed, name_key
-from plc_lightning.data.files.image_folders import split_named
 from plc_lightning.data.files.options import FLAGS, OptionNames
+from plc_lightning.data.files.splits import read_splits, split_columns
 from plc_lightning.data.files.tags import likely_separator, read_tags
 from plc_lightning.errors import InputError, require
-
-SPLIT_COLUMN_NAMES = {"split", "set", "subset", "partition", "fold", "dataset", "data_split", "phase"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,8 @@ class LabelledTable:
     #: What messages call the table, and where its relative image paths start.
     source: str = "The table"
     folder: Path = Path()
+    #: Where the rows have moved since the user last saw their numbers: what to do about checks by number.
+    renumbered: str | None = None
 
     @property
     def has_labels(self) -> bool:
@@ -50,11 +50,11 @@ class LabelledTable:
     @property
     def splits(self) -> np.ndarray | None:
         """Each row's split: "train", "val" or "test". Empty where the cell names none."""
-        if self.split_column is None:
-            return None
-        cells = as_text(self.cells[self.split_column]).dictionary_encode()
-        names = np.array([split_named(cell) or "" for cell in cells.dictionary.to_pylist()], dtype="U5")
-        return names[cells.indices.to_numpy()]
+        return (
+            None
+            if self.split_column is None
+            else read_splits(self.split_column, self.cells[self.split_column])
+        )
 
     def place(self, row: int) -> str:
         """For a message."""
@@ -68,24 +68,34 @@ def with_splits(
     if named is False:
         return replace(table, split_column=None)
     names = [name for name in table.cells.column_names if name != table.label_column]
+    none = f"{option('split_column', 'false')} says that the table has no splits"
     if named is not None:
-        fix = f"Name one of those with {option('split_column')}."
-        table = replace(table, split_column=find_column(names, named, table.source, fix))
-        if (unknown := np.flatnonzero(table.splits == "")).size:
-            cell = as_text(table.cells[table.split_column])[unknown[0]].as_py()
-            raise InputError(
-                f"{table.source}, {table.place(unknown[0])}, has {cell!r} in {table.split_column!r}, "
-                f"which is no split. Write train, val or test in every row; {len(unknown):,} lack that."
-            )
-    elif table.split_column is None:
-        for name in (name for name in names if name_key(name) in SPLIT_COLUMN_NAMES):
-            splits = {split_named(cell) for cell in as_text(table.cells[name]).unique().to_pylist()}
-            if len(splits) > 1 and None not in splits:
-                note = f"The column {name!r} gives each row's split, so it is not a feature."
-                return replace(table, split_column=name, notes=[*table.notes, note])
-            if len(splits) > 2:
-                note = f"The column {name!r} is not used for splits: some rows have no train, val or test."
-                table = replace(table, notes=[*table.notes, note])
+        named = find_column(names, named, table.source, f"Name one of those with {option('split_column')}.")
+    elif table.split_column is None and (found := split_columns(table.cells, names)):
+        named, splits = found[0], [read_splits(name, table.cells[name]) for name in found]
+        require(
+            all(np.array_equal(each, splits[0]) for each in splits),
+            f"{table.source} has several columns that seem to give splits: {listed(found)}. Join them into "
+            f"one that says train, val or test, or name one with {option('split_column')}; {none}.",
+        )
+        require(
+            name_key(named) != "is_valid",
+            f"{named!r} may mark validation rows, or be a feature. For the first, give "
+            f"{option('split_column', named)}; {none}.",
+        )
+        table = replace(
+            table,
+            notes=[*table.notes, f"The column {named!r} gives each row's split, so it is not a feature."],
+        )
+    if named is None:
+        return table
+    table = replace(table, split_column=named)
+    if (unknown := np.flatnonzero(table.splits == "")).size:
+        cell = as_text(table.cells[named])[unknown[0]].as_py()
+        raise InputError(
+            f"{table.source}, {table.place(unknown[0])}, has {cell!r} in {named!r}, which is no split. Write "
+            f"train, val or test in every row; {len(unknown):,} lack that. Or {none}."
+        )
     return table
 
 

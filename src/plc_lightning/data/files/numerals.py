@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,8 @@ class Numbers(NamedTuple):
     #: float64, NaN where a cell is missing.
     values: np.ndarray
     notation: str
+    #: Of new rows: the cells that are filled, but cannot be read.
+    odd: np.ndarray | None = None
 
 
 def read_numbers(column: Column, name: str, tell: Callable[[str], None]) -> Numbers | None:
@@ -77,6 +79,18 @@ def numbers_as(column: Column, form: str) -> Numbers:
         moments = pd.to_datetime(as_text(column).to_pandas(), format="mixed", utc=True, errors="coerce")
         return Numbers((moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(), form)
     return Numbers(_readings(as_text(column), [form])[form], form)
+
+
+def numbers_as_written(column: Column, form: str) -> Numbers:
+    """In the notation `form`, unless another of its kind reads more of the cells."""
+    numbers = numbers_as(column, form)
+    if not np.isnan(numbers.values).any():
+        return numbers
+    filled = ~is_missing(as_text(column))
+    kind: Any = next((forms for forms in (NUMBER_FORMS, DATE_FORMS) if form in forms), [])
+    readings = [numbers, *(numbers_as(column, other) for other in kind if other != form)]
+    best = max(readings, key=lambda each: np.isfinite(each.values).sum())
+    return best._replace(odd=filled & np.isnan(best.values))
 
 
 def is_missing(text: Column) -> np.ndarray:

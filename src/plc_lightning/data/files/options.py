@@ -13,8 +13,8 @@ class OptionNames:
         if not self.in_config:
             flag = "--" + option.replace("_", "-")
             return flag if value is None else f"{flag} {value}"
-        if option == "ignore_column":
-            option, value = "ignore_columns", value and f"[{value}]"
+        if option in ("ignore_column", "keep_column"):
+            option, value = f"{option}s", value and f"[{value}]"
         return f"data.{option}" if value is None else f"data.{option}={value}"
 
 

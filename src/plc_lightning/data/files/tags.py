@@ -3,9 +3,11 @@
 import ast
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from plc_lightning.data.files.cells import Column, as_text, cell_text, is_list, is_text, visible
+from plc_lightning.data.files.classes import main_spellings
 
 #: As JSON, Python and NumPy print a list's items.
 _ITEM = r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|-?\d++)"""
@@ -15,7 +17,7 @@ _LIST = re.compile(rf"\s*\[\s*(?:{_ITEM}[\s,]*)*\]\s*")
 def read_tags(column: Column, separator: str | None) -> list[list[str]] | None:
     """Each row's tags, or None if the column holds one label a row."""
     if is_list(column):
-        return [_distinct([*map(cell_text, cell or [])]) for cell in column.to_pylist()]
+        return _respelt([_distinct([*map(cell_text, cell or [])]) for cell in column.to_pylist()])
     if separator is None and not is_text(column):
         return None
     text = as_text(column)
@@ -26,7 +28,7 @@ def read_tags(column: Column, separator: str | None) -> list[list[str]] | None:
         tags = {cell: _distinct(cell.split(separator.strip() or separator)) for cell in cells}
     else:
         return None
-    return [list(tags.get(cell, [])) for cell in text.to_pylist()]
+    return _respelt([tags.get(cell, []) for cell in text.to_pylist()])
 
 
 def tags_as_text(tags: Sequence[str], separator: str | None) -> str:
@@ -66,3 +68,9 @@ def _item(text: str) -> str:
 
 def _distinct(tags: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, map(visible, tags))))
+
+
+def _respelt(rows: list[list[str]]) -> list[list[str]]:
+    """`Red` and `red` are one tag."""
+    main = main_spellings(Counter(tag for row in rows for tag in row))
+    return [list(dict.fromkeys(main[tag] for tag in row)) for row in rows]

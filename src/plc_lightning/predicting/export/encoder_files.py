@@ -30,7 +30,13 @@ def write_image_encoder(folder: Path, name: str, column: ImageColumn) -> dict[st
     else:
         encoder.write_graph(graph, size)
     check_graph(graph, {"pixels": probe.numpy()}, features, column.encoder)
-    return {"column": column.column, "width": features.shape[1], "graph": graph.name, "size": size}
+    return {
+        "column": column.column,
+        "width": features.shape[1],
+        "graph": graph.name,
+        "size": size,
+        "whole": column.whole,
+    }
 
 
 def write_text_encoder(folder: Path, name: str, column: TextColumn) -> dict[str, Any]:
@@ -40,6 +46,7 @@ def write_text_encoder(folder: Path, name: str, column: TextColumn) -> dict[str,
         "column": column.column,
         "width": ngrams.DIMENSIONS * has_ngrams,
         "ngrams": has_ngrams,
+        "whole": column.whole,
     }
     if has_ngrams:
         shutil.copyfile(ngrams.__file__, folder / "ngrams.py")

@@ -99,7 +99,13 @@ def _write_pixels(folder: Path, module: torch.nn.Module, form: Pixels) -> Form:
     traced, other = torch.randint(256, (2, 1, channels, size, size), dtype=torch.uint8, generator=generator)
     assert transform is not None
     write_network(folder, module, lambda pixels: transform(pixels), {"pixels": traced}, {"pixels": other}, {})
-    pixels = {"column": form.column, "size": size, "grey": channels == 1, "squashed": form.squashed}
+    pixels = {
+        "column": form.column,
+        "size": size,
+        "grey": channels == 1,
+        "squashed": form.squashed,
+        "whole": form.whole,
+    }
     return {"image_columns": [form.column], "pixels": pixels}
 
 
@@ -111,7 +117,10 @@ def _write_texts(folder: Path, module: torch.nn.Module) -> Form:
         plain_tokenizer(network.tokenizer, network.max_length), encoding="utf-8"
     )
     # The trace cuts every text to the length of its example, so that is the longest.
-    longest, other = (network.tokenise([text]).long() for text in ("the " * network.max_length, "the cat"))
+    longest, other = (
+        network.tokenise([text])[:, : network.max_length].long()
+        for text in ("the " * network.max_length, "the cat")
+    )
     write_network(
         folder, module, lambda tokens: tokens, {"tokens": longest}, {"tokens": other}, {1: "length"}
     )

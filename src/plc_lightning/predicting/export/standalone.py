@@ -42,7 +42,7 @@ class Model:
         results = []
         for place, row in enumerate(rows):
             try:
-                (probabilities,) = self._run("model.onnx", self._inputs(row)).tolist()
+                probabilities = self._probabilities(row).tolist()
             except (ValueError, OSError) as error:
                 raise ValueError(f"Row {place} (from 0): {error}") from error
             best = int(np.argmax(probabilities))
@@ -56,6 +56,16 @@ class Model:
             )
         return results
 
+    def _probabilities(self, row: Any) -> np.ndarray:
+        if "tokens" not in self._form:
+            return self._run("model.onnx", self._inputs(row))[0]
+        if not (text := "\n".join(filter(None, map(_text, self._cells(row).values())))):
+            raise ValueError("It has no text.")
+        pieces = self._pieces(text, self._form["tokens"])
+        logs = [np.log(self._run("model.onnx", {"tokens": each})[0].clip(min=1e-30)) for each in pieces]
+        mean = np.exp(np.average(logs, 0, [each.size for each in pieces]))
+        return mean / mean.sum()
+
     def _inputs(self, row: Any) -> dict[str, np.ndarray]:
         form = self._form
         if width := form.get("features"):
@@ -63,10 +73,6 @@ class Model:
         cells = self._cells(row)
         if pixels := form.get("pixels"):
             return {"pixels": self._pixels(_text(cells[pixels["column"]]), pixels)}
-        if tokens := form.get("tokens"):
-            if not (text := "\n".join(filter(None, map(_text, cells.values())))):
-                raise ValueError("It has no text.")
-            return {"tokens": self._tokens(text, tokens)}
         inputs = {}
         if form["encoders"]:
             if not (form["numbers"] or form["categories"] or any(map(_text, cells.values()))):
@@ -98,29 +104,35 @@ class Model:
             return self._run(encoder["graph"], {"pixels": self._pixels(cell, encoder)})
         parts = []
         if "graph" in encoder:
-            tokens = self._tokens((encoder["prompt"] + cell).strip(), encoder["tokenizer"])
-            parts.append(self._run(encoder["graph"], {"tokens": tokens}))
+            pieces = self._pieces((encoder["prompt"] + cell).strip(), encoder["tokenizer"])
+            pieces = pieces if encoder["whole"] else pieces[:1]
+            features = [self._run(encoder["graph"], {"tokens": each}) for each in pieces]
+            parts.append(np.average(features, 0, [each.size for each in pieces]))
         if encoder["ngrams"]:
             parts = [each / np.linalg.norm(each) for each in parts]
-            parts.append(self._script("ngrams.py")["ngram_features"]([cell]))
+            parts.append(self._script("ngrams.py")["ngram_features"]([cell], encoder["whole"]))
         return np.hstack(parts)
 
     def _pixels(self, path: str, form: dict[str, Any]) -> np.ndarray:
         from PIL import Image
 
-        pictures, size = self._script("pictures.py"), form["size"]
+        pictures, size, whole = self._script("pictures.py"), form["size"], form["whole"]
         with Image.open(path, formats=pictures["readable_formats"]()) as file:
-            image = pictures["as_shown"](file, None if form.get("squashed") else size)
+            image = pictures["as_shown"](file, None if form.get("squashed") else size, whole)
+        if form.get("squashed"):
+            return pictures["squashed_square"](image, size)[None]
         if form.get("grey"):
-            return pictures["central_square"](image.convert("L").convert("RGB"), size)[None, :1]
-        return pictures["squashed_square" if form.get("squashed") else "central_square"](image, size)[None]
+            return pictures["square"](image.convert("L").convert("RGB"), size, whole)[None, :1]
+        return pictures["square"](image, size, whole)[None]
 
-    def _tokens(self, text: str, file: str) -> np.ndarray:
+    def _pieces(self, text: str, file: str) -> list[np.ndarray]:
+        """The tokens of a text, int64 (1, length), in as many pieces as the model's limit asks for."""
         from tokenizers import Tokenizer
 
         if file not in self._loaded:
             self._loaded[file] = Tokenizer.from_file(str(self._folder / file))
-        return np.array([self._loaded[file].encode(text).ids], np.int64)
+        first = self._loaded[file].encode(text)
+        return [np.array([each.ids], np.int64) for each in (first, *first.overflowing)]
 
     def _script(self, file: str) -> dict[str, Any]:
         """By its path, so that several exported models can live in one program."""

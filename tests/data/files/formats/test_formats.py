@@ -124,7 +124,7 @@ def test_advice_names_the_option_of_the_users_own_command():
 
 def test_splits_are_found_in_any_spelling_and_a_stray_one_is_named():
     text = "x,Split,part,label\n1,TRAIN,train,a\n2, dev,test,b\n3,testing,tset,a\n"
-    assert read("t.csv", text).splits.tolist() == ["train", "val", "test"]
+    assert read("t.csv", text, split_column="split").splits.tolist() == ["train", "val", "test"]
     with pytest.raises(InputError, match="line 4, has 'tset' in 'part'"):
         read("t.csv", text, split_column="part")
 
@@ -185,3 +185,12 @@ def test_a_tasks_image_is_found_beside_the_export(address):
     Path("images").mkdir()
     Path("images/a b.png").touch()
     assert table.images["image"]() == ["images/a b.png"]
+
+
+def test_a_repository_of_several_data_sets_is_not_read_as_one():
+    for name in ("cola/train-0", "cola/test-0", "sst/train-0"):
+        Path("hub", name).parent.mkdir(parents=True, exist_ok=True)
+        pd.DataFrame({"x": [1, 2], "label": ["a", "b"]}).to_parquet(f"hub/{name}.parquet")
+    with pytest.raises(InputError, match=r"several data sets.*'cola', 'sst'"):
+        read_table(Path("hub"))
+    assert read_table(Path("hub/cola"), split_column=None).splits.tolist() == ["train"] * 2 + ["test"] * 2

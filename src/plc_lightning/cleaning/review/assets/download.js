@@ -9,10 +9,12 @@ function trustedLines() {
   const lines = [];
   for (const row of touchedRows()) {
     const decision = decisionOf(row);
-    if (decision === DROP) lines.push([keyOf(row), "", "drop"]);
-    else if (decision !== null) lines.push([keyOf(row), decision, ""]);
+    // As row_numbers.row_codes has it: a number alone would name another row once the input is sorted.
+    const add = (label, action) => lines.push([keyOf(row), label, action, `r${data.storage.rows[row].toString(16)}`]);
+    if (decision === DROP) add("", "drop");
+    else if (decision !== null) add(decision, "");
     // A cleaning folder keeps its checks, so one that it has, or may have from an earlier download, is named.
-    else if (trustedOf(row) !== null || histories.get(row).first <= downloadOfThisRound()) lines.push([keyOf(row), "", "clear"]);
+    else if (trustedOf(row) !== null || histories.get(row).first <= downloadOfThisRound()) add("", "clear");
   }
   return lines;
 }
@@ -22,8 +24,8 @@ function download() {
   if (!lines.length) return say("Nothing is decided yet, so there is nothing to download.");
   const { header } = data.trustedFile;
   const action = header.some((name) => name.trim().toLowerCase() === "action") ? "plc_action" : "action";
-  const width = lines.some((line) => line[2]) ? 3 : 2;
-  const text = [[...header, action], ...lines].map((cells) => `${cells.slice(0, width).map(escaped).map(csvCell).join(",")}\n`);
+  const written = [true, true, lines.some((line) => line[2]), !data.trustedFile.keys];
+  const text = [[...header, action, "row_code"], ...lines].map((cells) => `${cells.filter((_, place) => written[place]).map(escaped).map(csvCell).join(",")}\n`);
   const href = URL.createObjectURL(new Blob([text.join("")], { type: "text/csv;charset=utf-8" }));
   element("a", { href, download: "trusted.csv" }).click();
   lastDownload = nextTime();

@@ -12,9 +12,11 @@ from plc_lightning.data.files.evidence.matching import (
     KEYS,
     class_finder,
     find_rows,
+    own_key,
     require_key,
     source_name,
 )
+from plc_lightning.data.files.evidence.row_numbers import numbered_rows
 from plc_lightning.data.files.formats.tables import read_table
 from plc_lightning.data.files.formulas import escape
 from plc_lightning.data.files.labelled_table import LabelledTable
@@ -69,7 +71,8 @@ def read_checks(
             return check
         return {visible(label) if find(label) is None else find(label) for label in check}
 
-    for place, row in zip(places, find_rows(file, key, places, table, name).tolist(), strict=True):
+    locate = find_rows if own_key(key, table) else numbered_rows
+    for place, row in zip(places, locate(file, key, places, table, name).tolist(), strict=True):
         if row in checks and meaning(checks[row]) != meaning(found[place]):
             raise InputError(
                 f"{name} gives {as_text(file.cells[key])[place].as_py()!r} two labels, "

@@ -30,7 +30,7 @@ def header_names(table: LabelledTable) -> list[str]:
 
 def key_column(columns: Iterable[str], table: LabelledTable) -> str | None:
     """The first of another file's `columns` that can name the input's rows."""
-    return next((name for name in columns if _own_key(name, table) or name_key(name) == ROW), None)
+    return next((name for name in columns if own_key(name, table) or name_key(name) == ROW), None)
 
 
 def require_key(columns: Sequence[str], table: LabelledTable, name: str, advice: str) -> str:
@@ -45,7 +45,7 @@ def find_rows(
     file: LabelledTable, key: str, places: Sequence[int] | np.ndarray, table: LabelledTable, name: str
 ) -> np.ndarray:
     """The input's row for each of the `places` in `file`, by its `key` column."""
-    own = _own_key(key, table)
+    own = own_key(key, table)
     known = as_text(table.cells[own]).to_pylist() if own else [str(row) for row in range(len(table.cells))]
     index = {visible(cell): row for row, cell in enumerate(known)}
     cells = as_text(file.cells[key]).take(pa.array(places, pa.int64())).dictionary_encode()
@@ -111,5 +111,5 @@ def _own_columns(column: str, table: LabelledTable) -> list[str]:
     return matching(names, unescape(column))[:1]
 
 
-def _own_key(column: str, table: LabelledTable) -> str | None:
+def own_key(column: str, table: LabelledTable) -> str | None:
     return next((own for own in _own_columns(column, table) if is_key(table.cells[own])), None)

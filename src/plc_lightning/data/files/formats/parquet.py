@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from plc_lightning.data.files.cells import check_size
+from plc_lightning.data.files.cells import check_size, listed
 from plc_lightning.data.files.formats.arrow_columns import (
     Features,
     add_new_classes,
@@ -18,7 +18,7 @@ from plc_lightning.data.files.formats.arrow_columns import (
 )
 from plc_lightning.data.files.formats.rows import Edits, FileRows, Request
 from plc_lightning.data.files.image_folders import SPLITS, split_named
-from plc_lightning.errors import InputError
+from plc_lightning.errors import InputError, require
 
 SUFFIXES = (".parquet", ".pq")
 FEATURES_KEY = b"huggingface"
@@ -38,6 +38,7 @@ def list_files(path: Path) -> dict[Path, str | None]:
 
 
 def read(path: Path, request: Request) -> FileRows:
+    _refuse_several_configs(path)
     rows = decode([(split, table, _features(table)) for _, split, table in _load(path)], path)
     # pandas stores an unnamed index under such names; they are not among the user's columns.
     names = rows.cells.column_names
@@ -59,6 +60,24 @@ def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -
         out = target / file.relative_to(path) if path.is_dir() else target
         out.parent.mkdir(parents=True, exist_ok=True)
         pq.write_table(new, out)
+
+
+def _refuse_several_configs(path: Path) -> None:
+    """A repository on the Hub may hold several data sets, each in a folder with its own splits."""
+    configs = {
+        next((part for part in file.relative_to(path).parent.parts if not _is_plain_folder(part)), "")
+        for file, split in list_files(path).items()
+        if split
+    }
+    require(
+        len(configs) < 2,
+        f"{path} holds several data sets, each with its own splits: {listed(sorted(configs))}. Give the "
+        "folder of one.",
+    )
+
+
+def _is_plain_folder(name: str) -> bool:
+    return name == "data" or "=" in name or split_named(name, loosely=True) is not None
 
 
 def _load(path: Path) -> list[tuple[Path, str | None, pa.Table]]:

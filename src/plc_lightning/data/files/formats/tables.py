@@ -54,7 +54,7 @@ def read_table(
     fix: str | None = None,
     *,
     sheet: str | None = None,
-    split_column: str | Literal[False] | None = None,
+    split_column: str | Literal[False] | None = False,
     tag_separator: str | None = None,
     labels_optional: bool = False,
     header_names: Sequence[str] = (),
@@ -63,6 +63,7 @@ def read_table(
     """The label column is the first of `label_names` that the table has; `fix` is the advice if none.
 
     `header_names` are other columns by which the header line is known, where labels are optional.
+    `split_column` is as for `with_splits`.
 
     Example:
         >>> read_table(Path("reviews.csv"), ["sentiment", "label"]).labels[:2].to_pylist()

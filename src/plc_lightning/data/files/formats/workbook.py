@@ -3,6 +3,7 @@
 import logging
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,17 +13,12 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.worksheet.cell_range import CellRange
 
 from plc_lightning.data.files.cells import cell_text, find_column, listed, matching
 from plc_lightning.data.files.formats.grid import HEADER_WITHIN_LINES, Header, find_header, read_grid
 from plc_lightning.data.files.formats.rows import Edits, FileRows, Request
-from plc_lightning.data.files.formats.workbook_edits import (
-    formula_values,
-    freeze_formulas,
-    remove_rows,
-    save,
-    set_value,
-)
+from plc_lightning.data.files.formats.workbook_edits import edit_workbook, merged_rows
 from plc_lightning.errors import InputError, require
 
 log = logging.getLogger(__name__)
@@ -38,7 +34,13 @@ def read(path: Path, request: Request) -> FileRows:
     with _opened(path, read_only=True, data_only=True) as book:
         sheet, header = _find_sheet(book, path, request)
         source = f"{path}, sheet {sheet.title!r},"
-        rows = read_grid(header, _rows_under(header, sheet, source), source, request, BATCH_CELLS)
+        rows = read_grid(
+            header,
+            _rows_under(header, sheet, source, merged_rows(path, _part(sheet))),
+            source,
+            request,
+            BATCH_CELLS,
+        )
         if len(book.worksheets) > 1 and request.sheet is None:
             note = f"Only the sheet {sheet.title!r} was read. Name another with {request.option('sheet')}."
             return replace(rows, notes=[*rows.notes, note])
@@ -46,30 +48,17 @@ def read(path: Path, request: Request) -> FileRows:
 
 
 def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -> None:
-    """The whole workbook, with its other sheets and its styles."""
-    assert edits.lines is not None
-    with _opened(path, read_only=True, data_only=True) as values, _opened(path, rich_text=True) as book:
-        stored, header = _find_sheet(values, path, request)
-        sheet = book[stored.title]
-        if edits.is_new:
-            column = sheet.max_column + 1
-            set_value(sheet.cell(header.line, column), edits.column)
-        else:
-            column = header.cells.index(matching(header.cells, edits.column)[0]) + 1
-        computed = formula_values(book, values)
-        own = computed.get(sheet.title, {})
-        cells = [sheet.cell(line, column) for line in edits.lines.tolist()]
-        for row, label in edits.typed([own.get(cell.coordinate, cell.value) for cell in cells]).items():
-            set_value(cells[row], label)
-            own.pop(cells[row].coordinate, None)
-        if edits.dropped.any():
-            if computed:
-                # A formula that points at the rows would come to mean something else when they move.
-                log.warning(f"Rows were dropped, so {name} has the values of its formulas in their place.")
-                freeze_formulas(book, computed)
-                computed = {}
-            remove_rows(sheet, edits.lines[edits.dropped])
-        save(book, computed, target)
+    """The whole workbook, in which only the cells of the labels and of dropped rows differ."""
+    with _opened(path, read_only=True, data_only=True) as book:
+        sheet, header = _find_sheet(book, path, request)
+    column = None if edits.is_new else header.cells.index(matching(header.cells, edits.column)[0]) + 1
+    for note in edit_workbook(path, _part(sheet), header.line, column, edits, target):
+        log.warning(f"{name}: {note}")
+
+
+def _part(sheet: Any) -> str:
+    """The sheet's file in the archive."""
+    return sheet._worksheet_path
 
 
 @contextmanager
@@ -124,15 +113,27 @@ def _top(sheet: Any) -> list[Header]:
     return [Header(row + [""] * (width - len(row)), "", line) for line, row in enumerate(rows, 1)]
 
 
-def _rows_under(header: Header, sheet: Any, source: str) -> Iterator[tuple[int, list[str]]]:
+def _rows_under(
+    header: Header, sheet: Any, source: str, merged: list[CellRange]
+) -> Iterator[tuple[int, list[str]]]:
     width, count = len(header.cells), 0
+    starting, shared = defaultdict(list), dict[int, tuple[int, str]]()
+    for each in merged:
+        starting[each.min_row].append(each)
     for line, values in enumerate(islice(sheet.values, header.line, None), header.line + 1):
         # What stands to the right of the header's last cell is a remark, not a column.
         cells = _texts(values[:width])
         count += max(width, len(values)) if values else 1
         if count > MAX_CELLS:
             raise InputError(f"{source} has more than {MAX_CELLS:,} cells, the limit. Save it as CSV.")
-        yield line, cells and cells + [""] * (width - len(cells))
+        cells = cells and cells + [""] * (width - len(cells))
+        # A cell that is merged over several rows holds for each of them.
+        for each in (each for each in starting.pop(line, ()) if each.min_col <= len(cells)):
+            shared[each.min_col - 1] = each.max_row, cells[each.min_col - 1]
+        shared = {place: each for place, each in shared.items() if each[0] >= line}
+        for place, (_, text) in shared.items() if cells else ():
+            cells[place] = text
+        yield line, cells
 
 
 def _texts(values: Any) -> list[str]:

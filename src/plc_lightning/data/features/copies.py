@@ -5,13 +5,23 @@ from pathlib import Path
 
 import numpy as np
 
-from plc_lightning.cleaning.faults.copy_groups import NO_COPY
-from plc_lightning.cleaning.faults.copy_pairs import feature_pairs, image_pairs, text_pairs
-from plc_lightning.correction.equal_rows import linked_groups
-from plc_lightning.correction.graph import Graph
+from plc_lightning.correction.equal_rows import NO_COPY, first_equal, linked_groups
+from plc_lightning.correction.graph import Graph, graph_of_features
+from plc_lightning.data.features.copy_pairs import feature_pairs, image_pairs, text_pairs
 
 #: Two rows can share a text this short by chance, so their other columns must then agree too.
 SHORT_TEXT_CHARACTERS = 30
+
+
+def first_copies(
+    embeddings: Sequence[np.ndarray],
+    columns: np.ndarray | None = None,
+    texts: Sequence[Sequence[str]] = (),
+    images: Sequence[Sequence[str | Path]] = (),
+) -> np.ndarray:
+    """(N,) for each row the first of its copies, which may be itself."""
+    groups = find_copies(graph_of_features(embeddings, columns), embeddings, columns, texts, images).tolist()
+    return first_equal(-1 - row if group == NO_COPY else group for row, group in enumerate(groups))
 
 
 def find_copies(

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from plc_lightning.cleaning.faults.copies import find_copies
 from plc_lightning.cleaning.faults.copy_groups import rank_copies
 from plc_lightning.correction.graph import graph_of_features
 from plc_lightning.data.embeddings.ngrams import ngram_features
+from plc_lightning.data.features.copies import find_copies
 
 
 def groups(embeddings, columns=None, **content):

@@ -1,0 +1,99 @@
+"""Accuracy against a number that was swept, such as the rate of noise or δ."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plc_lightning.reporting import style
+from plc_lightning.reporting.cells import Cell, Table
+from plc_lightning.reporting.grids import MEASURES
+from plc_lightning.reporting.names import annotated, data_name, describe, group, method_name
+from plc_lightning.reporting.search_grids import searches
+
+#: Fewer values are no curve.
+MIN_VALUES = 3
+#: Such a key makes another line, and any other key another picture.
+_OF_METHODS = ("method.", "loss.", "module.")
+#: The swept value, or None for a method that lacks the key → mean and deviation.
+Line = dict[float | None, tuple[float, float]]
+
+
+class Sweep(NamedTuple):
+    key: str
+    title: str
+    #: A panel's heading → each method's line.
+    panels: dict[str, dict[str, Line]]
+
+
+def number_sweeps(table: Table) -> Iterator[Sweep]:
+    cells, runs = table.cells, [cell.runs[0] for cell in table.cells]
+    typed = {key for run in runs for key in (*run.typed_keys, *map(run.full_key, run.swept))}
+    searched = (table.tune or "").split(",")
+    varied = [
+        key
+        for key in sorted(typed - {"seed", "noise.seed", "method.name", *searched})
+        if len({run.value(key) for run in runs} - {None}) > 1
+    ]
+    for key in varied:
+        others = [each for each in varied if each != key and not each.startswith(_OF_METHODS)]
+        of_method = [each for each in varied if each != key and each not in others]
+        for same in group(cells, lambda cell: tuple(map(cell.runs[0].value, others))).values():  # noqa: B023
+            values = {cell.runs[0].value(key) for cell in same} - {None}
+            if len(values) >= MIN_VALUES and all(isinstance(value, int | float) for value in values):
+                panels = {MEASURES[measure]: _lines(same, key, measure, of_method) for measure in MEASURES}
+                first = same[0].settings
+                title = ", ".join(filter(None, [data_name(first), _noise(same), describe(first, others)]))
+                yield Sweep(key, title, {heading: lines for heading, lines in panels.items() if lines})
+    # A search shows validation accuracy alone, so that nobody chooses by the test split.
+    for cell, search in searches(table):
+        points = {each.values[search.keys[0]]: (each.mean, each.std or 0) for each in search.candidates}
+        if (
+            len(search.keys) == 1
+            and len(points) >= MIN_VALUES
+            and all(isinstance(each, int | float) for each in points)
+        ):
+            panels = {"Validation accuracy (%) at the last epoch": {cell.method: points}}
+            yield Sweep(search.keys[0], f"{cell.method} on {cell.data}, {cell.noise}", panels)
+
+
+def draw_sweep(folder: Path, name: str, sweep: Sweep, looks: dict[str, dict[str, Any]]) -> bool:
+    if not sweep.panels:
+        return False
+    with style.saved_figure(folder, name, 2.6, min(style.TEXT_WIDTH, 3.6 * len(sweep.panels))) as figure:
+        axes = figure.subplots(1, len(sweep.panels), squeeze=False)[0]
+        for panel, (heading, lines) in zip(axes, sweep.panels.items(), strict=True):
+            every = sorted({value for line in lines.values() for value in line if value is not None})
+            for method, line in lines.items():
+                look = looks.get(method, {})
+                if None in line:
+                    panel.axhline(100 * line[None][0], color=look.get("color"), linestyle="--", label=method)
+                    continue
+                values = [value for value in every if value in line]
+                mean, std = 100 * np.array([line[value] for value in values]).T
+                panel.errorbar(values, mean, std, markersize=3.5, capsize=2, label=method, **look)
+            if every and 0 < 30 * every[0] < every[-1]:
+                panel.set_xscale("log")
+            panel.set(title=textwrap.fill(heading, 34), xlabel=sweep.key)
+            panel.grid(color="0.92", linewidth=0.5)
+        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
+        figure.suptitle(textwrap.fill(f"{sweep.title}. Bars: standard deviation", 55 * min(2, len(axes))))
+    return True
+
+
+def _lines(cells: list[Cell], key: str, measure: str, telling: list[str]) -> dict[str, Line]:
+    lines: dict[str, Line] = {}
+    for cell in cells:
+        if (mean := cell.mean(measure)) is not None:
+            method = annotated(
+                method_name(cell.settings), cell.settings, [each for each in telling if each in cell.settings]
+            )
+            lines.setdefault(method, {})[cell.runs[0].value(key)] = mean, cell.std(measure) or 0
+    return lines
+
+
+def _noise(cells: list[Cell]) -> str:
+    names = {cell.noise for cell in cells}
+    return names.pop() if len(names) == 1 else f"{cells[0].settings['noise.name']} noise"
