@@ -35,8 +35,8 @@ lint: .venv/.everything ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-reproduce-table: .venv/.core ## TABLE=pmd|tuned|hybrid|ablation|real|cifar-n|all TIER=digits|smoke|pixels|features|paper ARGS=overrides
-	$(BIN)/python experiments/reproduce.py --table $(TABLE) --tier $(TIER) --out $(OUT) $(ARGS)
+reproduce-table: .venv/.core ## TABLE=pmd|tuned|hybrid|ablation|real|cifar-n|all TIER=digits|smoke|pixels|features|paper LAUNCHER=slurm ARGS=overrides
+	$(BIN)/python experiments/reproduce.py --table $(TABLE) --tier $(TIER) --out $(OUT) $(ARGS) $(if $(LAUNCHER),hydra/launcher=$(LAUNCHER))
 
 dashboard: .venv/.core ## Publish the wandb dashboard: ENTITY=your-team [PROJECT=plc-lightning]
 	$(if $(ENTITY),,$(error Name your wandb user or team: make dashboard ENTITY=...))

@@ -11,6 +11,7 @@ import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -18,6 +19,7 @@ from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import OverrideType
 from hydra.errors import HydraException
+from hydra_plugins.listed_jobs import LIST, ListedJobs
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -53,7 +55,9 @@ GUESSED_SECONDS = {
 
 @dataclass
 class Sweep:
-    arguments: list[str]
+    #: The overrides that choose the table and the tier, and then all the others.
+    selection: list[str]
+    overrides: list[str]
     #: Each run's folder, and the overrides that set it apart.
     runs: dict[Path, list[str]]
 
@@ -119,7 +123,7 @@ def plan(table: str, tier: str, name: str, overrides: list[str], fetches: bool) 
             f"data.features='{stored}'" if stored.exists() else "data.encoder=facebook/dinov2-small"
         )
     runs = {run_folder_path(job_settings([*selection, *job])): job for job in expand(selection, overrides)}
-    return Sweep([*selection, *overrides], runs)
+    return Sweep(selection, overrides, runs)
 
 
 def estimate(sweeps: list[Sweep], tier: str, jobs: int) -> str:
@@ -136,14 +140,22 @@ def estimate(sweeps: list[Sweep], tier: str, jobs: int) -> str:
 
 def run(sweep: Sweep, jobs: int) -> None:
     command = [sys.executable, "-m", "plc_lightning.cli.train", "-m", "--config-dir", str(HERE)]
-    command += ["hydra/hydra_logging=none", *sweep.arguments]
+    command += ["hydra/hydra_logging=none", *sweep.selection, *sweep.overrides]
+    command.append(f"hydra.sweeper._target_={ListedJobs.__module__}.ListedJobs")
     if jobs > 1:
         command += [
             "hydra/launcher=joblib",
             f"hydra.launcher.n_jobs={jobs}",
-            "trainer.enable_progress_bar=false",
         ]
-    subprocess.run(command, check=False)
+    quiet = ["trainer.enable_progress_bar=false"] * (jobs > 1)
+    listed = [
+        [*sweep.selection, *quiet, *(each for each in sweep.runs[folder] if not each.startswith("hydra"))]
+        for folder in sweep.unfinished()
+    ]
+    with TemporaryDirectory() as scratch:
+        (path := Path(scratch, "jobs.json")).write_text(json.dumps(listed))
+        plugins = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
+        subprocess.run(command, env=os.environ | {LIST: str(path), "PYTHONPATH": plugins}, check=False)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -179,6 +191,9 @@ def main() -> int:
                 left_out.append(f"Left out of {table}: {name}. {error}")
     every_sweep = [sweep for group in sweeps.values() for sweep in group]
     print(*left_out, estimate(every_sweep, tier, jobs), sep="\n", flush=True)
+    if any(each.startswith(("hydra/launcher=slurm", "hydra/launcher=submitit")) for each in overrides):
+        waiting = [count for sweep in every_sweep if (count := len(sweep.unfinished()))]
+        print(f"Jobs to submit: {sum(waiting)}, in {len(waiting)} array(s), one after another.", flush=True)
     if arguments.dry_run:
         return 0
 

@@ -5,6 +5,15 @@ class InputError(ValueError):
     """Bad data or settings. The message names the cause and the fix; commands print it with no traceback."""
 
 
+class DivergedError(InputError):
+    """Training gave numbers that are not finite. A search goes on without that trial."""
+
+
+def require_finite(condition: object, message: str) -> None:
+    if not condition:
+        raise DivergedError(message)
+
+
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)

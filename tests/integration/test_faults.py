@@ -1,9 +1,12 @@
 """Kills, signals, full disks and damaged files, on real processes."""
 
+import errno
+import fcntl
 import os
 import random
 import resource
 import signal
+import socket
 import time
 from functools import partial
 from pathlib import Path
@@ -15,8 +18,9 @@ import torch
 from jobs import SHORT, finish, folder_of, outcome, result, start, train, wait_for_epochs, wait_until
 from pickles import TouchesAFile
 
+from plc_lightning import locks
 from plc_lightning.errors import InputError
-from plc_lightning.runs import checkpoints
+from plc_lightning.runs import checkpoints, run_folder
 from plc_lightning.runs.run_folder import RunFolder
 
 ENDLESS = (*SHORT, "trainer.max_epochs=100000")
@@ -208,3 +212,22 @@ def test_resuming_after_a_file_has_changed_is_refused_by_name(changed):
     np.save(changed, np.load(changed)[::-1])
     assert finish(start(*job)) == 1
     assert f"{changed} changed since the run" in Path("errors.txt").read_text()
+
+
+def without_flock(host):
+    def refuse(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    fcntl.flock, socket.gethostname, locks.LEASE_SECONDS = refuse, lambda: host, 3
+    run_folder.LOCK_WAIT_SECONDS = 0
+
+
+def test_without_flock_a_live_job_keeps_its_folder_and_a_killed_one_gives_it_up():
+    folder, first = folder_of(*ENDLESS), start(*ENDLESS, prepare=partial(without_flock, "one"))
+    wait_for_epochs(folder, 3)
+    assert finish(start(*ENDLESS, prepare=partial(without_flock, "other"))) == 1
+    assert "Another process is training" in Path("errors.txt").read_text()
+    first.kill(), first.join()
+    second = start(*ENDLESS, prepare=partial(without_flock, "other"))
+    wait_for_epochs(folder, (folder / "metrics.csv").read_text().count("\n") + 2)
+    second.kill()

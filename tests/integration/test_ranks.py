@@ -10,7 +10,7 @@ from jobs import SHORT, finish, folder_of, result, start, train
 from lightning.fabric.plugins.environments.lightning import find_free_network_port
 
 from plc_lightning.errors import InputError
-from plc_lightning.experiment.ranks import choose_backend
+from plc_lightning.experiment.process_group import choose_backend
 
 BRIEF = (*SHORT, "trainer.max_epochs=2", "method=standard")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from jobs import SHORT, finish, result, start
+from jobs import SHORT, finish, result, start, wait_until
 from own_rows import make_rows
 
 from plc_lightning.cli.table import main as plc_table
@@ -55,3 +55,30 @@ def test_optuna_finds_the_best_validation_score_in_either_direction(direction):
     (found,) = Path("runs/.sweeps").glob("*/optimization_results.yaml")
     best = yaml.safe_load(found.read_text())["best_params"]
     assert best["optim.lr"] == yaml.safe_load((runs[2] / "config.yaml").read_text())["optim"]["lr"]
+
+
+OPTUNA = ("-m", "hydra/sweeper=optuna", "hydra.sweeper.n_jobs=1", *SHORT[::2], "trainer.max_epochs=2")
+
+
+def test_a_search_outlives_a_diverged_trial_and_keeps_its_study_in_sqlite():
+    study = ("hydra.sweeper.storage=sqlite:///study.db", "hydra.sweeper.study_name=rates")
+    job = (
+        *OPTUNA,
+        *study,
+        "hydra.sweeper.n_trials=4",
+        "hydra.sweeper.sampler.seed=1",
+        "optim.lr=choice(0.05,1e9)",
+    )
+    assert finish(start(*job)) == 0, Path("errors.txt").read_text()
+    assert "not finite" in Path("errors.txt").read_text()
+    found = pytest.importorskip("optuna").load_study("rates", "sqlite:///study.db")
+    assert found.best_params == {"optim.lr": 0.05} and len(found.trials) == 4
+
+
+def test_a_killed_search_goes_on():
+    job = (*OPTUNA, "hydra.sweeper.n_trials=5", "optim.lr=interval(0.01,0.1)")
+    first = start(*job)
+    wait_until(lambda: len(list(Path("runs").glob("*/result.json"))) >= 2)
+    first.kill(), first.join()
+    assert finish(start(*job)) == 0
+    assert len(list(Path("runs").glob("digits-*"))) == len(list(Path("runs").glob("*/result.json"))) == 5

@@ -1,13 +1,19 @@
 """Real wandb, offline: the tests read the files that it wrote."""
 
 import json
+import re
+import shlex
+import shutil
 import socket
 import struct
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from jobs import SHORT, finish, folder_of, result, start, train
+from jobs import SCRIPTS, SHORT, finish, folder_of, result, start, train
 from own_rows import write_rows
 from wandb.proto.wandb_internal_pb2 import Record
 
@@ -61,7 +67,7 @@ def test_each_job_of_a_sweep_is_one_run_with_curves_config_and_changed_samples()
         assert len(table["data"]) == min(200, result(folder)["labels_corrected"]) > 0
         for row, _, given, corrected, true, confidence in table["data"]:
             assert 0.1 < confidence <= 1
-            assert [given, corrected, true] == labels.iloc[row, 1:].tolist() and given != corrected
+            assert [given, corrected, true] == labels.iloc[row, 1:4].tolist() and given != corrected
     assert runs[0].run_id != runs[1].run_id and runs[0].run_group == runs[1].run_group != ""
 
 
@@ -87,7 +93,9 @@ def test_every_panel_of_the_dashboard_shows_something_that_a_run_logs():
     assert finish(start(*SHORT[1:], "logger=wandb")) == 0
     found = records(folder_of(*SHORT[1:]))
     logged = {key.partition(".")[0] for row in found["history"] for key in values(row.item)}
-    logged |= {key for row in found["summary"] for key in values(row.update)}
+    logged |= {
+        key for row in found["summary"] for key, value in values(row.update).items() if value is not None
+    }
     logged |= set(dict(flatten(values(found["run"][0].config.update))))
     for section in build_workspace("team", "project").sections:
         for panel in section.panels:
@@ -120,3 +128,50 @@ def test_an_unreachable_server_loses_no_run():
     assert finish(start(*SHORT, "logger=wandb", "logger.connect_seconds=1")) == 0
     assert "Logging offline" in Path("errors.txt").read_text()
     assert sum("train_loss" in values(row.item) for row in records(folder_of(*SHORT))["history"]) == 8
+    command = re.search(r"To upload this run: (.*)", Path("errors.txt").read_text())[1]
+    listed = subprocess.run(
+        [SCRIPTS / "wandb", *shlex.split(command)[1:], "--dry-run"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    (path,) = folder_of(*SHORT).glob("wandb/offline-run-*/*.wandb")
+    assert path.name in listed.stdout + listed.stderr
+
+
+def test_a_run_with_wandb_disabled_is_uploaded_later(monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", "disabled")
+    assert finish(start(*SHORT, "logger=wandb")) == 0
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    assert finish(start(*SHORT, "logger=wandb")) == 0
+    assert sum("train_loss" in values(row.item) for row in records(folder_of(*SHORT))["history"]) == 8
+
+
+class Conflict(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_error(409, "run was previously created and deleted")
+
+
+@pytest.mark.usefixtures("dead_server")
+def test_a_run_that_was_deleted_on_the_server_goes_on_under_a_new_id(monkeypatch):
+    job = (*SHORT, "logger=wandb", "logger.connect_seconds=1")
+    assert finish(start(*job, "logger.mode=offline")) == 0
+    folder = folder_of(*job)
+    dead = records(folder)["run"][0].run_id
+    shutil.rmtree(folder / "wandb"), (folder / "result.json").unlink(), (folder / "wandb.json").unlink()
+    with HTTPServer(("127.0.0.1", 0), Conflict) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{server.server_port}")
+        assert finish(start(*job)) == 0
+        server.shutdown()
+    found = records(folder)
+    assert dead != found["run"][0].run_id == json.loads((folder / "wandb.json").read_text())["runs"][0]["id"]
+    assert sum("train_loss" in values(row.item) for row in found["history"]) == 8
+
+
+def test_a_long_name_keeps_its_hash():
+    job = (*SHORT, "trainer.max_epochs=1", f"noise.name={'n' * 200}")
+    assert finish(start(*job, "logger=wandb")) == 0
+    name = records(folder_of(*job))["run"][0].display_name
+    assert len(name) == 128 and name.endswith(folder_of(*job).name[-16:])

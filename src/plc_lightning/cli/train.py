@@ -17,11 +17,18 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from plc_lightning.cli.startup import loading_libraries
-from plc_lightning.errors import InputError
+from plc_lightning.errors import DivergedError, InputError
 from plc_lightning.experiment.config import CONF, resolve_with_method
 from plc_lightning.experiment.quoting import as_hydra_reads
 from plc_lightning.experiment.sweep_parts import sweep_parts
-from plc_lightning.experiment.sweeps import note_swept_keys, objective, with_command
+from plc_lightning.experiment.sweeps import (
+    as_objective,
+    is_search,
+    note_swept_keys,
+    objective,
+    search_seed,
+    with_command,
+)
 from plc_lightning.runs.pipes import say
 
 
@@ -44,6 +51,8 @@ def train(config: DictConfig) -> float | None:
                 file=sys.stderr,
                 flush=True,
             )
+        if isinstance(error, DivergedError) and is_search():
+            return as_objective(0.0)
         raise
 
 
@@ -84,6 +93,8 @@ def main() -> None:
     if {"-m", "--multirun"} & set(sys.argv) and {"-c", "--cfg"} & set(sys.argv):
         sys.exit("plc-train: --cfg shows one job. Leave out -m, and give each key one value.")
     arguments = note_swept_keys(_with_data_group([*map(as_hydra_reads, sys.argv[1:])]))
+    for override in search_seed(arguments):
+        arguments = _beside_overrides(arguments, override)
     parts = sweep_parts(arguments) if {"-m", "--multirun"} & set(arguments) else [arguments]
     if len(parts) > 1:
         # One name for all the parts, by which wandb groups their runs.

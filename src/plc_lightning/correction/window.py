@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from plc_lightning.errors import require
+from plc_lightning.errors import require_finite
 
 TopK = int | Literal["auto"] | None
 
@@ -67,7 +67,7 @@ class PredictionWindow:
     def add_epoch(self, scores: Scores) -> None:
         # A softmax turns one bad logit into a whole row of NaN, so one column tells.
         bad_rows = scores.indices[scores.probs[:, 0].isnan()]
-        require(
+        require_finite(
             not len(bad_rows),
             f"The logits of {len(bad_rows)} rows are not finite (indices {bad_rows[:5].tolist()}), so no "
             "label was changed. Lower the learning rate, or look for NaN in those inputs.",

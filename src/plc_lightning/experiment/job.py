@@ -14,17 +14,18 @@ from plc_lightning.experiment.assembly import (
     make_datamodule,
     make_module,
 )
-from plc_lightning.experiment.build import Node, bind
+from plc_lightning.experiment.build import Node, bind, checked
 from plc_lightning.experiment.inputs import Begun, Data, describe_inputs, load_data
 from plc_lightning.experiment.method import make_method_callbacks
 from plc_lightning.experiment.noisy_labels import make_labels, validation_labels
+from plc_lightning.experiment.process_group import process_group
 from plc_lightning.experiment.ranks import (
     choose_accelerator,
     count_ranks,
     own_device,
-    process_group,
     run_on_ranks,
 )
+from plc_lightning.experiment.requeueing import saving_before_requeue
 from plc_lightning.experiment.trainer import make_trainer
 from plc_lightning.runs.checkpoints import (
     LAST,
@@ -48,11 +49,14 @@ from plc_lightning.training.seeding import SeedEachEpoch
 
 
 def run_job(config: Node) -> None:
-    if (count := count_ranks(config["trainer"])) > 1:
-        run_on_ranks(run_job, config, count)
-        return
-    with quiet_lightning(), process_group(config["trainer"]), ExitStack() as cleanup:
-        _Job(config, cleanup).run()
+    with saving_before_requeue(
+        checked(config["checkpoint"]["grace_seconds"], float, "checkpoint.grace_seconds")
+    ):
+        if (count := count_ranks(config["trainer"])) > 1:
+            run_on_ranks(run_job, config, count)
+            return
+        with quiet_lightning(), process_group(config["trainer"]), ExitStack() as cleanup:
+            _Job(config, cleanup).run()
 
 
 class _Job:

@@ -1,7 +1,7 @@
 """Start the processes of a DDP job.
 
 Lightning's own launcher would run the whole command line again in each, `-m` included, so every job of a
-sweep gets fresh processes here. Under torchrun they exist already.
+sweep gets fresh processes here. Under torchrun and srun they exist already.
 """
 
 import multiprocessing
@@ -9,25 +9,21 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import timedelta
+from collections.abc import Callable
 from typing import Any, Literal
 
 import torch
-import torch.distributed as dist
 import torch.multiprocessing as mp
+from lightning.fabric.plugins.environments import SLURMEnvironment
 from lightning.fabric.plugins.environments.lightning import find_free_network_port
 from pydantic import NonNegativeInt, PositiveInt
 
 from plc_lightning.data.embeddings.devices import choose_device
-from plc_lightning.errors import InputError, require
+from plc_lightning.errors import DivergedError, InputError, require
 from plc_lightning.experiment.build import Node, checked
+from plc_lightning.experiment.requeueing import hidden_from_children
 from plc_lightning.runs.checkpoints import TERMINATED
-from plc_lightning.training.exchange import from_all_ranks
 
-#: The other ranks wait while rank 0 trains a reference network. A rank that dies is noticed at once.
-COLLECTIVE_TIMEOUT = timedelta(hours=2)
 #: A fork server imports torch and Lightning once for all ranks of all jobs. Forking is safe only on Linux.
 START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 
@@ -72,38 +68,33 @@ def count_ranks(trainer: Node) -> int:
     checked(trainer["strategy"], Literal["auto", "ddp", "ddp_spawn"], "trainer.strategy")
     kinds = PositiveInt | list[NonNegativeInt] | Literal["auto", -1]
     devices = checked(trainer["devices"], kinds, "trainer.devices")
+    if trainer["strategy"] != "auto" or devices != 1:
+        _adopt_slurm_tasks()
     if is_one_of_ranks():
         return 1
-    require(trainer["num_nodes"] == 1, "Start a job on several nodes with torchrun: see docs/scaling.md.")
+    require(
+        trainer["num_nodes"] == 1, "Start a job on several nodes with torchrun or srun: see docs/scaling.md."
+    )
     gpus = torch.cuda.device_count() if choose_accelerator(trainer) == "cuda" else None
     count = len(devices) if isinstance(devices, list) else (gpus or 2) if devices in ("auto", -1) else devices
     require(gpus is None or count <= gpus, f"trainer.devices is {devices}, but there are {gpus} GPUs.")
     return count
 
 
-@contextmanager
-def process_group(trainer: Node) -> Iterator[None]:
-    """Join the other ranks, if there are any. Python objects travel by gloo, a GPU's tensors by NCCL."""
-    if not is_one_of_ranks():
-        yield
+def _adopt_slurm_tasks() -> None:
+    """The tasks of one `srun` become ranks. Only for a DDP job: others may be a user's independent runs."""
+    tasks = os.environ.get("SLURM_STEP_NUM_TASKS", "1")
+    if tasks == "1" or "RANK" in os.environ:
         return
-    dist.init_process_group(choose_backend(choose_accelerator(trainer)), timeout=COLLECTIVE_TIMEOUT)
-    _complete_environment()
-    yield
-    dist.destroy_process_group()
-
-
-def choose_backend(accelerator: str) -> str:
-    # Windows has no NCCL. gloo moves a GPU's tensors too, more slowly.
-    return "cpu:gloo,cuda:nccl" if accelerator == "cuda" and dist.is_nccl_available() else "gloo"
-
-
-def _complete_environment() -> None:
-    """Add what torchrun sets and other launchers may not. Without LOCAL_RANK, a node has one rank."""
-    local_rank = int(os.environ.setdefault("LOCAL_RANK", "0"))
-    on_each_node = max(from_all_ranks(local_rank, dist.get_world_size())) + 1
-    os.environ.setdefault("LOCAL_WORLD_SIZE", str(on_each_node))
-    os.environ.setdefault("GROUP_RANK", str(dist.get_rank() // on_each_node))
+    step = int(os.environ["SLURM_JOB_ID"]) * 16 + int(os.environ["SLURM_STEP_ID"])
+    os.environ.update(
+        RANK=os.environ["SLURM_PROCID"], LOCAL_RANK=os.environ["SLURM_LOCALID"], WORLD_SIZE=tasks
+    )
+    os.environ.setdefault(
+        "MASTER_ADDR", SLURMEnvironment.resolve_root_node_address(os.environ["SLURM_STEP_NODELIST"])
+    )
+    # Every task must work out the same port, and two jobs on one node different ones.
+    os.environ.setdefault("MASTER_PORT", str(15_000 + step % 15_000))
 
 
 def run_on_ranks(job: Callable[[Node], None], config: Node, count: int) -> None:
@@ -121,7 +112,8 @@ def run_on_ranks(job: Callable[[Node], None], config: Node, count: int) -> None:
         multiprocessing.set_forkserver_preload([job.__module__])
     refusals: Any = multiprocessing.SimpleQueue()
     arguments = (job, config, environment, max(1, torch.get_num_threads() // count), refusals)
-    ranks = mp.start_processes(_rank_main, arguments, count, join=False, start_method=START_METHOD)
+    with hidden_from_children():
+        ranks = mp.start_processes(_rank_main, arguments, count, join=False, start_method=START_METHOD)
     assert ranks is not None
 
     def pass_on(signum: int, _: Any) -> None:
@@ -134,7 +126,7 @@ def run_on_ranks(job: Callable[[Node], None], config: Node, count: int) -> None:
             pass
     except mp.ProcessExitedException as error:
         if not refusals.empty():
-            raise InputError(refusals.get()) from None
+            raise refusals.get() from None
         if error.exit_code in (TERMINATED, -signal.SIGTERM):
             raise SystemExit(TERMINATED) from None
         raise
@@ -156,7 +148,7 @@ def _rank_main(
     try:
         job(config)
     except (InputError, OSError) as error:
-        refusals.put(str(error))
+        refusals.put((DivergedError if isinstance(error, DivergedError) else InputError)(str(error)))
         sys.exit(1)
 
 

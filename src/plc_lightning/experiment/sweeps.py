@@ -51,12 +51,28 @@ def objective(config: dict[str, Any]) -> float | None:
     """The last epoch's validation accuracy; for a sweeper that minimises (Optuna's default), its error."""
     result = RunFolder(run_folder_path(config)).result()
     accuracy = result["val_acc_last"] if result else None
-    direction = HydraConfig.get().sweeper.get("direction")
-    if direction is None:
+    if not is_search():
         return accuracy
     require(accuracy is not None, "A search needs a validation split. Set data.val_fraction above 0.")
     assert accuracy is not None
-    return accuracy if "maximize" in str(direction) else round(1 - accuracy, 7)
+    return as_objective(accuracy)
+
+
+def is_search() -> bool:
+    return (
+        HydraConfig.get().mode == RunMode.MULTIRUN and HydraConfig.get().sweeper.get("direction") is not None
+    )
+
+
+def as_objective(accuracy: float) -> float:
+    return accuracy if "maximize" in str(HydraConfig.get().sweeper.direction) else round(1 - accuracy, 7)
+
+
+def search_seed(arguments: list[str]) -> list[str]:
+    """With a seed, a search that was killed asks for the same trials again, and finds their run folders."""
+    own_choices = ("hydra.sweeper.storage=", "hydra.sweeper.sampler.seed=", "hydra/sweeper/sampler=grid")
+    is_open = not any(each.lstrip("+").startswith(own_choices) for each in arguments)
+    return ["hydra.sweeper.sampler.seed=0"] if "hydra/sweeper=optuna" in arguments and is_open else []
 
 
 def parsed_override(argument: str) -> Override | None:

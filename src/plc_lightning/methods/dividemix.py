@@ -11,7 +11,7 @@ from sklearn.mixture import GaussianMixture
 from torch import Tensor, nn
 
 from plc_lightning.data.loading.batches import Batch
-from plc_lightning.errors import require
+from plc_lightning.errors import require, require_finite
 from plc_lightning.methods.mixup import mix_rows
 from plc_lightning.models.losses import CrossEntropy, Loss
 from plc_lightning.optim.schedules import Schedule
@@ -23,7 +23,9 @@ from plc_lightning.training.suspects import Suspects
 
 def clean_probabilities(losses: Tensor) -> Tensor:
     """(rows,) → (rows,): the posterior of the lower of two Gaussians that are fitted to the losses."""
-    require(losses.isfinite().all(), "A loss is not finite: training has diverged. Lower the learning rate.")
+    require_finite(
+        losses.isfinite().all(), "A loss is not finite: training has diverged. Lower the learning rate."
+    )
     if losses.min() == losses.max():
         return torch.ones_like(losses)
     scaled = ((losses - losses.min()) / (losses.max() - losses.min()))[:, None].double().numpy()

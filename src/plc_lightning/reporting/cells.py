@@ -5,20 +5,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 
-from plc_lightning.reporting.names import (
-    Settings,
-    annotated,
-    data_name,
-    group,
-    method_name,
-    method_order,
-    natural_order,
-    noise_name,
-    telling_keys,
-)
+from plc_lightning.reporting.names import annotated, group, method_order, natural_order, telling_keys
 from plc_lightning.reporting.repeats import Difference, paired_difference
 from plc_lightning.reporting.runs import Run
 from plc_lightning.reporting.search import SCORE, Search, rank, varied_keys
+from plc_lightning.runs.titles import Settings, data_name, method_name, noise_name
 
 _ABLATED = ("method.delta", "method.delta_step")
 _LABELS = "given_labels_sha256"
@@ -46,14 +37,17 @@ class Cell:
     def settings(self) -> Settings:
         return self.runs[0].settings
 
+    def _values(self, key: str) -> list[float]:
+        """Of every run, or of none: a mean over some of the seeds would pass for one over all."""
+        values = [value for run in self.runs if (value := run.result.get(key)) is not None]
+        return values if len(values) == len(self.runs) else []
+
     def mean(self, key: str) -> float | None:
-        values = [run.result.get(key) for run in self.runs]
-        return None if None in values else fmean(values)
+        return fmean(values) if (values := self._values(key)) else None
 
     def std(self, key: str) -> float | None:
         """The sample standard deviation, over the runs."""
-        values = [run.result.get(key) for run in self.runs]
-        return None if None in values or len(values) < 2 else stdev(values)
+        return stdev(values) if len(values := self._values(key)) > 1 else None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ def build_workspace(entity: str, project: str) -> Any:
     import wandb_workspaces.workspaces as workspaces
 
     by_method = {
-        "groupby": panels.Config("method.name"),
+        "groupby": panels.Config("titles.cell"),
         "groupby_aggfunc": "mean",
         "groupby_rangefunc": "stddev",
     }
@@ -27,8 +27,8 @@ def build_workspace(entity: str, project: str) -> Any:
         return panels.BarPlot(title=title, metrics=list(metrics), aggregate=True, **by_method)
 
     settings = (
-        "method.name",
-        "noise.type",
+        "titles.method",
+        "titles.noise",
         "noise.rate",
         "method.delta",
         "method.delta_step",
@@ -36,10 +36,17 @@ def build_workspace(entity: str, project: str) -> Any:
     )
     axes = [*map(panels.Config, settings), *map(panels.SummaryMetric, ("label_acc_final", "test_acc_last"))]
     sections = {
-        "Method comparison": [
+        "Methods, by noise": [
             bars("Test accuracy, last epoch", "test_acc_last"),
             bars("Test accuracy, selected epoch", "test_acc_selected"),
             curves("Validation accuracy", "val_acc"),
+            bars("Macro-F1, selected epoch", "test_macro_f1_selected"),
+            bars("Calibration error, selected epoch", "test_ece_selected"),
+        ],
+        "Finding wrong labels": [
+            bars("ROC AUC, selected epoch", "wrong_auc_selected"),
+            bars("Precision and recall, last epoch", "wrong_precision_last", "wrong_recall_last"),
+            curves("Wrong labels memorised", "memorised"),
         ],
         "Label accuracy": [
             curves("Training labels right", "label_acc"),

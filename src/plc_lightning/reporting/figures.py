@@ -16,10 +16,11 @@ from plc_lightning.reporting import style
 from plc_lightning.reporting.cells import Cell, Table, unique_slug
 from plc_lightning.reporting.comparison import draw_comparison
 from plc_lightning.reporting.heat_maps import draw_ablation, draw_search
-from plc_lightning.reporting.names import METHODS, group, method_name, method_order
+from plc_lightning.reporting.names import group, method_order
 from plc_lightning.reporting.repeats import what_varied
 from plc_lightning.reporting.search_grids import searches
 from plc_lightning.reporting.sweep_curves import draw_sweep, number_sweeps
+from plc_lightning.runs.titles import METHODS, method_name
 
 Curves = dict[str, dict[int, float]]
 

@@ -6,8 +6,8 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from plc_lightning.experiment.config import compose_config
-from plc_lightning.reporting.names import Settings, data_name, method_name, noise_name
 from plc_lightning.reporting.runs import comparable_settings
+from plc_lightning.runs.titles import Settings, data_name, method_name, noise_name
 
 
 class Published(NamedTuple):

@@ -8,9 +8,10 @@ import pyarrow as pa
 from plc_lightning.data.files.cells import from_records
 from plc_lightning.reporting.cells import Cell, Table, difference_from_standard
 from plc_lightning.reporting.grids import comparable_figure
-from plc_lightning.reporting.names import group, method_name
+from plc_lightning.reporting.names import group
 from plc_lightning.reporting.runs import ACCURACIES, Run
 from plc_lightning.reporting.search import SCORE
+from plc_lightning.runs.titles import method_name
 
 FORMAT_VERSION = 1
 

@@ -10,8 +10,9 @@ import numpy as np
 from plc_lightning.reporting import style
 from plc_lightning.reporting.cells import Cell, Table
 from plc_lightning.reporting.grids import MEASURES
-from plc_lightning.reporting.names import annotated, data_name, describe, group, method_name
+from plc_lightning.reporting.names import annotated, describe, group
 from plc_lightning.reporting.search_grids import searches
+from plc_lightning.runs.titles import data_name, method_name
 
 #: Fewer values are no curve.
 MIN_VALUES = 3

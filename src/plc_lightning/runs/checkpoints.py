@@ -6,6 +6,7 @@ import os
 import pickle
 import signal
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,7 @@ class ResumeCheckpoint(Checkpoint):
     """Saves after every `every_n_epochs` epochs, after the last, and on SIGTERM.
 
     On SIGTERM the epoch under way has `grace_seconds` to end and be saved. Then the process exits either way.
+    An epoch that is too long to be waited for is always saved.
     """
 
     def __init__(self, folder: Path, every_n_epochs: int = 1, grace_seconds: float = 20) -> None:
@@ -100,6 +102,7 @@ class ResumeCheckpoint(Checkpoint):
         self._every_n_epochs = every_n_epochs
         self._grace_seconds = grace_seconds
         self._deadline: threading.Timer | None = None
+        self._epoch_began = time.monotonic()
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         # In place of Lightning's handler, which stops in mid-epoch, saves nothing and exits with 0.
@@ -107,10 +110,19 @@ class ResumeCheckpoint(Checkpoint):
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, self._on_sigterm)
 
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._epoch_began = time.monotonic()
+
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         epochs = trainer.current_epoch + 1
         stopping = trainer.strategy.reduce_boolean_decision(self._deadline is not None, all=False)
-        if stopping or epochs % self._every_n_epochs == 0 or epochs == trainer.max_epochs:
+        is_long = time.monotonic() - self._epoch_began > self._grace_seconds / 2
+        if (
+            stopping
+            or trainer.strategy.reduce_boolean_decision(is_long, all=False)
+            or epochs % self._every_n_epochs == 0
+            or epochs == trainer.max_epochs
+        ):
             trainer.save_checkpoint(self._path, weights_only=False)
         if stopping:
             raise SystemExit(TERMINATED)

@@ -13,7 +13,7 @@ from lightning.pytorch.callbacks import Checkpoint
 from torch import Tensor
 
 from plc_lightning.data.files.csv_writer import write_csv
-from plc_lightning.errors import require
+from plc_lightning.errors import require_finite
 from plc_lightning.runs.run_folder import WAITING_METRICS
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class RunHistory(Checkpoint):
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         row: dict[str, float] = {"epoch": trainer.current_epoch}
         row |= {name: _tidy(value) for name, value in sorted(trainer.callback_metrics.items())}
-        require(
+        require_finite(
             math.isfinite(row.get("train_loss", 0)),
             f"The loss of epoch {trainer.current_epoch} is not finite: training has diverged. "
             "Lower the learning rate or the weight decay.",

@@ -5,18 +5,19 @@ import json
 import platform
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import yaml
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from plc_lightning import migrations
 from plc_lightning.atomic import PARTIAL_PREFIX, write_text
 from plc_lightning.errors import InputError, require
+from plc_lightning.locks import holding
 
 RESULT, INPUTS, ENVIRONMENT, MODEL = "result.json", "inputs.json", "environment.json", "model.json"
 #: The projects that have the whole run.
@@ -77,19 +78,16 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / ".lock")
-        try:
-            lock.acquire(timeout=LOCK_WAIT_SECONDS)
-        except Timeout:
-            raise InputError(
-                f"Another process is training in {self.path}. Wait for it, or choose another out."
-            ) from None
-        try:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(holding(self.path / ".lock", LOCK_WAIT_SECONDS))
+            except Timeout:
+                raise InputError(
+                    f"Another process is training in {self.path}. Wait for it, or choose another out."
+                ) from None
             for left_by_a_kill in self.path.rglob(f"{PARTIAL_PREFIX}*"):
                 left_by_a_kill.unlink()
             yield
-        finally:
-            lock.release()
 
     def check_inputs(self, inputs: dict[str, dict[str, str]]) -> None:
         """Refuse inputs, each a `source` and a `sha256`, that are not those which the run began with."""

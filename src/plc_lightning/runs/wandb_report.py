@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import shlex
 import uuid
 from pathlib import Path
 from typing import Any, Literal
@@ -19,14 +20,17 @@ from plc_lightning.correction.labels import LabelBuffer
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require
 from plc_lightning.runs.history import RunHistory
-from plc_lightning.runs.naming import run_name
+from plc_lightning.runs.naming import run_name, settings
 from plc_lightning.runs.results import key_name
 from plc_lightning.runs.run_folder import WANDB_RECEIPTS, RunFolder
+from plc_lightning.runs.titles import data_name, method_name, noise_name
 from plc_lightning.training.label_files import read_label_files
 
 #: wandb cuts a table at 10,000 rows, and every picture is a file to upload.
 MAX_TABLE_ROWS = 10_000
 PICTURE_SIDE = 96
+#: wandb's limit for the names of projects and artifacts. It leaves those of runs to its server.
+MAX_NAME_LENGTH = 128
 
 Mode = Literal["online", "offline"] | None
 
@@ -51,12 +55,15 @@ class WandbReport(Checkpoint):
         require(0 <= table_rows <= MAX_TABLE_ROWS, f"table_rows must lie in 0 to {MAX_TABLE_ROWS:,}.")
         self._history = history
         self._settings: dict[str, Any] = {"project": project, "entity": entity, "group": group}
-        self._settings |= {"name": run_name(config, folder), "dir": str(folder)}
-        self._config = config
+        self._settings |= {"name": _shortened(run_name(config, folder)), "dir": str(folder)}
+        titles = {"data": data_name, "noise": noise_name, "method": method_name}
+        named = {part: title(settings(config)) for part, title in titles.items()}
+        # A panel groups by one key.
+        self._config = config | {"titles": named | {"cell": f"{named['noise']}: {named['method']}"}}
         self._mode = mode
         self._table_rows = table_rows
         self._connect_seconds = connect_seconds
-        self._id = uuid.uuid4().hex[:12]
+        self._id = self._new_id = uuid.uuid4().hex[:12]
         self._run: Any = None
         self._folder = RunFolder(folder)
         self._is_complete = False
@@ -113,7 +120,11 @@ class WandbReport(Checkpoint):
     def close(self, failed: bool) -> None:
         """An open run would swallow the next job of a sweep."""
         if self._run is not None:
+            where, is_offline = self._run.settings.sync_dir, self._run.offline
+            self._is_complete &= not self._run.disabled
             self._run.finish(exit_code=int(failed))
+            if is_offline and not self._run.disabled:
+                log.warning("To upload this run: %s", shlex.join(["wandb", "sync", where]))
         if self._is_complete:
             receipt = {"id": self._id, **{key: self._settings[key] for key in ("entity", "project")}}
             earlier = self._folder.read(WANDB_RECEIPTS) or {"runs": []}
@@ -126,12 +137,18 @@ class WandbReport(Checkpoint):
         self._id = state_dict["id"]
 
     def _open(self) -> None:
-        try:
-            self._start(self._mode)
-        except wandb.Error as error:
-            log.warning("wandb is not available (%s). Logging offline; `wandb sync` uploads it later.", error)
-            # wandb's service would go on dialling, and hold the run's id.
-            wandb.teardown()
+        # The server refuses the id of a run that was deleted. Under a new id, all epochs are logged again.
+        for run_id in dict.fromkeys([self._id, self._new_id]):
+            self._id = run_id
+            try:
+                self._start(self._mode)
+                break
+            except wandb.Error as error:
+                fault = error
+                # wandb's service would go on dialling, and hold the run's id.
+                wandb.teardown()
+        else:
+            log.warning("wandb is not available (%s). Logging offline.", fault)
             self._start("offline")
         self._run.define_metric("*", step_metric="epoch")
         # wandb skips the steps that a resumed run has already; it may lack some.
@@ -149,6 +166,11 @@ class WandbReport(Checkpoint):
             reinit="create_new",
             settings=wandb.Settings(init_timeout=self._connect_seconds, console="off"),
         )
+
+
+def _shortened(name: str) -> str:
+    """It keeps its end, which has the seed and the folder's hash."""
+    return name if len(name) <= MAX_NAME_LENGTH else f"{name[: MAX_NAME_LENGTH - 33]}...{name[-30:]}"
 
 
 def _picture(item: Any) -> Any:

@@ -7,7 +7,7 @@ import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 
-from plc_lightning.errors import require
+from plc_lightning.errors import require_finite
 from plc_lightning.training.exchange import from_all_ranks
 
 #: Anything wider is projected down.
@@ -65,7 +65,7 @@ def embed_rows(
     points = torch.empty(num_rows, parts[0][1].shape[1])
     for rows, embedding in parts:
         points[rows] = embedding
-    require(points.isfinite().all(), "The network's features are not finite. Lower the learning rate.")
+    require_finite(points.isfinite().all(), "The network's features are not finite. Lower the learning rate.")
     return points, is_input
 
 

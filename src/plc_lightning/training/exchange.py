@@ -28,8 +28,8 @@ def from_rank_zero(compute: Callable[[], T]) -> T:
         try:
             outcome[0] = compute()
         except InputError as error:
-            outcome[1] = str(error)
+            outcome[1] = error
     dist.broadcast_object_list(outcome, src=0)
     if outcome[1] is not None:
-        raise InputError(outcome[1])
+        raise outcome[1]
     return outcome[0]

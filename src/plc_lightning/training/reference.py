@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
-from filelock import FileLock
 from lightning import Callback, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
@@ -17,6 +16,7 @@ from plc_lightning.data.files.arrays import read_array
 from plc_lightning.data.loading.sampling import auto_batch_size
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require
+from plc_lightning.locks import holding
 from plc_lightning.models import networks
 from plc_lightning.models.losses import CrossEntropy
 from plc_lightning.optim.schedules import Cosine, Steps
@@ -58,7 +58,7 @@ def reference_posterior(
         key.update(split.encode())
     path = cache_folder("reference") / f"{key.hexdigest()[:32]}.npy"
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
+    with holding(path.with_suffix(".lock")):
         if not path.exists():
             print(f"Training the reference {network} for PMD noise. It is kept in {path.parent}.", flush=True)
             torch.manual_seed(seed)

@@ -13,7 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from plc_lightning.atomic import PARTIAL_PREFIX, replacing
 from plc_lightning.cleaning.folder.annotator_files import HEADERS, annotator_tables
@@ -32,6 +32,7 @@ from plc_lightning.cleaning.rows.summary import summarise
 from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.data.files.csv_writer import write_csv
 from plc_lightning.errors import InputError, require
+from plc_lightning.locks import holding
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +79,7 @@ def claimed(out: Path) -> Iterator[None]:
     with ExitStack() as stack:
         try:
             out.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(out / LOCK, timeout=0))
+            stack.enter_context(holding(out / LOCK, wait=0))
         except Timeout:
             raise InputError(f"Another plc-clean is writing {out}. Wait, or name another folder.") from None
         except OSError as error:

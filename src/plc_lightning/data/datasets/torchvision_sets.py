@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
-from filelock import FileLock
 from torch import Tensor
 from torchvision import datasets
 
 from plc_lightning.data.augment import BatchTransform
 from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.errors import InputError
+from plc_lightning.locks import holding
 
 VAL_ROWS = 5000
 CIFAR_TRANSFORM = BatchTransform((0.4914, 0.4822, 0.4465), (0.2023, 0.1994, 0.2010), 32, padding=4, flip=True)
@@ -68,7 +68,7 @@ def _open(source: type, root: Path, train: bool, download: bool) -> Any:
     if download:
         try:
             # The jobs of a sweep, and the ranks of a job, may all get here at once.
-            with FileLock(root / ".download.lock"):
+            with holding(root / ".download.lock"):
                 return source(root, train=train, download=True)
         except (RuntimeError, OSError) as error:
             problem = error

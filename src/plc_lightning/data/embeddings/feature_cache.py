@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock
 from torch import Tensor
 
 from plc_lightning.atomic import replacing
 from plc_lightning.data.cache import cache_folder
 from plc_lightning.data.embeddings.waiting import announced
+from plc_lightning.locks import holding
 
 FORMAT_VERSION = 1
 KEY_BYTES = 16
@@ -61,7 +61,7 @@ def cached_features(
             fill(found, values)
 
     # Ranks and sweep jobs start together: one encodes, and the others then read its work.
-    with FileLock(folder / "lock"):
+    with holding(folder / "lock"):
         for found, values in _read_chunks(folder, missing):
             fill(found, values)
         todo = [rows[0] for rows in missing.values()]
