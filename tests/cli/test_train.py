@@ -23,7 +23,7 @@ CHOICES = [f"{group}={path.stem}" for group in GROUPS for path in sorted((CONF /
 #: Keys of a group that are not arguments of its target.
 READ_BY_THE_JOB = {
     *("_target_", "name", "root", "download", "features", "encoder", "batch_size", "workers"),
-    *("seed", "reference", "extra", "schedule"),
+    *("eval_batch_size", "rows", "imbalance", "seed", "reference", "extra", "validation", "schedule"),
 }
 REQUIRED = {"data=folder": "data.path=x", "data=table": "data.path=x", "noise=file": "noise.path=x"}
 
