@@ -58,9 +58,14 @@ def with_checks(findings, checks, dropped=()):
     return edited(findings, checked=checked, dropped=np.isin(np.arange(len(checked)), dropped))
 
 
-def show(page, findings, folder="out"):
+def write_page(findings, folder="out"):
     Path(folder).mkdir(exist_ok=True)
+    findings = edited(findings, folder_id=findings.account.folder_id or folder)
     write_review(Outcome(findings, 0.5), Path(folder, "review.html"))
+
+
+def show(page, findings, folder="out"):
+    write_page(findings, folder)
     page.goto(Path(folder, "review.html").resolve().as_uri())
 
 
@@ -74,9 +79,18 @@ def listed(page, which=".row"):
 
 
 def download(page):
-    """The lines of the trusted file, which is saved as trusted.csv, without the header."""
+    """The trusted file is saved as trusted.csv."""
     with page.expect_download() as saved:
         page.click("#download")
     saved.value.save_as("trusted.csv")
+    return trusted_lines()
+
+
+def trusted_lines():
+    """Each line's key, label and any action."""
     with Path("trusted.csv").open(newline="", encoding="utf-8") as file:
-        return [tuple(line) for line in csv.reader(file)][1:]
+        lines = list(csv.DictReader(file))
+    return [
+        tuple(cell for name, cell in line.items() if name not in ("row_code", "checked_blind"))
+        for line in lines
+    ]

@@ -113,8 +113,11 @@ def test_a_cleaning_folder_opens_whole_and_its_page_finds_the_browser_s_decision
         stored, page = summary(STORED / folder), page_data(STORED / folder)
         del stored["to_check"]["most_informative"], page["informative"]
         digest = {"corrected_sha256": None}
+        digest["wrong_labels"] = None
         assert summary(folder) | digest == stored | digest | {"format_version": 3}
-        assert page_data(folder) == page
+        now = page_data(folder)
+        del now["blind"], now["same"], now["storage"]["folder"], now["trustedFile"]["blindColumn"]
+        assert now["storage"].pop("wasShared") and now == page
     assert not list(Path(folder).glob("*edited*"))
 
 

@@ -22,6 +22,8 @@ val_fraction: ${unless_labels_are_doubted:val,0.1}
 test_fraction: ${unless_labels_are_doubted:test,0.1}
 trusted: null  # checked labels, as for plc-clean --trusted
 votes: null  # annotators' labels, as for --votes
+annotator_column: null  # says whose vote a line is; null guesses, and false says that lines are items
+abstain: null  # the vote or label that stands for none, as for --abstain
 classes: null  # words for the classes, as for --classes
 true_label_column: null  # whole or partly filled; the audit compares corrected labels with it
 score_on_true_labels: null  # [val,test]: score these splits on that column, not on label_column

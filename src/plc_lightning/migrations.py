@@ -112,7 +112,7 @@ def model_file(content: Stored) -> Stored:
 def reader_of_format_1(node: Stored, model: Stored | None) -> Stored:
     """Keys for the `data` node, under which a run that has `model.json` of format 1, or none, read its data.
 
-    It looked for no copies or groups, saw an image's central square, and knew fewer columns of splits.
+    It looked for no copies, groups or votes, saw an image's central square, and knew fewer columns of splits.
     """
     if node["_target_"].endswith(".read_folder"):
         return {"_finds_copies": False, "_whole_images": False}
@@ -123,7 +123,12 @@ def reader_of_format_1(node: Stored, model: Stored | None) -> Stored:
 
     label, path = str(node["label_column"]), Path(node["path"]).expanduser()
     table = read_table(path, [label], node["encoding"], sheet=node.get("sheet"))
-    keys = {"_finds_copies": False, "group_column": False, "_classes": table.labels.unique().to_pylist()}
+    keys = {
+        "_finds_copies": False,
+        "annotator_column": False,
+        "group_column": False,
+        "_classes": table.labels.unique().to_pylist(),
+    }
     if model is None:
         return keys
     form = model["preprocessing"] or {}
@@ -299,6 +304,7 @@ def findings(header: Stored, arrays: Stored) -> dict[str, Stored]:
     parts |= {"tags": labels | tags} if has_tags else {"classes": labels | classes}
     # Its validation rows were corrected, and the user may rely on those labels.
     parts["account"]["options"] = {"changes_validation_rows": True}
+    parts["account"]["had_shared_store"] = True
     if origin := old.get("origin"):
         parts["origin"] = origin | {"format": _FORMATS.get(origin["format"], origin["format"])}
     for part, needed in (("faults", "outlier"), ("crowd", "votes")):

@@ -23,18 +23,14 @@ def blobs(rows=300):
 @pytest.mark.parametrize("as_tags", [False, True])
 def test_held_out_labels_neither_teach_nor_change(as_tags):
     frame, _ = blobs(500)
+    if as_tags:
+        random = np.random.default_rng(0)
+        frame = pd.DataFrame(random.normal(size=(500, 2)), columns=["height", "age"])
+        has = (frame.to_numpy() > 0) ^ (random.random((500, 2)) < 0.05)
+        frame["label"] = [np.array(["tall", "old"])[row].tolist() for row in has]
     frame["split"] = np.repeat(["train", "val", "test"], [380, 60, 60])
-    other = frame.label.where(frame.split == "train", np.roll(frame.label, 1))
-
-    def tags(labels):
-        return [
-            ["ash"] * (label == "ash") + ["old"] * (age > 4)
-            for label, age in zip(labels, frame.age, strict=True)
-        ]
-
-    first, second = (
-        clean_labels(frame.assign(label=tags(each) if as_tags else each)) for each in (frame.label, other)
-    )
+    other = frame.label.where(frame.split == "train", frame.label.shift())
+    first, second = (clean_labels(frame.assign(label=each)) for each in (frame.label, other))
     results = ["corrected_label", "label_quality", "outlier_score"]
     pd.testing.assert_frame_equal(first[results][:380], second[results][:380])
     assert first.changed[:380].sum() >= 15 and not first.changed[380:].any()

@@ -1,6 +1,9 @@
 import shutil
+import socket
+from pathlib import Path
 
 import pytest
+from reviewers import FIREFOX, Chromium, Firefox
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -34,3 +37,36 @@ def page(browser):
     for tab in browser.pages[1:]:
         tab.close()
     assert not faults
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    if not FIREFOX:
+        pytest.skip("firefox is not on PATH")
+    from marionette_driver.marionette import Marionette
+
+    tmp_path = tmp_path_factory.mktemp("firefox")
+    downloads = tmp_path / "downloads"
+    downloads.mkdir()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    preferences = {
+        "browser.download.folderList": 2,
+        "browser.download.dir": str(downloads),
+        "browser.download.alwaysOpenPanel": False,
+    }
+    driver = Marionette(
+        bin=str(Path(FIREFOX).resolve()), port=port, headless=True, prefs=preferences, workspace=str(tmp_path)
+    )
+    try:
+        driver.start_session()
+        yield Firefox(driver, downloads)
+    finally:
+        driver.cleanup()
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def reviewer(request):
+    if request.param == "firefox":
+        return request.getfixturevalue("firefox")
+    return Chromium(request.getfixturevalue("page"))

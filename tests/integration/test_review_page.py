@@ -112,6 +112,7 @@ def test_the_audit_is_blind_and_its_figures_are_those_of_the_next_run(page):
     }
     checks.pop(order[0], None)
     after_rerun = with_checks(findings, checks, dropped=order[:1])
+    after_rerun = edited(after_rerun, sighted=~np.isin(np.arange(300), order[1:101]))
     audit = Outcome(after_rerun, 0.5).audit
     assert audit.sample_size == 100
     assert live[2:] == [
@@ -136,6 +137,7 @@ def test_duplicates_outliers_overlaps_and_annotators_each_have_a_view(page):
             outlier=np.isin(np.arange(12), [1, 8]),
             outlier_score=np.arange(12) / 12,
             overlaps=[[0, 1, 0.8]],
+            same=np.array([0, 1, 2, 3, 4, 4, 3, 7, 8, 3, 10, 11]),
         ),
         crowd=Crowd(["w1", "w2"], votes, counts),
     )

@@ -1,9 +1,6 @@
 """Review, rerun and review, with the real cleaner, in Chromium and in Firefox."""
 
 import json
-import shutil
-import socket
-import time
 from pathlib import Path
 
 import numpy as np
@@ -12,105 +9,13 @@ import pytest
 from cleaning_cases import scripted, write_blobs  # noqa: F401
 from PIL import Image
 from review_cases import download, press
+from reviewers import address
 
 from plc_lightning import clean_labels
 
-FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 
-
-def address():
-    return Path("out/review.html").resolve().as_uri()
-
-
-class Chromium:
-    def __init__(self, page):
-        self.page = page
-
-    def open(self):
-        self.page.goto(address())
-
-    def type(self, keys):
-        for key in keys:
-            self.page.keyboard.press({"\n": "Enter", "\b": "Backspace"}.get(key, key))
-
-    def click(self, selector):
-        self.page.click(selector)
-
-    def run(self, expression):
-        return self.page.evaluate(expression)
-
-    def download(self):
-        download(self.page)
-
-
-class Firefox:
-    """Playwright drives only its own build of Firefox, so this uses Mozilla's Marionette."""
-
-    def __init__(self, driver, downloads):
-        self.driver, self.downloads = driver, downloads
-
-    def open(self):
-        self.driver.navigate("about:blank")
-        self.driver.navigate(address())
-
-    def type(self, keys):
-        webdriver_keys = keys.replace("\n", "\ue006").replace("\b", "\ue003")
-        self.driver.actions.sequence("key", "keyboard").send_keys(webdriver_keys).perform()
-
-    def click(self, selector):
-        self.driver.find_element("css selector", selector).click()
-
-    def run(self, expression):
-        return self.driver.execute_script(f"return {expression}")
-
-    def download(self):
-        self.type("d")
-        file, deadline = self.downloads / "trusted.csv", time.monotonic() + 60
-        while not (file.exists() and file.stat().st_size) and time.monotonic() < deadline:
-            time.sleep(0.1)
-        file.replace("trusted.csv")
-
-
-@pytest.fixture
-def chromium(page):
-    return Chromium(page)
-
-
-@pytest.fixture
-def firefox(tmp_path):
-    if not FIREFOX:
-        pytest.skip("firefox is not on PATH")
-    from marionette_driver.marionette import Marionette
-
-    downloads = tmp_path / "downloads"
-    downloads.mkdir()
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    preferences = {
-        "browser.download.folderList": 2,
-        "browser.download.dir": str(downloads),
-        "browser.download.alwaysOpenPanel": False,
-    }
-    driver = Marionette(
-        bin=str(Path(FIREFOX).resolve()), port=port, headless=True, prefs=preferences, workspace=str(tmp_path)
-    )
-    try:
-        driver.start_session()
-        yield Firefox(driver, downloads)
-    finally:
-        driver.cleanup()
-
-
-@pytest.mark.parametrize("name", ["chromium", "firefox"])
-def test_two_rounds_of_review(name, request):
-    reviewer = request.getfixturevalue(name)
-
-    def rows(selector):
-        return reviewer.run(f"[...document.querySelectorAll('{selector}')].map((row) => +row.dataset.row)")
-
-    def text(selector):
-        return reviewer.run(f"document.querySelector('{selector}').textContent")
-
+def test_two_rounds_of_review(reviewer):
+    rows, text = reviewer.rows, reviewer.text
     true = write_blobs("trees.csv", rows=150)
     first = clean_labels("trees.csv", out="out")
     reviewer.open()

@@ -148,6 +148,7 @@ class CleaningClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             label_column=column,
             features=features,
             ignore_columns=[key],
+            annotator_columns=False,
             trusted=checks if checked else None,
             min_confidence=self.min_confidence,
             change_test_rows=True,

@@ -10,10 +10,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from plc_lightning.cleaning.batches import learnt_by
 from plc_lightning.cleaning.examine import examine
 from plc_lightning.cleaning.folder.earlier_checks import (
     carry_checks,
     earlier_findings,
+    match_rows,
     place_rows,
     readable_findings,
     set_aside,
@@ -22,6 +24,7 @@ from plc_lightning.cleaning.folder.export import check_export, export_outcome
 from plc_lightning.cleaning.folder.files import (
     check_folder,
     claimed,
+    in_place_of,
     is_cleaning_folder,
     last_settings,
     outcome_at,
@@ -32,11 +35,13 @@ from plc_lightning.cleaning.options import Options, with_earlier
 from plc_lightning.cleaning.reopen import reopen
 from plc_lightning.cleaning.rows.corrected_table import corrected_frame
 from plc_lightning.cleaning.rows.outcome import Outcome
+from plc_lightning.cleaning.rows.summary import summarise
 from plc_lightning.cleaning.source import Source, read_source
-from plc_lightning.cleaning.terminal import tell_outcome
+from plc_lightning.cleaning.terminal import tell_of_added_rows, tell_outcome
 from plc_lightning.data.features.choice import as_names
 from plc_lightning.data.files.arrays import as_path
 from plc_lightning.data.files.cells import matching
+from plc_lightning.data.files.evidence.abstentions import Abstain
 from plc_lightning.errors import require
 
 log = logging.getLogger(__name__)
@@ -57,9 +62,11 @@ def clean_labels(
     group_column: str | Literal[False] | None = None,
     tag_separator: str | None = None,
     sheet: str | None = None,
+    learn_from: str | Path | None = None,
     trusted: str | Path | pd.DataFrame | None = None,
     votes: str | Path | pd.DataFrame | np.ndarray | None = None,
-    annotator_columns: Sequence[str] = (),
+    annotator_columns: Sequence[str] | Literal[False] = (),
+    abstain: Abstain = None,
     classes: str | Path | pd.DataFrame | Mapping[Any, str] | None = None,
     pred_probs: Any = None,
     export: str | Path | None = None,
@@ -88,9 +95,13 @@ def clean_labels(
         group_column: Likewise, the column that says which rows belong together, such as a patient's.
         tag_separator: For multi-label data, the mark between the tags in a cell.
         sheet: Of a workbook.
+        learn_from: A folder that this function wrote for earlier rows. They and their checks help to judge
+            `data`, and stay as they are.
         trusted: A file or data frame of checked labels: a key column and the label column.
         votes: A file or data frame of annotators' labels, or an array of shape (rows, annotators).
-        annotator_columns: Columns of `data` that each hold one annotator's labels.
+        annotator_columns: Columns of `data` that each hold one annotator's labels; or the one that says whose
+            vote a line is. False says that each line is an item of its own, whatever its columns.
+        abstain: The vote or label that stands for none. By default -1 among rules' votes. False is none.
         classes: Words for the classes: a file or data frame of `label,description`, or a dict.
         pred_probs: Out-of-fold probabilities of shape (rows, classes), in the sorted order of the labels; or
             a file or data frame with a column named after each class.
@@ -106,7 +117,7 @@ def clean_labels(
     Returns:
         The rows and columns of `data`, then given_label, corrected_label, changed, suggested_label,
         confidence, label_quality, status, duplicate_group, outlier_score and overlaps_with.
-        Labels are strings.
+        Labels are strings. `attrs["summary"]` is the content of summary.json, and `attrs["audit"]` its audit.
 
     Example:
         >>> table = clean_labels("reviews.csv", text_column="text", encoder="char-ngrams", out="cleaned/")
@@ -126,10 +137,11 @@ def clean_labels(
         text_column=as_names(text_column) or None,
         ignore_columns=as_names(ignore_columns) or None,
         keep_columns=as_names(keep_columns) or None,
-        annotator_columns=as_names(annotator_columns) or None,
+        annotator_columns=annotator_columns is not False and (as_names(annotator_columns) or None),
         split_column=split_column,
         group_column=group_column,
         tag_separator=tag_separator,
+        abstain=abstain,
         sheet=sheet,
         encoding=encoding,
         encoder=None if encoder is None else str(encoder),
@@ -138,6 +150,7 @@ def clean_labels(
         votes=_table(pd.DataFrame(votes) if isinstance(votes, np.ndarray) else votes, "votes"),
         classes=classes if isinstance(classes, Mapping) else _table(classes, "classes"),
         pred_probs=pred_probs,
+        learn_from=as_path(learn_from),
     )
     checked = _table(trusted, "trusted")
     if path and is_cleaning_folder(path):
@@ -150,13 +163,20 @@ def clean_labels(
         return _finish(reopen(path, folder or path, checked, target, settings), folder or path, target, None)
 
     files = [*filter(None, map(as_path, (data, features, trusted, votes, classes, pred_probs)))]
+    learnt = learnt_by(given["learn_from"], given) if learn_from else None
     if folder:
+        require(
+            not (learnt and folder.exists() and folder.samefile(given["learn_from"])),
+            f"{folder} holds the earlier rows, which stay as they are. Name a new folder with --out.",
+        )
         check_folder(folder, files)
         if earlier := readable_findings(folder):
             given, settings = (
                 with_earlier(given, earlier, path, folder),
                 last_settings(earlier, folder) | settings,
             )
+    if learnt:
+        given, settings = learnt.options | given, learnt.settings | settings
     options = Options(**given, trusted=checked, device=device)
     source, options = _read(data, labels, options)
     if folder and earlier:
@@ -165,8 +185,8 @@ def clean_labels(
         present = [name for name in options.ignore_columns if matching(source.table.cells.column_names, name)]
         options = options if ignore_columns else replace(options, ignore_columns=present or ())
     if target:
-        check_export(source.origin, target, files, [folder])
-    job = prepare(source, options)
+        check_export(source.origin, target, files, [folder, options.learn_from])
+    job = prepare(source, options, learnt)
     if device not in ("auto", "cpu"):
         from plc_lightning.data.embeddings.devices import choose_device  # Late: it loads torch.
 
@@ -199,6 +219,7 @@ def _read(data: Any, labels: Any, options: Options) -> tuple[Source, Options]:
         tag_separator=options.tag_separator,
         sheet=options.sheet,
         labels_optional=has_votes and options.label_column == "label",
+        annotator_columns=options.annotator_columns,
     )
     return source, options
 
@@ -212,10 +233,12 @@ def _first_round(job: Job, options: Options, settings: dict[str, Any], folder: P
                 f"The {len(carried):,} checks in {folder} are kept. To start without them, name a new folder."
             )
         findings, stored = examine(replace(job, checks=carried | job.checks), options, bool(folder))
-        outcome = outcome_at(findings, settings)
+        outcome = outcome_at(in_place_of(earlier, findings), settings)
         if folder:
             if earlier:
                 set_aside(earlier, homeless, folder)
+                before = outcome_at(earlier, last_settings(earlier, folder))
+                tell_of_added_rows(before, outcome, match_rows(earlier, job.source.table), folder)
             write_folder(outcome, folder, stored)
     return outcome
 
@@ -255,7 +278,10 @@ def _bare_rows(labels: Any, votes: Path | pd.DataFrame | None) -> pd.DataFrame:
 def _finish(
     outcome: Outcome, folder: Path | None, export: Path | None, own: pd.DataFrame | None
 ) -> pd.DataFrame:
-    tell_outcome(outcome, folder)
+    summary = summarise(outcome)
+    tell_outcome(outcome, summary, folder)
     if export:
         export_outcome(outcome, export)
-    return corrected_frame(outcome, own)
+    frame = corrected_frame(outcome, own)
+    frame.attrs = {"summary": summary, "audit": summary["audit"]}
+    return frame

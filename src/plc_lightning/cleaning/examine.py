@@ -7,13 +7,15 @@ from typing import Any, Literal
 import numpy as np
 
 from plc_lightning.cleaning.faults.copy_groups import rank_copies
+from plc_lightning.cleaning.folder.earlier_rows import joined, with_classes
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
-from plc_lightning.cleaning.job import Job, tell_user
+from plc_lightning.cleaning.job import Job
 from plc_lightning.cleaning.options import Options
 from plc_lightning.cleaning.review import make_thumbnails, rows_by_need
 from plc_lightning.cleaning.rounds import run_round, spread
 from plc_lightning.cleaning.rows.findings import Account, Crowd, Display, Faults, Findings, Table
 from plc_lightning.cleaning.rows.origin import IMAGE_FOLDER
+from plc_lightning.cleaning.terminal import tell_user
 from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.data.features.choice import other_columns
 from plc_lightning.data.features.stored import StoredFeatures
@@ -64,9 +66,12 @@ def examine(job: Job, options: Options, pictures: bool) -> tuple[Findings, Store
 def _gather_evidence(job: Job, device: str) -> tuple[StoredEvidence, list[str]]:
     """Of the readable rows; and what is wrong with each of the others."""
     given, unreadable = job.labels.as_classes(job.labels.given), {}
+    if (refuted := job.source.table.refuted) is not None:
+        given = np.where(refuted, UNLABELLED, given)
     if job.source.features is None:
         encoded = job.pipeline.encode(job.inputs, device)
-        embeddings, columns = job.pipeline.fit(encoded, np.arange(len(given))).blocks(encoded)
+        fitted = job.pipeline if job.earlier else job.pipeline.fit(encoded, np.arange(len(given)))
+        embeddings, columns = fitted.blocks(encoded)
         unreadable = encoded.unreadable(has_other_evidence=job.votes is not None or job.probs is not None)
     else:
         embeddings, columns = [job.source.features], None
@@ -82,11 +87,19 @@ def _gather_evidence(job: Job, device: str) -> tuple[StoredEvidence, list[str]]:
         columns=readable(columns),
         probs=readable(job.probs),
         groups=readable(job.groups),
-        name_scores=readable(_name_scores(job, embeddings, device)),
+        name_scores=None if job.earlier else readable(_name_scores(job, embeddings, device)),
         votes=_votes_on(rows, job.votes.votes) if job.votes else None,
     )
     form = job.pipeline if job.source.features is None else StoredFeatures(job.source.features.shape[1])
-    return StoredEvidence(rows, evidence, form), list(unreadable.values())
+    earlier = job.earlier
+    if earlier:
+        # The words for the classes may be others now, so all rows are compared with them anew.
+        scores = _name_scores(job, [*joined(evidence, earlier).embeddings], device)
+        own, old = (None, None) if scores is None else np.split(scores, [len(rows)])
+        evidence = replace(evidence, name_scores=own)
+        known = with_classes(earlier.evidence, evidence.num_classes)
+        earlier = replace(earlier, evidence=replace(known, name_scores=old))
+    return StoredEvidence(rows, evidence, form, earlier=earlier), list(unreadable.values())
 
 
 def _name_scores(job: Job, embeddings: list[np.ndarray], device: str) -> np.ndarray | None:
@@ -122,6 +135,8 @@ def _judged_by(job: Job) -> str:
         parts.append(f"{len(job.votes.votes):,} votes of {len(job.votes.annotators):,} annotators")
     if job.probs is not None:
         parts.append("the probabilities that were given")
+    if job.earlier:
+        parts.append(f"{len(job.earlier.evidence.given):,} earlier rows")
     return " and ".join(filter(None, parts))
 
 
@@ -136,6 +151,7 @@ def _find_faults(job: Job, stored: StoredEvidence) -> tuple[Faults, StoredEviden
     # Late: a refusal and a further round should not wait for these.
     from plc_lightning.cleaning.faults.outliers import find_outliers
     from plc_lightning.cleaning.faults.overlap import overlapping_classes
+    from plc_lightning.correction.equal_rows import equal_features
     from plc_lightning.correction.graph import graph_of_features
     from plc_lightning.data.features.copies import find_copies
 
@@ -153,11 +169,13 @@ def _find_faults(job: Job, stored: StoredEvidence) -> tuple[Faults, StoredEviden
     teaching = classes if splits is None else np.where(splits == "train", classes, UNLABELLED)
     outliers = find_outliers(graph, embeddings, columns, teaching[rows], copies)
     overlaps = overlapping_classes(graph, classes[rows], len(labels.names), copies)
+    same = equal_features(stored.evidence.blocks)
     faults = Faults(
         spread(groups.group, rows, len(classes), -1),
         spread(outliers.score, rows, len(classes), np.nan),
         spread(outliers.marked, rows, len(classes), False),
         [*map(list, overlaps)],
+        None if same is None else spread(same, rows, len(classes), -1),
     )
     evidence = replace(stored.evidence, copies=copies, neighbours=graph.indices.astype(np.int32))
     return faults, replace(stored, evidence=evidence)

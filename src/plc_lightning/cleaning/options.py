@@ -11,6 +11,7 @@ import pandas as pd
 
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.data.features.choice import Names, as_names
+from plc_lightning.data.files.evidence.abstentions import Abstain
 from plc_lightning.data.files.options import FLAGS
 from plc_lightning.errors import require
 
@@ -19,10 +20,16 @@ log = logging.getLogger(__name__)
 TableSource = Path | pd.DataFrame | None
 _READING = (
     *("label_column", "image_column", "text_column", "ignore_columns", "keep_columns", "annotator_columns"),
-    *("split_column", "group_column", "tag_separator", "sheet", "encoding", "encoder", "seed"),
+    *("split_column", "group_column", "tag_separator", "sheet", "encoding", "encoder", "seed", "abstain"),
 )
 #: These go by the order of the rows, or may, so an earlier file is never used unasked.
-_EVIDENCE = {"features": "--features", "votes": "--votes", "classes": "--classes", "pred_probs": "--probs"}
+_EVIDENCE = {
+    "features": "--features",
+    "votes": "--votes",
+    "classes": "--classes",
+    "pred_probs": "--probs",
+    "learn_from": "--learn-from",
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class Options:
     text_column: Names = None
     ignore_columns: Sequence[str] = ()
     keep_columns: Sequence[str] = ()
-    annotator_columns: Sequence[str] = ()
+    annotator_columns: Sequence[str] | Literal[False] = ()
     split_column: str | Literal[False] | None = None
     group_column: str | Literal[False] | None = None
     tag_separator: str | None = None
@@ -42,12 +49,14 @@ class Options:
     encoding: str = "utf-8"
     encoder: str | None = None
     seed: int = 0
+    abstain: Abstain = None
     device: str = "auto"
     trusted: TableSource = None
     features: Any = None
     votes: TableSource = None
     classes: TableSource | Mapping[Any, str] = None
     pred_probs: Any = None
+    learn_from: Path | None = None
 
     def remembered(self) -> dict[str, Any]:
         """Plain values: those that are not the default, and which evidence was given."""

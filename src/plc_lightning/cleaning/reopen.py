@@ -19,6 +19,7 @@ from plc_lightning.cleaning.folder.files import (
     check_folder,
     claimed,
     clean_again,
+    in_place_of,
     last_settings,
     outcome_at,
     stored_evidence,
@@ -64,11 +65,12 @@ def reopen(
             if is_copy:
                 with suppress(InputError):  # Then the copy lacks what the original lacks.
                     stored = stored_evidence(findings, saved)
-        if is_copy and (replaced := earlier_findings(out)):
+        replaced = earlier_findings(out) if is_copy else findings
+        if is_copy and replaced:
             kept = findings.labels.checks() if replaced.table.cells.equals(findings.table.cells) else {}
             lost = {row: check for row, check in replaced.labels.checks().items() if kept.get(row) != check}
             set_aside(replaced, lost, out)
-        outcome = outcome_at(findings, last_settings(findings, saved) | settings)
+        outcome = outcome_at(in_place_of(replaced, findings), last_settings(findings, saved) | settings)
         write_folder(outcome, out, stored)
     return outcome
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from plc_lightning.cleaning.folder.earlier_rows import joined, of_new_rows, with_classes
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
-from plc_lightning.cleaning.job import tell_user
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.findings import Findings, Table
 from plc_lightning.cleaning.rows.labels import Labels, by_row
 from plc_lightning.cleaning.rows.tags import Tags
-from plc_lightning.correction.model.evidence import Evidence
+from plc_lightning.cleaning.terminal import tell_user
+from plc_lightning.correction.model.evidence import Estimate, Evidence
 from plc_lightning.data.files.cells import listed
 from plc_lightning.data.files.classes import UNLABELLED
 from plc_lightning.data.files.evidence.checks import Check
@@ -51,8 +52,8 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
 
     rows, classes, tell = stored.rows, len(labels.names), partial(tell_user, findings.account.notes)
     given, checked = labels.given[rows], labels.checked[rows]
-    evidence = evidence_of(labels, findings.table, stored)
-    used = given if evidence.votes is None else np.concatenate([given, evidence.votes[:, 2]])
+    evidence = joined(evidence_of(labels, findings.table, stored), stored.earlier)
+    used = np.concatenate([evidence.given, [] if evidence.votes is None else evidence.votes[:, 2]])
     require(
         len(np.setdiff1d(np.concatenate([used, checked]), [UNLABELLED])) > 1,
         "The readable rows have fewer than two classes, so nothing can be judged. Add rows of another class.",
@@ -61,6 +62,9 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
     found = estimate_labels(
         evidence, seed=findings.account.seed, earlier=earlier, progressive=correct_progressively
     )
+    found = of_new_rows(found, len(rows))
+    if labels.refuted is not None:
+        found = _without_refuted(found, np.where(labels.refuted[rows], given, UNLABELLED), checked)
     if scattered := [labels.names[each] for each in found.scattered]:
         tell(
             f"Only the checked rows get the new classes {listed(scattered)}: the features do not set them "
@@ -95,9 +99,24 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
     return replace(findings, labels=labels, display=display, crowd=crowd), stored
 
 
+def _without_refuted(found: Estimate, wrong: np.ndarray, checked: np.ndarray) -> Estimate:
+    """Where a row's class is known not to be `wrong`, the likeliest of the others is suggested."""
+    assert found.candidates is not None and found.probs is not None
+    probs = np.where(found.candidates == wrong[:, None], 0, found.probs + 1e-9)
+    best = np.take_along_axis(found.candidates, probs.argmax(1)[:, None], 1)[:, 0]
+    is_open = (wrong != UNLABELLED) & (checked == UNLABELLED)
+    return replace(
+        found,
+        suggested=np.where(is_open, best, found.suggested),
+        confidence=np.where(is_open, probs.max(1) / probs.sum(1), found.confidence),
+        label_quality=np.where(wrong != UNLABELLED, checked == wrong, found.label_quality),
+        judged=found.judged | is_open,
+    )
+
+
 def evidence_of(labels: Labels, table: Table, stored: StoredEvidence) -> Evidence:
     """With the checks so far, for one class a row."""
-    evidence = _with_classes(_with_splits(stored, table), len(labels.names))
+    evidence = with_classes(_with_splits(stored, table), len(labels.names))
     return replace(evidence, checked=labels.checked[stored.rows])
 
 
@@ -105,18 +124,6 @@ def _with_splits(stored: StoredEvidence, table: Table) -> Evidence:
     return replace(
         stored.evidence, held_out=None if table.split is None else table.split[stored.rows] != "train"
     )
-
-
-def _with_classes(evidence: Evidence, classes: int) -> Evidence:
-    """Neither the user's model nor the encoder has heard of a class that only a check names."""
-
-    def widened(array: np.ndarray | None, blank: float) -> np.ndarray | None:
-        return None if array is None else np.pad(array, [(0, 0), (0, added)], constant_values=blank)
-
-    if not (added := classes - evidence.num_classes):
-        return evidence
-    probs, scores = widened(evidence.probs, 0), widened(evidence.name_scores, np.nan)
-    return replace(evidence, num_classes=classes, probs=probs, name_scores=scores)
 
 
 @_estimate.register

@@ -1,7 +1,7 @@
 """Whatever a user gives to be cleaned, as one table with a label column. Nothing here loads torch."""
 
 import os
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -45,6 +45,7 @@ def read_source(
     tag_separator: str | None = None,
     sheet: str | None = None,
     labels_optional: bool = False,
+    annotator_columns: Sequence[str] | Literal[False] = (),
 ) -> Source:
     """The arguments are those of `clean_labels`. With `labels_optional`, every row may be unlabelled."""
     path, frame = as_path(data), None
@@ -80,10 +81,13 @@ def read_source(
         split_column=split_column,
         tag_separator=tag_separator,
         labels_optional=labels_optional,
+        annotator_columns=None if annotator_columns is False else annotator_columns,
     )
+    if table.items is not None:
+        frame = None  # Its rows are no longer the user's.
     name = path.resolve().name if path and path.is_dir() else path.name if path else "data"
     require(len(table.cells), f"{name} has a header but no rows.")
-    matrix = None if features is None else _read_features(features, len(table.cells), name)
+    matrix = None if features is None else _read_features(features, table, name)
     origin = replace(_origin(table), encoding=encoding, sheet=sheet, tag_separator=tag_separator)
     if path:
         origin = _located(origin, path, table_format(path))
@@ -91,7 +95,8 @@ def read_source(
 
 
 def _origin(table: LabelledTable) -> Origin:
-    return Origin(label_column=table.label_column, has_labels=table.has_labels)
+    origin = Origin(label_column=table.label_column, has_labels=table.has_labels)
+    return replace(origin, holds_votes=table.items is not None, annotator_column=table.annotator_column)
 
 
 def _located(origin: Origin, path: Path, kind: str) -> Origin:
@@ -132,8 +137,11 @@ def _with_labels(frame: pd.DataFrame, labels: Any, label_column: str) -> pd.Data
     return pd.concat([frame, pd.Series(labels, name=label_column).set_axis(frame.index)], axis=1)
 
 
-def _read_features(features: Any, rows: int, name: str) -> np.ndarray:
+def _read_features(features: Any, table: LabelledTable, name: str) -> np.ndarray:
     array, source = to_numpy(features), str(as_path(features) or "The array of features")
+    rows = len(table.cells)
+    if table.items is not None and array.shape[:1] == table.items.shape:
+        array = array[np.unique(table.items, return_index=True)[1]]
     require(
         array.shape[:1] == (rows,),
         f"{source} has shape {array.shape}, but {name} has {rows:,} rows. Give one for each, in order.",

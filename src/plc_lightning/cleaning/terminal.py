@@ -1,15 +1,16 @@
-"""What a run says at its end."""
+"""What a run says, above all at its end."""
 
 import logging
 import shlex
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from plc_lightning.cleaning.folder.annotator_files import ANNOTATORS
 from plc_lightning.cleaning.folder.files import CORRECTED, REVIEW
 from plc_lightning.cleaning.rows.audit import SMALLEST_SAMPLE, SUGGESTED_SAMPLE
 from plc_lightning.cleaning.rows.outcome import Outcome
-from plc_lightning.cleaning.rows.summary import summarise
 
 log = logging.getLogger(__name__)
 
@@ -17,10 +18,16 @@ log = logging.getLogger(__name__)
 MUCH, SHOWN_CLASSES = 0.1, 10
 
 
-def tell_outcome(outcome: Outcome, folder: Path | None) -> None:
-    summary = summarise(outcome)
-    corrected, rows = summary["status"]["corrected"], summary["rows"]
-    log.info(f"Corrected {corrected:,} of {rows:,} labels ({corrected / rows:.1%}).")
+def tell_outcome(outcome: Outcome, summary: dict[str, Any], folder: Path | None) -> None:
+    labels, rows = outcome.findings.labels, summary["rows"]
+    by_model, by_checks = (
+        summary["status"]["corrected"],
+        (outcome.changed & labels.is_checked & labels.is_labelled).sum(),
+    )
+    parts = f": {by_model:,} by the model, and {by_checks:,} by your checks" if by_checks else ""
+    log.info(
+        f"Corrected {by_model + by_checks:,} of {rows:,} labels ({(by_model + by_checks) / rows:.1%}){parts}."
+    )
     for count, line in _counts(outcome, summary):
         if count:
             log.info(f"{count:>9,} {line}")
@@ -41,12 +48,17 @@ def tell_outcome(outcome: Outcome, folder: Path | None) -> None:
             f"{summary['caveat']} It is on the review page: {size} rows give a fair figure, and the first "
             f"{min(SMALLEST_SAMPLE, size)} a rough one."
         )
+        if (labels.is_checked & ~labels.is_blind).any():
+            log.info("Decisions that were made with the labels in sight teach the model, but are no audit.")
     if folder:
         if summary["annotators"]:
             log.info(f"Each annotator's quality is in {folder / ANNOTATORS}.")
         log.info(f"The labels are in {folder / CORRECTED}. To review them, open {folder / REVIEW}")
         name = shlex.quote(str(folder))
-        log.info(f"To learn from your checks: plc-clean {name} --trusted trusted.csv")
+        if labels.is_checked.any() or labels.dropped.any():
+            log.info(f"To take the data back: plc-clean {name} --export PATH")
+        else:
+            log.info(f"To learn from your checks: plc-clean {name} --trusted trusted.csv")
         if outcome.audit and not summary["tags"]:
             log.info(f"To see whether a model gains: plc-compare {name}")
 
@@ -86,3 +98,30 @@ def _moved_classes(summary: dict[str, Any]) -> list[str]:
     if len(moved) > SHOWN_CLASSES:
         lines.append(f"{'':>9} and {len(moved) - SHOWN_CLASSES:,} smaller ones, in summary.json")
     return ["Classes whose number of rows moved much:", *lines] if lines else []
+
+
+def tell_of_added_rows(earlier: Outcome, outcome: Outcome, places: np.ndarray, folder: Path) -> None:
+    """`places` gives each earlier row's place in the input, or -1."""
+    kept = np.flatnonzero(places >= 0)
+    if not (added := len(outcome.changed) - len(kept)):
+        return
+    before = earlier.findings.labels.spelt(earlier.corrected[kept])
+    after = outcome.findings.labels.spelt(outcome.corrected[places[kept]])
+    moved = sum(old != new for old, new in zip(before, after, strict=True))
+    sizes = [each.audit.sample_size if each.audit else 0 for each in (earlier, outcome)]
+    audit = (
+        f" The audit's sample now takes in new rows too, so {sizes[1]} of its {sizes[0]} answers count until "
+        "you answer those."
+    )
+    log.warning(
+        f"{added:,} rows are new, and all rows were judged again: {moved:,} earlier ones have another "
+        f"corrected label now.{audit if sizes[1] < sizes[0] else ''} To leave earlier rows as they are, "
+        f"clean new ones by themselves: plc-clean NEW --learn-from {shlex.quote(str(folder))} --out DIR"
+    )
+
+
+def tell_user(notes: list[str], note: str) -> None:
+    """Now, and later in summary.json."""
+    if note not in notes:
+        notes.append(note)
+        log.warning(note)

@@ -4,11 +4,13 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from plc_lightning.cli.startup import collecting_rarely, loading_libraries, logging_to, stopping_tidily
 from plc_lightning.errors import InputError, require
 
+TOO_MANY_WRONG = 3
 EXAMPLES = """\
 examples:
   plc-clean photos/ --out cleaned/                     one folder of images per class
@@ -16,13 +18,21 @@ examples:
   plc-clean labels.csv --features x.npy --out cleaned/
   plc-clean texts.csv --votes votes.csv --out cleaned/
   plc-clean cleaned/ --trusted trusted.csv             learn from the checks that you downloaded
+  plc-clean week2.csv --learn-from cleaned/ --out week2/ --max-wrong 0.1
   plc-clean cleaned/ --min-confidence 0.9              stricter, without training again
   plc-clean cleaned/ --export clean.csv                the data back, in the form in which it came
 """
 
 
-def _column_or_none(name: str) -> str | bool:
+def _name_or_false(name: str) -> str | bool:
     return False if name.lower() == "false" else name
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (share := float(text[:-1]) / 100 if text.endswith("%") else float(text)) < 1:
+            return share
+    raise argparse.ArgumentTypeError(f"{text!r} is no share under 1. Write it as 0.05 or 5%")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -60,8 +70,19 @@ def build_parser() -> argparse.ArgumentParser:
     add("--device", metavar="NAME", help="where it runs: auto (the default), cpu, cuda, cuda:1 or mps")
     add("--seed", metavar="N", type=int, help="for the training and the audit's sample (default: 0)")
     add = parser.add_argument_group("more evidence").add_argument
+    add(
+        "--learn-from",
+        metavar="DIR",
+        help="an earlier cleaning folder, with whose rows and checks this new batch is judged",
+    )
     add("--trusted", metavar="FILE", help="checked labels, such as the review page's download")
     add("--votes", metavar="FILE", help="annotators' labels: id,annotator,label, or a column an annotator")
+    add(
+        "--abstain",
+        metavar="VALUE",
+        type=_name_or_false,
+        help="the vote or label that stands for none, or false (default: -1 among rules' votes)",
+    )
     add("--classes", metavar="FILE", help="words for the classes: label,description")
     add(
         "--probs",
@@ -70,6 +91,20 @@ def build_parser() -> argparse.ArgumentParser:
         help="your model's out-of-fold probabilities: an .npy array, or a table with a column a class",
     )
     add("--features", metavar="X.npy", help="one row of features for each row; no column is then a feature")
+    add = parser.add_argument_group(f"bounds, past which the exit status is {TOO_MANY_WRONG}").add_argument
+    add(
+        "--max-wrong",
+        metavar="SHARE",
+        type=_share,
+        help="on the estimated share of wrong labels, such as 0.05",
+    )
+    add(
+        "--max-wrong-in-class",
+        metavar="SHARE",
+        type=_share,
+        help="on that share among any one class's labels",
+    )
+
     add = parser.add_argument_group("tables (* may be repeated)").add_argument
     add("--label-column", metavar="NAME", help="default: label, in any letter case")
     for flag, name, meaning in [
@@ -77,14 +112,18 @@ def build_parser() -> argparse.ArgumentParser:
         ("--text-column", "text_column", "a column of text (default: guessed)"),
         ("--ignore-column", "ignore_columns", "a column that is not a feature"),
         ("--keep-column", "keep_columns", "a feature, though it seems to give the label away"),
-        ("--annotator-column", "annotator_columns", "a column that holds one annotator's labels"),
+        (
+            "--annotator-column",
+            "annotator_columns",
+            "a column of one annotator's labels, the one that says who voted, or false",
+        ),
     ]:
         add(flag, metavar="NAME", dest=name, action="append", help=f"* {meaning}")
     for flag, meaning in [
         ("--split-column", "the column that says train, val or test"),
         ("--group-column", "the column that says which rows belong together, such as a patient's"),
     ]:
-        add(flag, metavar="NAME", type=_column_or_none, help=f"{meaning}, or false (default: guessed)")
+        add(flag, metavar="NAME", type=_name_or_false, help=f"{meaning}, or false (default: guessed)")
     add("--tag-separator", metavar="MARK", help="for several tags in a label cell, such as '|'")
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--encoding", metavar="NAME", help="of a CSV or TSV input, such as cp1252 (default: utf-8)")
@@ -93,6 +132,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(build_parser().parse_args(arguments))
+    if [name.lower() for name in options.get("annotator_columns", ())] == ["false"]:
+        options["annotator_columns"] = False
+    bounds = [options.pop(name, None) for name in ("max_wrong", "max_wrong_in_class")]
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Messages quote labels and file names, which the terminal's encoding may lack.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -100,13 +142,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with loading_libraries():
             from plc_lightning.cleaning.clean import clean_labels
             from plc_lightning.cleaning.folder.files import is_cleaning_folder
+            from plc_lightning.cleaning.gate import is_within_bounds
 
         require(
-            options.keys() & {"out", "export"} or is_cleaning_folder(Path(options["data"]).expanduser()),
+            options.keys() & {"out", "export"}
+            or bounds != [None, None]
+            or is_cleaning_folder(Path(options["data"]).expanduser()),
             "Name a folder for the results with --out DIR.",
         )
         with collecting_rarely(), logging_to(sys.stdout), stopping_tidily():
-            clean_labels(**options)
+            summary = clean_labels(**options).attrs["summary"]
+            if bounds != [None, None] and not is_within_bounds(summary, *bounds):
+                return TOO_MANY_WRONG
     except (InputError, OSError) as error:
         print(f"plc-clean: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

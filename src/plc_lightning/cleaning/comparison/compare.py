@@ -151,7 +151,9 @@ def _on_other_rows(
     table = (
         read_image_folder(Path(str(test)), column)
         if is_images
-        else read_table(test, [column], encoding, f"Put the right labels in a column {column!r}.")
+        else read_table(
+            test, [column], encoding, f"Put the right labels in a column {column!r}.", annotator_columns=[]
+        )
     )
     require(table.tags is None, f"{table.source} has lists of tags. Give one label a row.")
     spelt = table.labels.to_pylist()

@@ -77,4 +77,6 @@ def _table(findings: Findings, folder: Path) -> LabelledTable:
         cells = cells.append_column(split_column, pa.array(own.split.tolist()))
     images = Path(origin.path) if origin and origin.path else Path()
     images = images if origin and origin.format == IMAGE_FOLDER else images.parent
-    return LabelledTable(cells, own.label_column, split_column, source=str(folder), folder=images)
+    return LabelledTable(
+        cells, own.label_column, split_column, source=str(folder), folder=images, key_column=own.key_column
+    )

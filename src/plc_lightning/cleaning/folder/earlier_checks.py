@@ -14,13 +14,15 @@ import pyarrow as pa
 
 from plc_lightning.cleaning.folder.files import FINDINGS, unused_path
 from plc_lightning.cleaning.folder.findings_file import load_findings
+from plc_lightning.cleaning.review.thumbnails import shows_file
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.labels import Labels
+from plc_lightning.data.features.row_inputs import image_paths
 from plc_lightning.data.files.cells import as_text, name_key, visible
 from plc_lightning.data.files.classes import class_names
 from plc_lightning.data.files.csv_writer import write_csv
-from plc_lightning.data.files.evidence.checks import ACTION_COLUMNS, Action, Check
+from plc_lightning.data.files.evidence.checks import ACTION_COLUMNS, BLIND_COLUMN, Action, Check, Sighted
 from plc_lightning.data.files.evidence.matching import ROW
 from plc_lightning.data.files.evidence.row_numbers import ROW_CODE, row_codes
 from plc_lightning.data.files.formulas import escape
@@ -34,7 +36,7 @@ log = logging.getLogger(__name__)
 MIN_SAME_CELLS = 0.5
 #: Where there are only keys and labels. Two data sets of two classes agree in half their labels by chance.
 MIN_SAME_LABELS = 0.9
-COMPARED_ROWS = 1_000
+COMPARED_ROWS, COMPARED_PICTURES = 1_000, 20
 #: Of the smaller table's rows, so many must be found in the other.
 MIN_SHARED_ROWS = 0.1
 
@@ -59,11 +61,11 @@ def readable_findings(folder: Path) -> Findings | None:
 
 def place_rows(earlier: Findings, table: LabelledTable, folder: Path) -> LabelledTable:
     """`table`, which now knows whether its rows have moved. Other data than the folder's is refused."""
-    places, name = _match_rows(earlier, table), shlex.quote(str(folder))
+    places, name = match_rows(earlier, table), shlex.quote(str(folder))
     require(
         (places >= 0).sum() >= MIN_SHARED_ROWS * min(len(places), len(table.cells)),
         f"{folder} holds the results of other data, {earlier.table.name}, which would be lost. Name a new "
-        "folder.",
+        f"folder. If this is a further batch of that data, add --learn-from {name}.",
     )
     if ((places < 0) | (places == np.arange(len(places)))).all():
         return table
@@ -82,7 +84,7 @@ def carry_checks(
     checks = earlier.labels.checks()
     if not checks or type(earlier.labels) is not type(labels):
         return {}, checks
-    places = _match_rows(earlier, table).tolist()
+    places = match_rows(earlier, table).tolist()
     return (
         {places[row]: check for row, check in checks.items() if places[row] >= 0},
         {row: check for row, check in checks.items() if places[row] < 0},
@@ -101,6 +103,9 @@ def set_aside(earlier: Findings, checks: Mapping[int, Check], folder: Path) -> N
         [each.value if isinstance(each, Action) else "" for each in checks.values()],
     ]
     header.append(action)
+    if any(isinstance(each, Sighted) for each in checks.values()):
+        header.append(BLIND_COLUMN)
+        columns.append(["no" if isinstance(each, Sighted | Action) else "yes" for each in checks.values()])
     if earlier.table.key_column is None:
         header.append(ROW_CODE)
         columns.append(row_codes(earlier.table.row_ids[list(checks)]))
@@ -108,7 +113,7 @@ def set_aside(earlier: Findings, checks: Mapping[int, Check], folder: Path) -> N
     log.warning(f"Earlier checks that do not apply to this run ({len(checks):,}) are kept in {path}.")
 
 
-def _match_rows(earlier: Findings, table: LabelledTable) -> np.ndarray:
+def match_rows(earlier: Findings, table: LabelledTable) -> np.ndarray:
     """For each earlier row its row in `table`, or -1: by the key if both have it, else by the cells."""
     old, new, key = earlier.table.cells, table.cells, earlier.table.key_column
     labels = {earlier.table.label_column, table.label_column}
@@ -137,4 +142,21 @@ def _match_rows(earlier: Findings, table: LabelledTable) -> np.ndarray:
         is_same_data &= key in shared or len(old) == len(new)
     else:
         is_same_data = (key in shared and earlier.display.shows == "image") or len(old) == len(new)
+    is_same_data = is_same_data and _same_pictures(earlier, table, rows, places)
     return places if is_same_data else np.full_like(places, -1)
+
+
+def _same_pictures(earlier: Findings, table: LabelledTable, rows: np.ndarray, places: np.ndarray) -> bool:
+    """Two projects may both have a `train/0/0000.png`."""
+    kept = earlier.display.thumbnails
+    columns = [name for name in earlier.display.image_columns[:1] if name in table.cells.column_names]
+    rows = rows[np.isin(rows, list(kept))]
+    with suppress(InputError):
+        if columns and len(rows):
+            paths = image_paths(table, columns[0])
+            alike = [
+                shows_file(kept[row], paths[places[row]])
+                for row in rows[:: len(rows) // COMPARED_PICTURES + 1]
+            ]
+            return alike.count(False) <= alike.count(True)
+    return True

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Discriminator, TypeAdapter
 
 from plc_lightning import migrations
+from plc_lightning.cleaning.folder.earlier_rows import EarlierRows
 from plc_lightning.correction.model.evidence import TERMS_VERSION, Evidence
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.stored import StoredFeatures
@@ -29,11 +30,13 @@ class StoredEvidence:
     rows: np.ndarray
     #: Without checks, and without classes that only a check names.
     evidence: Evidence
-    #: How the features were made, not fitted. Folders of format 1 do not say.
+    #: How the features were made; fitted only for a further batch, to the first. Folders of format 1 do not
+    #: say.
     preprocessing: FeaturePipeline | StoredFeatures | None = None
     #: Slow results that no check changes, and the number of classes that they were made for.
     reusable: dict[str, np.ndarray] = field(default_factory=dict)
     reusable_classes: int = 0
+    earlier: EarlierRows | None = None
 
     def checksum(self) -> str:
         """Of the evidence, which is the same in every round."""
@@ -50,9 +53,12 @@ def save_evidence(stored: StoredEvidence, evidence_id: str | None, path: Path) -
         "num_classes": stored.evidence.num_classes,
         "preprocessing": stored.preprocessing and asdict(stored.preprocessing),
         "reusable_classes": stored.reusable_classes,
+        "earlier": stored.earlier and [stored.earlier.evidence.num_classes, stored.earlier.annotators],
     }
     arrays = {HEADER: np.array(json.dumps(header)), "rows": stored.rows, **_arrays(stored.evidence)}
     arrays |= {f"reusable.{name}": array for name, array in stored.reusable.items()}
+    if stored.earlier:
+        arrays |= {f"earlier.{name}": array for name, array in _arrays(stored.earlier.evidence).items()}
     np.savez(path, allow_pickle=False, **arrays)
 
 
@@ -69,11 +75,22 @@ def load_evidence(path: Path, evidence_id: str | None) -> StoredEvidence:
             def part(prefix: str) -> dict[str, Any]:
                 return {name.removeprefix(prefix): file[name] for name in file if name.startswith(prefix)}
 
-            embeddings = tuple(part("embeddings.").values())
-            evidence = Evidence(header["num_classes"], embeddings=embeddings, **part("evidence."))
+            def evidence(classes: int, prefix: str = "") -> Evidence:
+                embeddings = tuple(part(f"{prefix}embeddings.").values())
+                return Evidence(classes, embeddings=embeddings, **part(f"{prefix}evidence."))
+
+            earlier = header.get("earlier")
+            earlier = earlier and EarlierRows(evidence(earlier[0], "earlier."), earlier[1])
             reusable = part("reusable.") if header["terms_version"] == TERMS_VERSION else {}
             form: Any = TypeAdapter(_Form | None).validate_python(header["preprocessing"])
-            return StoredEvidence(file["rows"], evidence, form, reusable, header["reusable_classes"])
+            return StoredEvidence(
+                file["rows"],
+                evidence(header["num_classes"]),
+                form,
+                reusable,
+                header["reusable_classes"],
+                earlier,
+            )
     except InputError:
         raise
     except _UNREADABLE as error:

@@ -17,7 +17,7 @@ from plc_lightning.cleaning.folder.export_folder import (
 from plc_lightning.cleaning.folder.files import ALL_FILES
 from plc_lightning.cleaning.rows.origin import IMAGE_FOLDER, IN_MEMORY, Origin, content_sha256
 from plc_lightning.cleaning.rows.outcome import Outcome
-from plc_lightning.data.files.cells import is_list
+from plc_lightning.data.files.cells import distinct_names, is_list
 from plc_lightning.data.files.csv_writer import write_csv
 from plc_lightning.data.files.formats.arrow_columns import relabel
 from plc_lightning.data.files.formats.rows import Edits, Label, Request
@@ -115,7 +115,12 @@ def write_export(
                 _write_cells(relabel(table.cells, {}, _edits(table, origin, labels, gone, None), 0), scratch)
             else:
                 request = Request([origin.label_column], origin.encoding, origin.sheet, not origin.has_labels)
-                edits = _edits(_read_again(source, origin), origin, labels, gone, confidence)
+                again = _read_again(source, origin)
+                edits = (
+                    _beside_votes(source, again, origin, labels, gone)
+                    if origin.holds_votes
+                    else _edits(again, origin, labels, gone, confidence)
+                )
                 format_module(origin.format).write(source, request, edits, scratch, path.name)
             _list_dropped(table, gone, dropped_list(path))
     except OSError as error:
@@ -159,14 +164,25 @@ def _lies_in(inner: Path, outer: Path) -> bool:
     return outer.exists() and any(place.exists() and place.samefile(outer) for place in places)
 
 
-def _read_again(source: Path, origin: Origin) -> LabelledTable:
+def _read_again(source: Path, origin: Origin, annotator_columns: list[str] | None = None) -> LabelledTable:
     return read_table(
         source,
         [origin.label_column],
         origin.encoding,
         sheet=origin.sheet,
         labels_optional=not origin.has_labels,
+        annotator_columns=annotator_columns,
     )
+
+
+def _beside_votes(
+    source: Path, table: LabelledTable, origin: Origin, labels: Sequence[Label], gone: np.ndarray
+) -> Edits:
+    """What each annotator said stays. Every line gains its item's label."""
+    items = _read_again(source, origin, [*filter(None, [origin.annotator_column])]).items
+    assert items is not None
+    column = distinct_names(["corrected_label"], table.cells.column_names)[0]
+    return Edits(column, True, [""] * len(items), [labels[item] for item in items], gone[items], table.lines)
 
 
 def _edits(
@@ -179,6 +195,7 @@ def _edits(
     old, new = table.labels.to_pylist(), list(labels)
     column = table.cells[table.label_column] if table.has_labels else pa.nulls(len(new))
     if (tags := read_tags(column, origin.tag_separator)) is not None:
+        labels = [[*filter(None, [label])] if isinstance(label, str) else label for label in labels]
         # A row whose tags have not changed keeps its cell as it is. In the others, the old tags come first.
         as_cell = list if is_list(column) else tag_writer(old, origin.tag_separator)
         old = tags if is_list(column) else old

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import secrets
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -88,6 +89,15 @@ def claimed(out: Path) -> Iterator[None]:
             for leftover in out.glob(f"{PARTIAL_PREFIX}*-{name}"):
                 leftover.unlink()
         yield
+
+
+def in_place_of(earlier: Findings | None, findings: Findings) -> Findings:
+    """With the folder's own name for its decisions in a browser. A new folder inherits none."""
+    folder_id = (earlier and earlier.account.folder_id) or secrets.token_hex(8)
+    was_shared = earlier is not None and earlier.account.had_shared_store
+    return replace(
+        findings, account=replace(findings.account, folder_id=folder_id, had_shared_store=was_shared)
+    )
 
 
 def write_folder(outcome: Outcome, out: Path, stored: StoredEvidence | None) -> None:

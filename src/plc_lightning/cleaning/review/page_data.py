@@ -14,6 +14,7 @@ from plc_lightning.cleaning.rows.labels import Labels
 from plc_lightning.cleaning.rows.outcome import STATUSES, Outcome
 from plc_lightning.cleaning.rows.summary import summarise
 from plc_lightning.cleaning.rows.tags import Tags
+from plc_lightning.data.files.evidence.checks import BLIND_COLUMN
 from plc_lightning.data.files.formulas import FORMULA, HARMLESS
 
 NEIGHBOURS = 6
@@ -50,6 +51,7 @@ def page_data(outcome: Outcome, rows: np.ndarray, needed: np.ndarray) -> dict[st
         "columns": page_columns(findings, rows, needed),
         "row": rows.tolist(),
         "status": by_row(outcome.status),
+        "blind": held(np.flatnonzero(labels.is_blind)),
         "quality": _rounded(labels.quality[rows]),
         "split": by_row(table.split),
         "neighbours": None if neighbours is None else place[neighbours[rows, :NEIGHBOURS]].tolist(),
@@ -63,6 +65,7 @@ def page_data(outcome: Outcome, rows: np.ndarray, needed: np.ndarray) -> dict[st
             "tail": audit.TAIL,
         },
         "duplicateGroup": faults and by_row(faults.duplicate_group),
+        "same": faults and by_row(faults.same),
         "outlierScore": faults and _rounded(faults.outlier_score[rows]),
         "overlaps": faults.overlaps if faults else [],
         "votes": _votes(findings, place),
@@ -70,6 +73,7 @@ def page_data(outcome: Outcome, rows: np.ndarray, needed: np.ndarray) -> dict[st
         "trustedFile": {
             "header": [table.key_column or "row", table.label_column],
             "keys": table.keys(rows) if table.key_column else None,
+            "blindColumn": BLIND_COLUMN,
             "formula": FORMULA,
             "harmless": HARMLESS,
         },

@@ -42,6 +42,8 @@ def storage_keys(findings: Findings, rows: np.ndarray) -> dict[str, object]:
 
     return {
         "data": _digest(json.dumps([table.name, table.label_column, size]).encode()),
+        "folder": findings.account.folder_id,
+        "wasShared": findings.account.had_shared_store,
         "byFolder": anonymous,
         "round": _digest(b"".join(each.tobytes() for each in checks)),
         "firstFormat": migrations.first_storage_key(

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 from tqdm import tqdm
 
 from plc_lightning.errors import InputError
@@ -15,6 +16,8 @@ THUMBNAIL_SIDE, SMALLEST_SIDE = 160, 48
 FULL_SIZE_ROWS = 2_500
 PIXEL_BUDGET = 200_000_000
 MAX_THUMBNAILS = 100_000
+#: The mean difference of two thumbnails, of 255, that compression alone may make.
+SAME_PICTURE = 4
 
 
 def make_thumbnails(paths: Sequence[str], rows: list[int]) -> dict[int, bytes]:
@@ -43,3 +46,17 @@ def thumbnail(path: str, side: int) -> bytes:
     # A tiny picture is shown enlarged, and so are the flaws of its compression.
     image.save(file, "WEBP", quality=88 if max(image.size) < SMALLEST_SIDE else 65, method=1)
     return file.getvalue()
+
+
+def shows_file(picture: bytes, path: str) -> bool | None:
+    """Whether a thumbnail was made from this image. None if the image cannot be read."""
+    from PIL import Image
+
+    with Image.open(io.BytesIO(picture)) as old:
+        if not (new := thumbnail(path, max(old.size))):
+            return None
+        pixels = [
+            np.asarray(each.convert("RGB").resize((16, 16)), float)
+            for each in (old, Image.open(io.BytesIO(new)))
+        ]
+    return bool(np.abs(pixels[0] - pixels[1]).mean() < SAME_PICTURE)

@@ -12,6 +12,7 @@ from plc_lightning.cleaning.rows.labels import Labels, Proposal, as_written
 from plc_lightning.data.files.cells import as_text
 from plc_lightning.data.files.classes import UNLABELLED, class_names
 from plc_lightning.data.files.formats.rows import Label
+from plc_lightning.data.files.tags import read_lists
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,8 @@ class Classes(Labels):
     #: `suggested` and `confidence` as they would be without the row's own check. None where unknown.
     held_out_suggested: np.ndarray | None = None
     held_out_confidence: np.ndarray | None = None
+    #: (N,) bool: a person has said that the given label is wrong, without giving another.
+    refuted: np.ndarray | None = None
 
     @classmethod
     def of(cls, names: list[str], given: np.ndarray) -> Self:
@@ -52,6 +55,8 @@ class Classes(Labels):
     def proposal(self, min_confidence: float) -> Proposal:
         suggested, confidence = self.without_own_checks()
         confident = as_written(confidence) >= min_confidence
+        if self.refuted is not None:
+            confident |= self.refuted
         return Proposal(suggested, suggested == UNLABELLED, suggested != self.given, confident)
 
     def may_be_outlier(self) -> np.ndarray:
@@ -65,7 +70,9 @@ class Classes(Labels):
         return class_names(self.names, values).to_pylist()
 
     def read_cell(self, cell: str) -> tuple[str, ...]:
-        return (cell,)
+        # As the input may have it: a list of one.
+        lists = read_lists(pa.array([cell])) if cell.startswith("[") and cell not in self.names else None
+        return (lists[0][0],) if lists and len(lists[0]) == 1 else (cell,)
 
     def write_cell(self, check: tuple[str, ...]) -> str:
         return check[0]

@@ -53,6 +53,8 @@ class Faults:
     outlier: np.ndarray
     #: [class, class, overlap], worst first. An overlap of 1 means that the two cannot be told apart.
     overlaps: list[list[Any]] = field(default_factory=list)
+    #: (N,) rows that are the very same, not only alike, share a number. None where that is unknown.
+    same: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,10 @@ class Account:
     evidence_id: str | None = None
     #: What the user asked for, where a later command on the folder should do the same.
     options: dict[str, Any] = field(default_factory=dict)
+    #: Random, and the same for as long as the folder lasts. A browser files decisions under it.
+    folder_id: str = ""
+    #: Whether its page once filed them under the input's name alone, as pages before format 3 did.
+    had_shared_store: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from plc_lightning.data.files.evidence.checks import Action, Check
+from plc_lightning.data.files.evidence.checks import Action, Check, Sighted
 from plc_lightning.data.files.evidence.matching import number_labels
 from plc_lightning.data.files.formats.rows import Label
 from plc_lightning.data.files.formulas import escape
@@ -40,6 +40,8 @@ class Labels(ABC):
     quality: np.ndarray
     #: (N,) False for a row that could not be read, or whose class is too small.
     judged: np.ndarray
+    #: (N,) whether the check was made with the row's labels in sight. None where no check says so.
+    sighted: np.ndarray | None = None
 
     @staticmethod
     def _unjudged(rows: int) -> dict[str, np.ndarray]:
@@ -50,6 +52,11 @@ class Labels(ABC):
     def is_checked(self) -> np.ndarray:
         return any_in_row(self.checked >= 0)
 
+    @property
+    def is_blind(self) -> np.ndarray:
+        """(N,) the checks that an audit may count."""
+        return self.is_checked if self.sighted is None else self.is_checked & ~self.sighted
+
     def most_suspect(self) -> np.ndarray:
         """All rows, the lowest `quality` first and those without one last."""
         return np.argsort(self.quality, kind="stable")
@@ -58,8 +65,10 @@ class Labels(ABC):
         """By row, as a trusted file would spell them."""
         rows = np.flatnonzero(self.is_checked)
         spelt = zip(rows.tolist(), self.spelt(self.checked[rows]), strict=True)
+        blind = self.is_blind
         checks: dict[int, Check] = {
-            row: tuple(map(escape, [label] if isinstance(label, str) else label)) for row, label in spelt
+            row: (tuple if blind[row] else Sighted)(map(escape, [label] if isinstance(label, str) else label))
+            for row, label in spelt
         }
         return checks | dict.fromkeys(np.flatnonzero(self.dropped).tolist(), Action.DROP)
 
@@ -71,7 +80,11 @@ class Labels(ABC):
         dropped = np.zeros(len(self.given), bool)
         dropped[[row for row, check in checks.items() if check is Action.DROP]] = True
         numbered = {row: [numbers[label] for label in check] for row, check in labels.items()}
-        return replace(self, names=names, dropped=dropped)._with_numbered_checks(numbered, known)
+        sighted = np.zeros(len(self.given), bool)
+        sighted[[row for row, check in checks.items() if isinstance(check, Sighted)]] = True
+        return replace(self, names=names, dropped=dropped, sighted=sighted)._with_numbered_checks(
+            numbered, known
+        )
 
     @abstractmethod
     def _with_numbered_checks(self, checks: Mapping[int, list[int]], known: int) -> Self: ...

@@ -23,6 +23,9 @@ class Origin:
     encoding: str = "utf-8"
     sheet: str | None = None
     tag_separator: str | None = None
+    #: Whether its lines or lists were votes, and the column that said whose.
+    holds_votes: bool = False
+    annotator_column: str | None = None
 
 
 def content_sha256(path: Path, kind: str) -> str:

@@ -68,4 +68,5 @@ class Outcome:
         if not self.findings.labels.knows_held_out:
             return None
         wrong_after = any_in_row(self.held_out != self.corrected)
-        return audit_errors(self.audit_order, self.has("trusted"), self.changed, wrong_after)
+        order, blind = self.audit_order, self.findings.labels.is_blind
+        return audit_errors(order, blind, self.changed, wrong_after, int((wrong_after & ~blind)[order].sum()))

@@ -9,6 +9,7 @@ from plc_lightning.cleaning.faults.copy_groups import rank_copies
 from plc_lightning.cleaning.rows.audit import SUGGESTED_SAMPLE
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import STATUSES, Outcome
+from plc_lightning.cleaning.rows.wrong_labels import wrong_labels
 
 FORMAT_VERSION = 3
 UNAUDITED = (
@@ -22,7 +23,7 @@ def summarise(outcome: Outcome) -> dict[str, Any]:
     findings, audit = outcome.findings, outcome.audit
     table, labels, faults = findings.table, findings.labels, findings.faults
     status = {name: int(outcome.has(name).sum()) for name in STATUSES}
-    waiting = outcome.audit_order[~outcome.has("trusted")[outcome.audit_order]]
+    waiting = outcome.audit_order[~labels.is_blind[outcome.audit_order]]
     counts = zip(labels.names, *(each.tolist() for each in labels.counts(outcome.corrected)), strict=True)
     return {
         "format_version": FORMAT_VERSION,
@@ -35,6 +36,7 @@ def summarise(outcome: Outcome) -> dict[str, Any]:
         "changed": int(outcome.changed.sum()),
         "caveat": None if audit else UNAUDITED,
         "audit": asdict(audit) if audit else None,
+        "wrong_labels": wrong_labels(outcome),
         "status": status,
         "classes": [
             dict(zip(("label", "given", "lost", "gained", "final"), row, strict=True)) for row in counts
@@ -76,6 +78,8 @@ def annotator_summary(findings: Findings) -> list[dict[str, Any]]:
     votes = np.bincount(crowd.votes[:, 1], minlength=len(crowd.annotators)).tolist()
     result = []
     for name, cast, counts in zip(crowd.annotators, votes, crowd.counts, strict=False):
+        if not cast:
+            continue  # Of an earlier batch.
         mistakes = counts - np.diag(counts.diagonal())
         pairs = np.argwhere(mistakes >= 0.5)
         commonest = pairs[np.argsort(-mistakes[tuple(pairs.T)], kind="stable")[:MAX_CONFUSIONS]]

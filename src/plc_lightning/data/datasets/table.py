@@ -33,6 +33,7 @@ from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.arrays import as_matrix, as_path, read_array
 from plc_lightning.data.files.cells import as_text
 from plc_lightning.data.files.classes import UNLABELLED, number_classes
+from plc_lightning.data.files.evidence.abstentions import Abstain, without_abstentions
 from plc_lightning.data.files.evidence.descriptions import read_descriptions
 from plc_lightning.data.files.formats.tables import is_table_folder, read_table, table_format
 from plc_lightning.data.files.keys import best_key
@@ -67,6 +68,8 @@ def read_table_data(
     trusted: str | Path | None = None,
     votes: str | Path | None = None,
     classes: str | Path | None = None,
+    annotator_column: str | Literal[False] | None = None,
+    abstain: Abstain = None,
     _raw_texts: bool = False,
     _raw_images: bool = False,
     _device: str = "auto",
@@ -98,13 +101,24 @@ def read_table_data(
     files = [TableFile(_cleaned.table)] if _cleaned else []
     files += [
         _read_file(
-            Path(file).expanduser(), split, label, encoding, sheet, split_column, bool(votes and not split)
+            Path(file).expanduser(),
+            split,
+            label,
+            encoding,
+            sheet,
+            split_column,
+            bool(votes and not split),
+            annotator_column if split is None else annotator_column and None,
         )
         for split, file in named.items()
         if file is not None
     ]
     table, spelt = files[0].table, _cleaned.evidence if _cleaned else SpeltEvidence()
     spelt = spelt.with_files(table, as_path(trusted), as_path(votes), encoding)
+    if not _cleaned:
+        cast = table.votes if spelt.votes is None else spelt.votes
+        table, cast = without_abstentions(table, cast, abstain, log.warning, CONFIG_KEYS)
+        files[0], spelt = TableFile(table), replace(spelt, votes=cast)
     ignored = [*as_names(ignore_columns), *as_names(true_label_column)]
     group = find_group_column(table, group_column, [*ignored, *as_names(keep_columns)], CONFIG_KEYS)
     if group is not None:
@@ -250,6 +264,7 @@ def _read_file(
     sheet: str | None,
     split_column: str | Literal[False] | None,
     labels_optional: bool,
+    annotator_column: str | Literal[False] | None,
 ) -> TableFile:
     require(
         not path.is_dir() or is_table_folder(path),
@@ -262,12 +277,15 @@ def _read_file(
         sheet=sheet if split is None or table_format(path) == "xlsx" else None,
         split_column=False if split else split_column,
         labels_optional=labels_optional,
+        annotator_columns=None if annotator_column is False else as_names(annotator_column),
         option=CONFIG_KEYS,
     )
     require(len(table.cells), f"{path} has a header but no rows.")
     for note in table.notes:
         log.warning(note)
-    return TableFile(table, split)
+    if table.refuted is not None:
+        table = table.without_labels(table.refuted)
+    return TableFile(replace(table, votes=None) if annotator_column is False else table, split)
 
 
 def _stored_features(cleaned: Cleaned | None, path: str | None, rows: int) -> np.ndarray | None:

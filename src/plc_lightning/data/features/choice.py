@@ -18,7 +18,7 @@ from plc_lightning.data.features.label_copies import (
     is_derived,
 )
 from plc_lightning.data.features.row_inputs import RowInputs, image_paths, stripped_texts
-from plc_lightning.data.files.cells import as_text, find_column, listed
+from plc_lightning.data.files.cells import as_text, find_column, listed, matching
 from plc_lightning.data.files.classes import loose_spelling
 from plc_lightning.data.files.keys import is_identifier_name
 from plc_lightning.data.files.labelled_table import LabelledTable
@@ -52,7 +52,7 @@ def choose_inputs(
         allow_none: Do not refuse a table that has nothing to be judged by.
     """
     cells, kept = table.cells, _columns_named(table.cells.column_names, keep_columns)
-    names = other_columns(table, ignore_columns)
+    names = other_columns(replace(table, not_features=[*{*table.not_features} - {*kept}]), ignore_columns)
     if results := [name for name in earlier_results(cells) if name in names and name not in kept]:
         tell(f"Left out earlier results, which would give the labels away: {listed(results)}.")
         names = [name for name in names if name not in results]
@@ -88,7 +88,9 @@ def choose_inputs(
 
 def other_columns(table: LabelledTable, ignore_columns: Names = None) -> list[str]:
     names = table.cells.column_names
-    left_out = {table.label_column, table.split_column, *_columns_named(names, ignore_columns)}
+    # Columns that told of votes are gone, and may still be named.
+    named = [name for name in as_names(ignore_columns) if table.items is None or matching(names, name)]
+    left_out = {table.label_column, table.split_column, *table.not_features, *_columns_named(names, named)}
     return [name for name in names if name not in left_out]
 
 

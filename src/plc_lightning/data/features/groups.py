@@ -33,7 +33,9 @@ def find_group_column(
         return (
             find_column(names, named, table.source, f"Correct {option('group_column')}.") if named else None
         )
-    left = [name for name in names if not any(matching([name], each) for each in ignored)]
+    left = [
+        name for name in names if not any(matching([name], each) for each in [*ignored, *table.not_features])
+    ]
     found = [name for name in left if names_groups(name, table.cells[name])]
     return min(found, key=lambda name: not _GROUP_NAME.fullmatch(name_key(name)), default=None)
 

@@ -47,7 +47,7 @@ def words_per_cell(cells: pa.Table, names: Sequence[str]) -> dict[str, float]:
 
 
 def _is_named(name: str, words: set[str]) -> bool:
-    return not words.isdisjoint(name_key(name).split("_"))
+    return not words.isdisjoint(re.split(r"[_.:]", name_key(name)))
 
 
 def sample_cells(column: Column) -> list[str]:

@@ -19,7 +19,10 @@ def best_key(table: LabelledTable, image_column: str | None) -> str | None:
     """A column that still finds a row after the table is sorted. None if only the row's number does."""
     names = [name for name in table.cells.column_names if name != table.label_column]
     wanted = [name for name in names if name.strip() and is_identifier_name(name)]
-    return next((name for name in [image_column, *wanted] if name and is_key(table.cells[name])), None)
+    return next(
+        (name for name in [table.key_column, image_column, *wanted] if name and is_key(table.cells[name])),
+        None,
+    )
 
 
 def is_key(column: pa.ChunkedArray) -> bool:
@@ -29,8 +32,8 @@ def is_key(column: pa.ChunkedArray) -> bool:
 
 def is_identifier_name(name: str) -> bool:
     """`id`, `Image ID`, `PassengerId`, and the unnamed index column that pandas writes."""
-    words = name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
-    return bool(re.search(r"^$|^unnamed|^row$|(^|_)(id|idx|uuid|key)$|^index$", words))
+    words = name_key(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=Id$)", "_", name))
+    return bool(re.search(r"^$|^unnamed|^row$|(^|[_.:])(id|idx|uuid|key|hash)$|^index$", words))
 
 
 def hash_rows(cells: pa.Table, columns: Sequence[str]) -> np.ndarray:

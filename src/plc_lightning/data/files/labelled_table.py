@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from plc_lightning.data.files.cells import as_text, find_column, is_list, listed, name_key
 from plc_lightning.data.files.options import FLAGS, OptionNames
 from plc_lightning.data.files.splits import read_splits, split_columns
-from plc_lightning.data.files.tags import likely_separator, read_tags
+from plc_lightning.data.files.tags import likely_separator, read_lists, read_tags
 from plc_lightning.errors import InputError, require
 
 
@@ -37,6 +38,14 @@ class LabelledTable:
     folder: Path = Path()
     #: Where the rows have moved since the user last saw their numbers: what to do about checks by number.
     renumbered: str | None = None
+    #: Where the file holds votes: for each of its lines, the row here that it is about.
+    items: np.ndarray | None = None
+    #: A labelling tool's own columns, the one that names the rows, and the one that said who voted.
+    not_features: Sequence[str] = ()
+    key_column: str | None = None
+    annotator_column: str | None = None
+    #: (rows,) bool: whether a person has said that the row's label is wrong, without giving another.
+    refuted: np.ndarray | None = None
 
     @property
     def has_labels(self) -> bool:
@@ -55,6 +64,11 @@ class LabelledTable:
             if self.split_column is None
             else read_splits(self.split_column, self.cells[self.split_column])
         )
+
+    def without_labels(self, rows: np.ndarray | pa.Array) -> Self:
+        """Those of the (rows,) flagged rows are emptied."""
+        place, labels = self.cells.column_names.index(self.label_column), pc.if_else(rows, "", self.labels)
+        return replace(self, cells=self.cells.set_column(place, self.label_column, labels))
 
     def place(self, row: int) -> str:
         """For a message."""
@@ -99,7 +113,8 @@ def with_splits(
     return table
 
 
-def with_tags(table: LabelledTable, separator: str | None) -> LabelledTable:
+def with_tags(table: LabelledTable, separator: str | None, unwrap: bool = False) -> LabelledTable:
+    """With `unwrap`, lists that never hold two labels are single labels."""
     column = table.cells[table.label_column]
     require(
         not pa.types.is_nested(column.type.value_type if is_list(column) else column.type),
@@ -107,7 +122,12 @@ def with_tags(table: LabelledTable, separator: str | None) -> LabelledTable:
         "Give each row one label, or a list of tags.",
     )
     if (tags := read_tags(column, separator)) is not None:
-        return replace(table, tags=tags)
+        is_single = all(len(each) < 2 for each in tags) and len({tag for each in tags for tag in each}) > 1
+        if not (unwrap and is_single and separator is None):
+            return replace(table, tags=tags)
+        single = pa.array(["".join(each) for each in read_lists(column) or tags], pa.large_string())
+        place = table.cells.column_names.index(table.label_column)
+        return replace(table, cells=table.cells.set_column(place, table.label_column, single))
     labels = table.labels.unique().to_pylist()
     if mark := likely_separator(labels):
         note = (

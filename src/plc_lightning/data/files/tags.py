@@ -14,21 +14,26 @@ _ITEM = r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|-?\d++)"""
 _LIST = re.compile(rf"\s*\[\s*(?:{_ITEM}[\s,]*)*\]\s*")
 
 
-def read_tags(column: Column, separator: str | None) -> list[list[str]] | None:
-    """Each row's tags, or None if the column holds one label a row."""
+def read_lists(column: Column) -> list[list[str]] | None:
+    """Each cell's items as they stand, or None if the cells are not lists."""
     if is_list(column):
-        return _respelt([_distinct([*map(cell_text, cell or [])]) for cell in column.to_pylist()])
-    if separator is None and not is_text(column):
+        return [[*map(cell_text, cell or [])] for cell in column.to_pylist()]
+    if not is_text(column):
         return None
     text = as_text(column)
     cells = [cell for cell in text.unique().to_pylist() if cell.strip()]
-    if cells and all(map(_LIST.fullmatch, cells)):
-        tags = {cell: _distinct([*map(_item, re.findall(_ITEM, cell))]) for cell in cells}
-    elif separator is not None:
-        tags = {cell: _distinct(cell.split(separator.strip() or separator)) for cell in cells}
-    else:
+    if not (cells and all(map(_LIST.fullmatch, cells))):
         return None
-    return _respelt([tags.get(cell, []) for cell in text.to_pylist()])
+    items = {cell: [*map(_item, re.findall(_ITEM, cell))] for cell in cells}
+    return [items.get(cell, []) for cell in text.to_pylist()]
+
+
+def read_tags(column: Column, separator: str | None) -> list[list[str]] | None:
+    """Each row's tags, or None if the column holds one label a row."""
+    lists = read_lists(column)
+    if lists is None and separator is not None:
+        lists = [cell.split(separator.strip() or separator) for cell in as_text(column).to_pylist()]
+    return None if lists is None else _respelt([*map(_distinct, lists)])
 
 
 def tags_as_text(tags: Sequence[str], separator: str | None) -> str:
@@ -52,7 +57,7 @@ def tag_writer(cells: Sequence[str], separator: str | None) -> Callable[[Sequenc
 def likely_separator(labels: Sequence[str]) -> str | None:
     """A mark with which several of the distinct `labels` join other labels, as `a|b` joins `a` and `b`."""
     known = {label.strip() for label in labels}
-    for mark in "|;,":
+    for mark in "|;,#":
         joined = [label for label in known if mark in label]
         if sum(all(part.strip() in known for part in label.split(mark)) for label in joined) >= 2:
             return mark

@@ -9,7 +9,7 @@ const ACTIONS = {
 
 // Accepting or keeping a whole list must not wipe out the decisions that were made in it one by one.
 function decideOrExplain(rows, labelOf, how, lack) {
-  const open = rows.every(isDecided) ? rows : rows.filter((row) => !isDecided(row));
+  const open = rows.length === 1 && (how?.byMouse || !selection.size) ? rows : rows.filter((row) => !isDecided(row));
   const possible = open.filter((row) => labelOf(row) !== null);
   if (possible.length) decide(possible, labelOf, how);
   const left = [[rows.length - open.length, "already decided"], [open.length - possible.length, `with ${lack}`]];

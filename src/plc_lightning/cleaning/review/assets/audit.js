@@ -1,13 +1,23 @@
 // The audit asks about one row at a time. It shows nothing that hints at a label: no suggestion, neighbour or path.
 const MOST_ANSWER_BUTTONS = 40;
 let auditExtra = 0;
+let finishedEarly = false;
 let othersUnfolded = false;
 // The row that is asked about, the tags ticked so far, and whether its given label was asked for.
 let question = {};
 
 function auditGoal() {
   const { suggested } = data.audit;
+  if (finishedEarly && canFinish()) return auditedCount();
   return Math.min(auditOrder().length, Math.max(suggested, auditExtra, Math.ceil(auditedCount() / suggested) * suggested));
+}
+
+const canFinish = () => auditedCount() >= data.audit.smallest;
+
+function finishAudit() {
+  finishedEarly = canFinish();
+  if (!finishedEarly) say(`An error rate needs ${data.audit.smallest} answers.`);
+  drawDecisions();
 }
 
 // Classes that are digits answer to their own key.
@@ -34,7 +44,7 @@ function auditKey(key) {
   if (question.row === undefined) return undefined;
   const name = data.classes.slice(0, 10).find((_, place) => answerKey(place) === key);
   if (name !== undefined) return () => answer(name);
-  return { c: () => pickClass(answer), x: dropQuestion, g: revealGiven, enter: hasTags ? confirmTags : undefined }[key];
+  return { c: () => pickClass(answer), x: dropQuestion, g: revealGiven, f: finishAudit, enter: hasTags ? confirmTags : undefined }[key];
 }
 
 function auditContent(row) {
@@ -65,6 +75,7 @@ function auditQuestion(row) {
       keyed("C", hasTags ? "Another tag…" : "Another class…", () => pickClass(answer)),
       keyed("X", "Drop this row", dropQuestion),
       question.revealed ? quiet("Given: ", chip(givenOf(row), "given")) : keyed("G", "I cannot tell: show the given label", revealGiven),
+      canFinish() && keyed("F", "Finish now, with a wider interval", finishAudit),
     ),
   );
   node.dataset.row = data.row[row];
@@ -75,7 +86,8 @@ function auditResult(done) {
   question = {};
   const rates = errorRates();
   const more = () => {
-    auditExtra = done + data.audit.suggested;
+    if (!finishedEarly) auditExtra = done + data.audit.suggested;
+    finishedEarly = false;
     drawDecisions();
   };
   return element(
@@ -83,6 +95,7 @@ function auditResult(done) {
     { id: "audit-result" },
     element("h3", {}, `The audit of ${counted(done, "row")} is complete`),
     rates && ratesTable(rates),
+    rates?.sample_size < done && quiet(`Answers count in tens, so these figures are from the first ${rates.sample_size}.`),
     quiet("The figures hold for all the labelled rows, and take your answers as right. “Corrected” is what stays wrong after the model's changes and your own. Download your decisions and run again: the model then learns from them too."),
     element(
       "div",

@@ -25,6 +25,8 @@ function modelsView(row) {
   const [confidence, quality] = [data.confidence[row], data.quality[row]];
   let belief = quality !== null && statusOf(row) !== "trusted" && `${likelihood(quality)} likely right`;
   if (isDisputed(row)) belief = confidence !== null && `${likelihood(confidence)} confident`;
+  // The chip is then the user's own class, so the suggestion, which Accept would set, is named here.
+  if (verdictOf(row) === "other") belief = `suggested: ${labelText(suggestedOf(row))}${confidence === null ? "" : `, ${likelihood(confidence)}`}`;
   return [suggestedOf(row) !== null && belief, LEFT_AS_GIVEN[statusOf(row)]].filter(Boolean).join(" · ");
 }
 
@@ -73,8 +75,9 @@ function rowButtons(row) {
 function captions(row) {
   const [given, arrow, last] = classChips(row);
   const sure = isDisputed(row) && verdictOf(row) !== "other" && data.confidence[row] !== null;
+  const own = verdictOf(row) === "other" && element("p", { className: "change quiet belief", title: modelsView(row) }, modelsView(row));
   const second = last ? [arrow, last, sure && element("span", "quiet", `${Math.floor(Math.min(99, 100 * data.confidence[row]))}%`)] : modelsView(row);
-  return [element("p", "change", given), element("p", { className: `change ${last ? "" : "quiet belief"}`, title: modelsView(row) }, second)];
+  return [element("p", "change", given), element("p", { className: `change ${last ? "" : "quiet belief"}`, title: modelsView(row) }, second), own];
 }
 
 function card(row, place) {
@@ -100,7 +103,7 @@ function groupHeading(rows) {
   if (currentView().groupOf) {
     const copies = duplicateGroups().get(data.duplicateGroup[rows[0]]);
     names = [
-      `${formatted(copies.length)} copies`,
+      `${formatted(copies.length)} ${sameRows(copies).length === 1 ? "copies" : "that look alike"}`,
       labelsDisagree(copies) && element("span", "badge warning", "labels disagree"),
       splitsOf(copies).length > 1 && element("span", "badge warning", `in ${splitsOf(copies).join(" and ")}`),
     ];

@@ -59,7 +59,9 @@ const duplicateGroups = once(() => {
   data.duplicateGroup?.forEach((group, row) => group >= 0 && addTo(groups, group, row));
   return new Map([...groups].sort(([first], [second]) => first - second));
 });
-const labelsDisagree = (rows) => new Set(rows.map(givenOf).filter((label) => label !== null)).size > 1;
+// In sets of the very same row.
+const sameRows = (rows) => [...Map.groupBy(rows, (row) => data.same?.[row] ?? row).values()];
+const labelsDisagree = (rows, labelOf = givenOf) => new Set(rows.map(labelOf).filter((label) => label !== null)).size > 1;
 const splitsOf = (rows) => [...new Set(rows.map((row) => data.split?.[row]))];
 
 const pageFolder = location.protocol === "file:"

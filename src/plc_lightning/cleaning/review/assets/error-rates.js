@@ -1,10 +1,10 @@
-// The audit's figures while it is answered, by the rule of cleaning/audit.py, which explains it.
+// The audit's figures while it is answered, by the rule of cleaning/rows/audit.py, which explains it.
 const auditOrder = () => data.audit.order.filter((row) => decisionOf(row) !== DROP);
 
-// A row that this round decided in a list, with its suggestion in sight, is asked about again.
+// A row that was decided in a list, with its suggestion in sight, is asked about again.
 function auditedCount() {
   const order = auditOrder();
-  const open = order.findIndex((row) => !isDecided(row) || (isPending(row) && !isBlind(row)));
+  const open = order.findIndex((row) => !isBlind(row));
   return open < 0 ? order.length : open;
 }
 
@@ -41,8 +41,10 @@ function errorRates() {
   const audited = auditedCount();
   if (audited === 0) return null;
   const labelled = touchedRows().filter((row) => givenOf(row) !== null && isDecided(row));
-  const done = labelled.filter((row) => decisionOf(row) !== DROP);
-  const rows = data.audit.population - (labelled.length - done.length);
+  const kept = labelled.filter((row) => decisionOf(row) !== DROP);
+  const done = kept.filter(isBlind);
+  const rows = data.audit.population - (labelled.length - kept.length);
+  const mended = kept.filter((row) => !isBlind(row) && decisionOf(row) !== heldOutOf(row)).length;
   const size = audited === rows ? rows : audited - (audited % step);
   if (size === 0 || size < Math.min(smallest, rows)) return null;
   const sample = auditOrder().slice(0, size);
@@ -53,7 +55,7 @@ function errorRates() {
     const share = (count) => (Math.min(Math.max(count, known), known + rows - done.length) - (checksMend ? known : 0)) / rows;
     const low = firstPassing(rows, (wrong) => 1 - hypergeometricCdf(found - 1, rows, wrong, size) > tail);
     const high = firstPassing(rows, (wrong) => hypergeometricCdf(found, rows, wrong, size) <= tail) - 1;
-    return { rate: share((found / size) * rows), low: share(low), high: share(high) };
+    return { rate: share((found / size) * rows), low: Math.max(0, share(low) - (checksMend ? mended / rows : 0)), high: share(high) };
   }
 
   return { sample_size: size, before: rate(givenOf, false), after: rate(heldOutOf, true) };

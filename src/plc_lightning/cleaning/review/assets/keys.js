@@ -1,5 +1,7 @@
 // The keyboard, and the guards that keep a key or a click from deciding what it was not meant to.
 const TYPING_PAUSE = 1000;
+// Milliseconds between the letters of a word, and how many letters may be keys of this page before one is not.
+const [LETTER_PAUSE, LONGEST_START] = [500, 5];
 let lastTyped = -Infinity;
 
 const selectGroup = () => switchSelection(list.group(currentRow()) ?? [currentRow()]);
@@ -54,11 +56,22 @@ function actionFor(key, event) {
   return PAGE_KEYS[key] ?? MOVING_KEYS[key] ?? LIST_KEYS[key];
 }
 
-// A word typed with no field in focus: after a letter that means nothing here, the next letters mean nothing either.
+// A word typed with no field in focus. A letter that means nothing here takes back the ones just before it,
+// and the next letters mean nothing either.
 function isStrayTyping(key, action, event) {
-  if (!/^\p{L}$/u.test(key) || event.ctrlKey || event.metaKey) return false;
+  if (!/^\p{L}$/u.test(key) || event.ctrlKey || event.metaKey) return (word = undefined);
+  if (!word || event.timeStamp - word.time > LETTER_PAUSE) word = { letters: 0, inverses: [], steps: [[...undoSteps], [...redoSteps]], row: currentRow() };
+  Object.assign(word, { time: event.timeStamp, letters: word.letters + 1 });
   if (action && event.timeStamp - lastTyped > TYPING_PAUSE) return false;
-  if (action) say("That looked like typing, so nothing was decided. Press / to search.");
+  const { letters, inverses, steps, row } = word;
+  word = undefined;
+  if (inverses.length && letters <= LONGEST_START + 1) {
+    inverses.reverse().forEach(applyStep);
+    [undoSteps, redoSteps].forEach((stack, place) => stack.splice(0, stack.length, ...steps[place]));
+    returnTo(row);
+    drawDecisions();
+    say("That looked like typing, so what its first letters did was taken back. Press / to search.", 8);
+  } else if (action && !byId("message").textContent.startsWith("That looked")) say("That looked like typing, so the key was ignored. Press / to search.");
   lastTyped = event.timeStamp;
   return true;
 }
@@ -70,6 +83,7 @@ addEventListener("keydown", (event) => {
   const key = keyName(event);
   if (document.querySelector("dialog[open]") || event.isComposing) return;
   if (event.target.matches("select, input:not([type=checkbox])")) {
+    lastFilterKey = event.timeStamp;
     if (key === "escape" || (key === "enter" && event.target.matches("input"))) {
       event.preventDefault();
       focusRows();
@@ -86,8 +100,21 @@ addEventListener("keydown", (event) => {
   if (!event.repeat || key in MOVING_KEYS) action(event.shiftKey);
 });
 
+// Once a class is chosen, the keys are the rows' again. A name that is being typed gets time to be finished.
+let [lastFilterKey, filterTimer] = [-Infinity];
+for (const select of document.querySelectorAll("#filters select")) {
+  const leave = () => document.activeElement === select && focusRows();
+  select.addEventListener("keydown", () => filterTimer && wait());
+  const wait = () => {
+    clearTimeout(filterTimer);
+    filterTimer = setTimeout(() => (leave(), (filterTimer = undefined)), TYPING_PAUSE);
+  };
+  select.addEventListener("change", (event) => (event.timeStamp - lastFilterKey < TYPING_PAUSE ? wait() : leave()));
+}
+
 // The second click of a double click would land on whatever the first one brought there.
 addEventListener("click", (event) => {
+  word = undefined;
   if (event.detail > 1 && !event.target.closest(".repeats")) event.stopPropagation();
 }, { capture: true });
 

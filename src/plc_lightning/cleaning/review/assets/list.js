@@ -133,17 +133,19 @@ function clickRow(place, event) {
   if (!event.shiftKey && (event.target.matches(".tick") || event.ctrlKey || event.metaKey)) switchSelection([list.rows[place]]);
 }
 
-// Of a leaking group the test row stays, so that the test split remains what it was.
+// The row that stays is the test row, so that the test split remains what it was; else one that was decided;
+// else one with a label; else that with the shortest name, since a copy's name is the original's and more.
 function selectExtraCopies() {
-  const rank = (row) => 2 * ["val", "test"].indexOf(data.split?.[row]) + (givenOf(row) !== null);
+  const rank = (row) => 4 * ["val", "test"].indexOf(data.split?.[row]) + 2 * isDecided(row) + (givenOf(row) !== null);
   selection.clear();
-  for (const group of new Set(list.rows.map(list.group))) {
-    if (labelsDisagree(duplicateGroups().get(data.duplicateGroup[group[0]]))) continue;
-    const left = group.filter((row) => decisionOf(row) !== DROP).sort((a, b) => rank(b) - rank(a));
-    for (const row of left.slice(1)) selection.add(row);
+  for (const group of [...new Set(list.rows.map(list.group))].flatMap(sameRows)) {
+    const left = group.filter((row) => decisionOf(row) !== DROP);
+    if (labelsDisagree(left, labelNow)) continue;
+    left.sort((a, b) => rank(b) - rank(a) || keyOf(a).length - keyOf(b).length);
+    for (const row of left.slice(1)) if (!isDecided(row)) selection.add(row);
   }
   drawCards();
-  say(`Selected ${counted(selection.size, "extra row")}, leaving out the groups whose labels disagree.`);
+  say(`Selected ${counted(selection.size, "extra row")}. Left out: rows that only look alike, that you decided, or whose labels disagree.`, 8);
 }
 
 byId("select-all").onclick = () => switchSelection(selection.size ? [...selection] : list.rows);

@@ -25,12 +25,18 @@ from plc_lightning.errors import InputError, require
 FORMAT = f"A trusted file has a header, a key column and the label column, such as `id,label`. {KEYS}"
 #: The second name is for an input whose key or label column is itself called `action`.
 ACTION_COLUMNS = ("action", "plc_action")
+#: Says yes or no. In a file that lacks it, every check counts as blind.
+BLIND_COLUMN = "checked_blind"
 
 
 class Action(Enum):
     DROP = "drop"
     #: Takes an earlier check back.
     CLEAR = "clear"
+
+
+class Sighted(tuple[str, ...]):
+    """Labels that were chosen with the given and suggested ones in sight. An audit cannot count them."""
 
 
 #: A row's right label, or all its right tags, as they were typed; or an action.
@@ -58,6 +64,15 @@ def read_checks(
     found: dict[int, Check] = {
         place: read_cell(label) for place, label in enumerate(labels) if visible(label)
     }
+    for column in matching(others, BLIND_COLUMN):
+        blind = [
+            cell.strip().lower() in ("yes", "true", "1") for cell in as_text(file.cells[column]).to_pylist()
+        ]
+        found |= {
+            place: Sighted(each)
+            for place, each in found.items()
+            if isinstance(each, tuple) and not blind[place]
+        }
     found |= _actions(file, [column for column in others if column != key], table, set(found), tell)
     if not found:
         tell(f"{name} holds no labels, so no row is trusted.")

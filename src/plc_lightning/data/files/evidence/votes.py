@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from plc_lightning.data.files.evidence.matching import (
 from plc_lightning.data.files.formats.tables import read_table
 from plc_lightning.data.files.keys import is_identifier_name
 from plc_lightning.data.files.labelled_table import LabelledTable
+from plc_lightning.data.files.tags import read_lists
 from plc_lightning.errors import InputError, require
 
 FORMAT = (
@@ -78,8 +79,7 @@ def votes_in_columns(
     """`rows` gives the row of the input, `table`, for each row of `file`."""
     gaps = pa.array(sorted(set(GAPS) - set(table.labels.unique().to_pylist())), pa.large_string())
     parts, seen = [], set()
-    for column in columns:
-        labels = as_text(file.cells[column])
+    for column, labels in _annotators_labels(file, columns):
         is_gap = pc.is_in(_trimmed(labels), gaps)
         seen |= set(labels.filter(is_gap).unique().to_pylist())
         cast = pc.and_not(pc.not_equal(_trimmed(labels), ""), is_gap)
@@ -87,6 +87,19 @@ def votes_in_columns(
     if seen:
         tell(f"In the annotators' columns, {listed(sorted(seen))} counts as no vote.")
     return pa.concat_tables(parts)
+
+
+def _annotators_labels(file: LabelledTable, columns: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
+    """In a column of lists, such as WRENCH's `weak_labels`, each place is an annotator."""
+    for column in columns:
+        if (lists := read_lists(file.cells[column])) is None:
+            yield column, as_text(file.cells[column])
+            continue
+        for place in range(max(map(len, lists), default=1) or 1):
+            yield (
+                f"{column} {place}",
+                pa.array(["".join(each[place : place + 1]) for each in lists], pa.large_string()),
+            )
 
 
 def number_votes(votes: pa.Table, classes: list[str], tell: Callable[[str], None]) -> tuple[list[str], Votes]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from plc_lightning.data.files.cells import check_size, listed, name_key
+from plc_lightning.data.files.formats.labelling_tools import tool_of
 from plc_lightning.data.files.formats.rows import FileRows, Request
 from plc_lightning.data.files.numerals import is_missing, read_numbers
 from plc_lightning.errors import InputError, require
@@ -74,7 +75,7 @@ def read_grid(
 
     Cells become Arrow strings `batch_cells` at a time: as Python objects they take several times the memory.
     """
-    width, items = len(header.cells), _items(header, rows, source)
+    width, items = len(header.cells), _items(header, rows, source, request)
     schema = pa.schema([(name, pa.large_string()) for name in header.names])
     lines: list[int] = []
     batches = []
@@ -108,11 +109,24 @@ def read_grid(
 
 
 def _items(
-    header: Header, rows: Iterable[tuple[int, list[str]]], source: object
+    header: Header, rows: Iterable[tuple[int, list[str]]], source: object, request: Request
 ) -> Iterator[tuple[int, list[str]]]:
     width = len(header.cells)
     needed = max(place for place, cell in enumerate(header.cells, 1) if cell.strip())
     blank_lines: list[int] = []
+    # Mechanical Turk ends its header with columns for the user to fill in, and its rows before them.
+    if tool_of(header.names):
+        while name_key(header.names[needed - 1]) in ("approve", "reject"):
+            needed -= 1
+    first: tuple[int, list[str]] | None = None
+
+    def misfit(line: int, cells: list[str]) -> InputError:
+        return InputError(
+            f"{source}, line {line}, does not have the header's {width} cells, but {len(cells)}: "
+            f"{listed(cells)}. Quote any cell that holds {header.separator!r}, complete the row, or remove "
+            "it."
+        )
+
     for line, cells in rows:
         if width == 1:
             # In a list of labels, a blank line is an unlabelled row, unless only blank lines follow.
@@ -123,15 +137,15 @@ def _items(
             blank_lines.clear()
         elif not any(map(str.strip, cells)) or cells == header.cells:
             continue
-        if len(cells) != width:
-            require(
-                len(cells) >= needed and not any(map(str.strip, cells[width:])),
-                f"{source}, line {line}, does not have the header's {width} cells, but {len(cells)}: "
-                f"{listed(cells)}. Quote any cell that holds {header.separator!r}, complete the row, or "
-                "remove it.",
-            )
-            cells = (cells + [""] * width)[:width]
-        yield line, cells
+        first = first or (line, cells)
+        if len(first[1]) < needed:
+            # Every row may lack the same last cells, if the label is not among them.
+            lacking = replace(header, cells=header.cells[len(cells) :])
+            if len(cells) != len(first[1]) or len(cells) < 2 or lacking.holds(request.label_names):
+                raise misfit(*first)
+        elif len(cells) < needed or any(map(str.strip, cells[width:])):
+            raise misfit(line, cells)
+        yield line, cells if len(cells) == width else (cells + [""] * width)[:width]
 
 
 def _units(table: pa.Table, request: Request) -> list[str]:

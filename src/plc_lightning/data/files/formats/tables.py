@@ -19,6 +19,8 @@ from plc_lightning.data.files.cells import (
     matching,
 )
 from plc_lightning.data.files.formats import hugging_face, parquet
+from plc_lightning.data.files.formats.crowds import with_votes
+from plc_lightning.data.files.formats.labelling_tools import RESPONSES
 from plc_lightning.data.files.formats.rows import FileRows, Request
 from plc_lightning.data.files.formats.text_files import COMPRESSIONS, format_suffix
 from plc_lightning.data.files.image_folders import list_image_tree, list_images
@@ -58,12 +60,14 @@ def read_table(
     tag_separator: str | None = None,
     labels_optional: bool = False,
     header_names: Sequence[str] = (),
+    annotator_columns: Sequence[str] | None = None,
     option: OptionNames = FLAGS,
 ) -> LabelledTable:
     """The label column is the first of `label_names` that the table has; `fix` is the advice if none.
 
     `header_names` are other columns by which the header line is known, where labels are optional.
-    `split_column` is as for `with_splits`.
+    `split_column` is as for `with_splits`. With `annotator_columns`, even none, the layouts of labelling
+    tools are understood, and the table has one row an item.
 
     Example:
         >>> read_table(Path("reviews.csv"), ["sentiment", "label"]).labels[:2].to_pylist()
@@ -81,14 +85,15 @@ def read_table(
     name = "The data frame" if isinstance(source, pd.DataFrame) else str(source)
     kind = "frame" if isinstance(source, pd.DataFrame) else table_format(source)
     require(sheet is None or kind == "xlsx", f"{name} is not a workbook. Leave out {option('sheet')}.")
+    by_item = annotator_columns is not None
+    label_names = [*label_names, *(each + RESPONSES for each in label_names if by_item)]
+    request = Request(label_names, encoding, sheet, labels_optional, fix, option, header_names)
     if isinstance(source, pd.DataFrame):
         check_size(*source.shape, name)
         columns = [from_series(series) for _, series in source.items()]
         rows = FileRows(pa.table(columns, names=[str(column) for column in source.columns]))
     else:
-        rows = format_module(kind).read(
-            source, Request(label_names, encoding, sheet, labels_optional, fix, option, header_names)
-        )
+        rows = format_module(kind).read(source, request)
     names = rows.cells.column_names
     wanted = rows.label_column or next((label for label in label_names if matching(names, label)), None)
     if wanted is None and labels_optional:
@@ -100,8 +105,10 @@ def read_table(
         cells, label_column, rows.split_column, None, rows.votes, rows.images, rows.lines, rows.notes
     )
     table = replace(table, source=name, folder=source.parent if isinstance(source, Path) else Path())
+    if annotator_columns is not None:
+        table = with_votes(table, annotator_columns, request)
     table = with_splits(table, split_column, option)
-    return with_tags(table, tag_separator) if table.has_labels else table
+    return with_tags(table, tag_separator, by_item) if table.has_labels else table
 
 
 def read_image_folder(

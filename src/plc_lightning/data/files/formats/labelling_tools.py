@@ -1,0 +1,83 @@
+"""What the tools for labelling call their columns, as `name_key` spells them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from plc_lightning.data.files.cells import name_key
+
+#: In any other table. A `user` is as likely to be the author of a text.
+ANNOTATOR_NAME = r"(annotator|worker|rater|labell?er|coder|performer|judge)_?(id|name)?"
+#: Columns that tell of a vote, not of what was voted on.
+VOTE_DETAILS = (
+    r"(.*_)?(time|timestamp|date|at|seconds|secs|ms|duration|confidence|status|trust|"
+    r"(annotation|assignment|response|vote|judge?ment)_?id)"
+)
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    #: The tool is known by these columns.
+    marks: tuple[str, ...]
+    #: The first of each that the table has. With no item, rows that have the same content are one.
+    annotator: tuple[str, ...]
+    item: tuple[str, ...]
+    #: Matches the tool's own columns. They are no features.
+    own: str
+    #: The column that says what became of a vote; its values for no vote; and for "this label is wrong".
+    status: str = ""
+    void: tuple[str, ...] = ()
+    refuted: tuple[str, ...] = ()
+
+
+TOOLS = (
+    Tool(
+        "Mechanical Turk",
+        marks=("hitid", "workerid"),
+        annotator=("workerid",),
+        item=("hitid",),
+        own=r"(?!input[._]).*",
+        status="assignmentstatus",
+        void=("rejected",),
+    ),
+    Tool(
+        "Toloka",
+        marks=("assignment:worker_id",),
+        annotator=("assignment:worker_id",),
+        item=("assignment:task_id",),
+        own=r"(?!input:).*",
+        status="assignment:status",
+        void=("rejected", "skipped", "expired"),
+    ),
+    Tool(
+        "Label Studio",
+        marks=("annotation_id", "annotator", "id", "lead_time"),
+        annotator=("annotator",),
+        item=("id",),
+        own=r"annotation_id|annotator|created_at|updated_at|lead_time|agreement|history",
+    ),
+    Tool(
+        "Prodigy",
+        marks=("_input_hash", "answer"),
+        annotator=("_annotator_id", "_session_id"),
+        item=("_input_hash",),
+        own=r"_.*|answer|accept|score|priority|meta|options|config|flagged",
+        status="answer",
+        void=("ignore",),
+        refuted=("reject",),
+    ),
+)
+
+#: Argilla keeps an item's votes in lists: `topic.responses`, `topic.responses.users` and so on.
+RESPONSES = ".responses"
+ARGILLA_OWN = r".*\.(responses|suggestion)(\..*)?|status|_server_id|inserted_at|updated_at"
+
+
+def tool_of(names: Sequence[str]) -> Tool | None:
+    keys = set(map(name_key, names))
+    return next((tool for tool in TOOLS if keys.issuperset(tool.marks)), None)
+
+
+def named_like(pattern: str, names: Sequence[str]) -> list[str]:
+    return [name for name in names if re.fullmatch(pattern, name_key(name))]
