@@ -202,7 +202,7 @@ def test_an_impossible_setting_fails_before_any_training(overrides, message, cap
     ("arguments", "message"),
     [
         ("method.detla=0.5", "has no key method.detla"),
-        ("-m method=standard,plc method.delta=0.5", "has no key method.delta"),
+        ("-m method=standard,gce method.delta=0.5", "has no key method.delta"),
         ("-m seed=0,1 --cfg job", "Leave out -m"),
     ],
 )

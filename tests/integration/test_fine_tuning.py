@@ -3,6 +3,7 @@
 import random
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -46,7 +47,10 @@ def assert_mostly_corrected(folder):
 
 def test_a_timm_model_corrects_the_labels_of_images(resnet):
     for row, label in enumerate(TRUE):
-        Image.new("RGB", (40, 30), (200 * label, 90, 200 - 200 * label)).save(f"{row}.png")
+        # Each has a pattern of its own: copies would stay in one split.
+        pattern = np.random.default_rng(row).integers(50, size=(6, 8, 3))
+        pixels = pattern + np.array([200 * label, 90, 200 - 200 * label])
+        Image.fromarray(pixels.astype(np.uint8)).resize((40, 30)).save(f"{row}.png")
     paths = [f"{row}.png" for row in range(len(TRUE))]
     pd.DataFrame({"image": paths, "label": GIVEN, "truth": TRUE}).to_csv("rows.csv", index=False)
     data = ("data=table", "data.path=rows.csv", "data.true_label_column=truth")

@@ -35,7 +35,7 @@ def resolve_with_method(config: DictConfig, overrides: Sequence[str]) -> dict[st
     """
     resolved = resolve(config)
     is_named = any(each.lstrip("+~").startswith(("method=", "experiment=")) for each in overrides)
-    if is_named or resolved["method"]["name"] != "plc" or not resolvers.has_evidence(resolved["data"]):
+    if is_named or resolved["method"].get("name") != "plc" or not resolvers.has_evidence(resolved["data"]):
         return resolved
     return resolve(compose("config", [*overrides, "method=plc_plus"]))
 

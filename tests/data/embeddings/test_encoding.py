@@ -3,6 +3,7 @@ import shutil
 import pytest
 import torch
 from image_trees import write_class_folders, write_image
+from PIL import Image
 from tiny_encoders import write_dinov2, write_text_encoder, write_timm_resnet
 
 from plc_lightning.data.datasets.folder import read_folder
@@ -87,6 +88,8 @@ def test_each_unreadable_image_is_named_and_the_rest_are_encoded(paths, encoder)
 
 def test_grey_tensors_and_files_of_the_same_pictures_agree(paths, encoder):
     grey = (20 * torch.arange(10) + 10).byte().view(10, 1, 1, 1).expand(10, 1, 28, 28)
+    for path, pixels in zip(paths, grey, strict=True):
+        Image.fromarray(pixels[0].contiguous().numpy()).save(path)
     split = Split(grey, torch.zeros(10))
     record = with_encoded_images(DataRecord(("a",), split, test=split), str(encoder))
     assert record.val is None
