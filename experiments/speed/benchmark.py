@@ -25,6 +25,7 @@ GROUPS = {
     "cleaning": command_rows.cleaning,
     "cleaning-at-scale": command_rows.cleaning_at_scale,
     "window": window_rows.window,
+    "round": window_rows.round_time,
 }
 ON_REQUEST = {"rehearsal": training_rows.rehearsal}
 

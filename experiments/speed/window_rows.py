@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -63,6 +64,24 @@ def window() -> Iterator[Row]:
     yield Row(
         f"{work}: labels right", "%", _percent(bounded == true), "exact window", _percent(exact == true)
     )
+
+
+class TimedCorrection(LabelCorrection):
+    def end_epoch(self, trainer: L.Trainer) -> None:
+        began = time.process_time()
+        super().end_epoch(trainer)
+        self.seconds = time.process_time() - began
+
+
+def round_time() -> Iterator[Row]:
+    """Processor time, with one thread: from the end of an epoch to its new labels, once the window is full."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    for rows in (250_000, 1_000_000):
+        correction = TimedCorrection(WINDOW - 1, window=WINDOW, window_top_k=8)
+        fit(rows, 32, correction, max_epochs=WINDOW + 1)
+        yield Row(f"A round of {rows:,} × 1,000, one core", "s", correction.seconds)
+    torch.set_num_threads(threads)
 
 
 def _percent(mask: Tensor) -> float:

@@ -63,7 +63,8 @@ def test_when_a_node_is_lost_the_other_ends_and_the_same_command_goes_on(nodes, 
         return [start(*JOB, prepare=partial(become_node, name, rank)) for rank, name in enumerate(nodes)]
 
     first, second = run()
-    wait_for_epochs(folder := folder_of(*JOB), 10)
+    # An epoch's metrics are written just before its checkpoint.
+    wait_for_epochs(folder := folder_of(*JOB), 11)
     if fault == "unplugged":
         ip(f"-n {nodes[1]} link set cable down")
     second.kill()
