@@ -8,6 +8,7 @@ from pathlib import Path
 import ablation
 import harm
 import made_noise
+import new_batch
 import pandas as pd
 import real_noise
 import rounds_time
@@ -25,6 +26,7 @@ PARTS = {
     "reference": real_noise.reference,
     "harm": harm.harm,
     "ablation": ablation.ablation,
+    "batch": new_batch.batch,
     "rounds": rounds_time.rounds,
     "made-noise": made_noise.made_noise,
 }

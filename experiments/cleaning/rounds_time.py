@@ -1,4 +1,4 @@
-"""The CPU time of a first run on text and of a further round with 100 checks, as whole processes."""
+"""The CPU time of a first run on text, and of a further round or a new batch, as whole processes."""
 
 import os
 import resource
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from new_batch import NEW
 from real_sets import load
 
 ROWS, CHECKS = 1200, 100
@@ -24,6 +25,20 @@ def rounds() -> Iterator[dict]:
         first = _seconds(folder, "news.csv", "--out", "cleaned")
         further = _seconds(folder, "cleaned", "--trusted", "checks.csv")
     yield {"data": "agnews", "rows": ROWS, "first": first, "further": further, "ratio": further / first}
+    table = load("trec").table
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        table[NEW:].to_csv(folder / "old.csv", index=False)
+        table[:NEW].to_csv(folder / "new.csv", index=False)
+        first = _seconds(folder, "old.csv", "--out", "cleaned")
+        further = _seconds(folder, "new.csv", "--learn-from", "cleaned", "--out", "next")
+    yield {
+        "data": "trec, a new batch",
+        "rows": len(table) - NEW,
+        "first": first,
+        "further": further,
+        "ratio": further / first,
+    }
 
 
 def _seconds(folder: Path, *arguments: str) -> float:

@@ -74,7 +74,7 @@ class TimedCorrection(LabelCorrection):
 
 
 def round_time() -> Iterator[Row]:
-    """Processor time, with one thread: from the end of an epoch to its new labels, once the window is full."""
+    """Processor time on one thread, from the end of an epoch to its new labels, with a full window."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     for rows in (250_000, 1_000_000):
