@@ -8,4 +8,4 @@ table:
   seeds: 0,1,2
   label_source: ""
   methods: standard,gce,sl,coteaching_plus,lrt,plc,plc_plus,elr
-  decays: 5e-4,0.005,0.02,0.05
+  decays: 5e-4,0.005,0.02,0.05,0.1,0.2

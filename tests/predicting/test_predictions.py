@@ -153,6 +153,9 @@ def test_new_texts_are_read_as_the_training_texts_were(way, tmp_path):
         "data=table",
         "data.path=pets.csv",
         "data.text_column=text",
+        # The texts are a few groups of copies, too few to hold some out.
+        "data.val_fraction=0",
+        "data.test_fraction=0",
         "method=standard",
         *model,
         "trainer.max_epochs=12",

@@ -30,7 +30,7 @@ _PANELS = {
     "Labels right (%)": (100, {"label_acc": "-"}),
     "Wrong labels memorised (%)": (100, {"memorised": "-"}),
     "Threshold δ": (1, {"delta": "-"}),
-    "Fixed (—), broken (- -)": (1, {"fixed": "-", "broken": "--"}),
+    "Fixed (solid) and broken (dashed)": (1, {"fixed": "-", "broken": "--"}),
 }
 #: In the order of METHODS, so that a method looks the same in every figure.
 _COLOURS = (

@@ -38,7 +38,8 @@ def number_sweeps(table: Table) -> Iterator[Sweep]:
         for key in sorted(typed - {"seed", "noise.seed", "method.name", *searched})
         if len({run.value(key) for run in runs} - {None}) > 1
     ]
-    for key in varied:
+    # The types of noise have numbers, but lie on no scale.
+    for key in (each for each in varied if each != "noise.type"):
         others = [each for each in varied if each != key and not each.startswith(_OF_METHODS)]
         of_method = [each for each in varied if each != key and each not in others]
         for same in group(cells, lambda cell: tuple(map(cell.runs[0].value, others))).values():  # noqa: B023

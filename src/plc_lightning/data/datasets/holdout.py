@@ -84,8 +84,17 @@ def draw_splits(
     _, val, test = _draw_rows(
         labels[heads], 0 if "val" in splits else val_fraction, 0 if "test" in splits else test_fraction
     )
-    for name, drawn in (("val", val), ("test", test)):
-        splits[is_free & np.isin(groups, groups[heads[drawn]])] = name
+    # A few large groups must not take most of a class out of training.
+    classes = labels.numpy()
+    spare = np.bincount(classes[rows]) * (1 + val_fraction + test_fraction) / 2
+    size_of = dict(zip(rows[first].tolist(), sizes.tolist(), strict=True))
+    for name, drawn in (("test", test), ("val", val)):
+        taken = []
+        for head in heads[drawn].tolist():
+            if size_of[head] == 1 or size_of[head] <= spare[classes[head]]:
+                spare[classes[head]] -= size_of[head]
+                taken.append(head)
+        splits[is_free & np.isin(groups, groups[taken])] = name
     for name, fraction in (("val", val_fraction), ("test", test_fraction)):
         require(
             name in splits or fraction * len(rows) < 1 or len(first) > len(rows) / 2,
