@@ -5,6 +5,7 @@ from pathlib import Path
 
 import command_rows
 import pandas as pd
+import pixel_rows
 import torch
 import training_rows
 import window_rows
@@ -19,6 +20,7 @@ GROUPS = {
     "loading": training_rows.loading,
     "overhead": training_rows.overhead,
     "epoch": training_rows.epoch,
+    "pixels": pixel_rows.pixels,
     "gpu": training_rows.gpu,
     "help": command_rows.help_texts,
     "sweep": command_rows.sweep,

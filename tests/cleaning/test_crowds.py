@@ -122,6 +122,14 @@ def test_training_reads_the_same_votes():
     )
 
 
+def test_a_retyped_cell_loses_neither_its_item_nor_its_column():
+    lines = LINES.copy()
+    lines.loc[1, ["id", "text"]] += " "
+    table = read_table(lines, annotator_columns=[])
+    assert table.cells.to_pandas()[["id", "text"]].equals(ITEMS)
+    assert not len(read_table(LINES[:0], annotator_columns=[]).cells)
+
+
 def test_visits_of_a_patient_are_no_votes_and_any_guess_can_be_refused():
     visits = LINES.drop(columns="text").assign(age=SERIAL // 3, pulse=SERIAL * 7 % 50)
     assert read_table(visits, annotator_columns=[]).items is None

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from plc_lightning.correction.votes import majority
 from plc_lightning.data.files.cells import as_text, find_column, listed, matching, name_key
@@ -15,10 +16,12 @@ from plc_lightning.data.files.formats.label_studio import image_finders
 from plc_lightning.data.files.formats.labelling_tools import (
     ANNOTATOR_NAME,
     ARGILLA_OWN,
+    ITEM_NAMES,
     RESPONSES,
     VOTE_DETAILS,
     Tool,
     named_like,
+    squashed,
     tool_of,
 )
 from plc_lightning.data.files.formats.rows import Request
@@ -29,13 +32,15 @@ from plc_lightning.errors import require
 
 #: In a table of no known tool, so many lines must repeat an item, and so few an item and its annotator.
 MIN_REPEATS, MAX_REPEATED_PAIRS = 0.05, 0.1
+#: Of the lines that repeat an item, this share may spell its content otherwise.
+MAX_SLIPS = 0.1
 #: Only so many columns are tried as the one that names the items.
 MAX_CANDIDATES = 30
 
 
 def with_votes(table: LabelledTable, named: Sequence[str], request: Request) -> LabelledTable:
     """`named` are the columns that the user gave as annotators'. One of them may say who voted."""
-    if not table.has_labels or table.votes is not None:
+    if not (table.has_labels and len(table.cells)) or table.votes is not None:
         return table
     if table.label_column.endswith(RESPONSES):
         return _from_responses(table)
@@ -72,7 +77,8 @@ def _numbers(table: LabelledTable, columns: Sequence[str]) -> np.ndarray:
     """Lines that agree in `columns` share a number, counted as they first stand. Empty ones stand alone."""
     numbers, is_empty = np.zeros(len(table.cells), np.int64), np.ones(len(table.cells), bool)
     for name in columns:
-        cells = as_text(table.cells[name]).to_numpy(zero_copy_only=False)
+        cells = pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(table.cells[name]), "NFKC"))
+        cells = cells.to_numpy(zero_copy_only=False)
         numbers, is_empty = (
             pd.factorize(numbers * len(cells) + pd.factorize(cells)[0])[0],
             is_empty & (cells == ""),
@@ -81,25 +87,32 @@ def _numbers(table: LabelledTable, columns: Sequence[str]) -> np.ndarray:
 
 
 def _varying(table: LabelledTable, items: np.ndarray, names: Sequence[str]) -> list[str]:
-    first = np.unique(items, return_index=True)[1][items]
-    return [name for name in names if not (cells := as_text(table.cells[name])).equals(cells.take(first))]
+    """The columns that differ between an item's lines, more often than a retyped cell would explain."""
+    firsts = np.unique(items, return_index=True)[1]
+    slips = MAX_SLIPS * (len(items) - len(firsts))
+    columns = ((name, as_text(table.cells[name])) for name in names)
+    return [
+        name
+        for name, cells in columns
+        if pc.sum(pc.not_equal(cells, cells.take(firsts[items]))).as_py() > slips
+    ]
 
 
 def _find_items(table: LabelledTable, names: list[str], annotator: str) -> tuple[str, list[str]] | None:
     """The column that names the items, and those that differ between an item's lines."""
     lines, people = len(table.cells), _numbers(table, [annotator])
     content = [name for name in names if name not in named_like(VOTE_DETAILS, names)]
-    candidates = sorted(content, key=lambda name: not is_identifier_name(name))[:MAX_CANDIDATES]
+    candidates = sorted(content, key=lambda name: not _is_a_name(name))[:MAX_CANDIDATES]
     numbered = {name: _numbers(table, [name]) for name in candidates}
-    for name in sorted(candidates, key=lambda name: -numbered[name].max()):
+    for name in sorted(candidates, key=lambda name: (not _is_a_name(name), -numbered[name].max())):
         items = numbered[name]
         pairs = len(np.unique(items * lines + people))
         if items.max() + 1 > (1 - MIN_REPEATS) * lines or pairs < (1 - MAX_REPEATED_PAIRS) * lines:
             continue
         varying = _varying(table, items, names)
         # The visits of one patient share an id too, but differ in what describes them.
-        differing = [each for each in varying if each in content and not is_identifier_name(each)]
-        same = [each for each in content if each not in varying and not is_identifier_name(each)]
+        differing = [each for each in varying if each in content and not _is_a_name(each)]
+        same = [each for each in content if each not in varying and not _is_a_name(each)]
         if not differing or (
             len(differing) <= len(same)
             and any(_is_text(table, each) for each in same)
@@ -107,6 +120,10 @@ def _find_items(table: LabelledTable, names: list[str], annotator: str) -> tuple
         ):
             return name, varying
     return None
+
+
+def _is_a_name(column: str) -> bool:
+    return is_identifier_name(column) or name_key(column) in ITEM_NAMES
 
 
 def _is_text(table: LabelledTable, name: str) -> bool:
@@ -121,7 +138,7 @@ def _is_text(table: LabelledTable, name: str) -> bool:
 
 def _from_tool(table: LabelledTable, tool: Tool, names: list[str], request: Request) -> LabelledTable:
     def first_of(wanted: Sequence[str]) -> str | None:
-        return next((name for each in wanted for name in names if name_key(name) == each), None)
+        return next((name for each in wanted for name in names if squashed(name) == squashed(each)), None)
 
     key, status = first_of(tool.item), first_of([tool.status] if tool.status else [])
     own = [name for name in named_like(tool.own, names) if name not in (key, table.split_column)]

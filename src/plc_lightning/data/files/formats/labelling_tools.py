@@ -8,6 +8,7 @@ from plc_lightning.data.files.cells import name_key
 
 #: In any other table. A `user` is as likely to be the author of a text.
 ANNOTATOR_NAME = r"(annotator|worker|rater|labell?er|coder|performer|judge)_?(id|name)?"
+ITEM_NAMES = ("task", "item", "example", "sample", "unit")
 #: Columns that tell of a vote, not of what was voted on.
 VOTE_DETAILS = (
     r"(.*_)?(time|timestamp|date|at|seconds|secs|ms|duration|confidence|status|trust|"
@@ -74,9 +75,14 @@ RESPONSES = ".responses"
 ARGILLA_OWN = r".*\.(responses|suggestion)(\..*)?|status|_server_id|inserted_at|updated_at"
 
 
+def squashed(name: str) -> str:
+    """`HIT Id` is `HITId`."""
+    return name_key(name).replace("_", "")
+
+
 def tool_of(names: Sequence[str]) -> Tool | None:
-    keys = set(map(name_key, names))
-    return next((tool for tool in TOOLS if keys.issuperset(tool.marks)), None)
+    keys = set(map(squashed, names))
+    return next((tool for tool in TOOLS if keys.issuperset(map(squashed, tool.marks))), None)
 
 
 def named_like(pattern: str, names: Sequence[str]) -> list[str]:
