@@ -35,5 +35,5 @@ def batch() -> Iterator[dict]:
             "given": 100 * (new.label.astype(str) == true).mean(),
             **{way: 100 * (table.corrected_label == true).mean() for way, table in ways.items()},
             "gate_alone": 100 * figures["alone"]["rate"],
-            **{f"gate_{key}": 100 * figures["learn_from"][key] for key in ("rate", "low", "high")},
+            **{f"gate_{key}": 100 * figures["learn_from"][key] for key in ("rate", "low")},
         }

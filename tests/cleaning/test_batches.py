@@ -45,6 +45,9 @@ def test_a_batch_learns_from_earlier_checks_leaves_them_be_and_has_its_own_audit
     ]:
         with pytest.raises(InputError, match=cause):
             clean_labels("1.csv", learn_from="w0", **options)
+    pd.read_csv("1.csv").eval("x1 = x1 * 1000").to_csv("grams.csv", index=False)
+    with pytest.raises(InputError, match="'x1' that lie far outside"):
+        clean_labels("grams.csv", learn_from="w0")
 
 
 def test_a_batch_knows_which_annotators_were_reliable():
@@ -93,7 +96,11 @@ def test_the_gate_has_a_status_of_its_own_and_says_how_sure_it_is(capsys):
     true = write_blobs("t.csv")
     assert main(["t.csv", "--out", "out", "--max-wrong", "5%"]) == 3
     figures = summary()["wrong_labels"]
-    assert figures["by"] == "model" and figures["low"] < 0.1 < figures["high"] < 0.15
+    assert (
+        figures["by"] == "model"
+        and figures["low"] < 0.1 < figures["high"] == 1
+        and abs(figures["rate"] - 0.1) < 0.02
+    )
     assert "outside the interval" in capsys.readouterr().out
     assert main(["out", "--max-wrong", "0.12", "--max-wrong-in-class", "0.3"]) == 0
     assert "so this is not sure" in capsys.readouterr().out

@@ -75,6 +75,24 @@ def no_known_tool():
     return "in.xlsx", {}
 
 
+def appen():
+    own = {
+        "_unit_id": LINES.id,
+        "_worker_id": LINES.annotator,
+        "_trust": 0.9,
+        "_city": SERIAL % 13,
+        "_tainted": False,
+    }
+    LINES[["text", "label"]].assign(**own, label_gold=np.repeat(TRUE, 3)).to_csv("in.csv", index=False)
+    return "in.csv", {}
+
+
+def content_on_one_line():
+    texts = LINES.text.where(SERIAL % 3 > 0, "") + np.where(SERIAL % 3 == 2, " ", "")
+    LINES.assign(text=texts).rename(columns={"annotator": "user_id"}).to_csv("in.csv", index=False)
+    return "in.csv", {}
+
+
 def named_people():
     LINES.drop(columns="id").rename(columns={"annotator": "by"}).to_json("in.json", orient="records")
     return "in.json", {"annotator_columns": ["by"]}
@@ -98,7 +116,17 @@ def plain():
 
 @pytest.mark.parametrize(
     "layout",
-    [mturk, mturk_with_its_workers_named, toloka, label_studio_csv, no_known_tool, named_people, argilla],
+    [
+        mturk,
+        mturk_with_its_workers_named,
+        toloka,
+        label_studio_csv,
+        no_known_tool,
+        appen,
+        content_on_one_line,
+        named_people,
+        argilla,
+    ],
 )
 def test_each_layout_gives_what_a_file_of_votes_gives(layout, plain):
     path, options = layout()
@@ -158,6 +186,14 @@ def test_a_rule_that_abstains_casts_no_vote(classes):
         clean_labels(in_lists, features=features, annotator_columns=["weak_labels"]),
     ):
         assert table.corrected_label.astype(int).tolist() == true.tolist()
+
+
+def test_votes_in_words_or_in_an_array_must_name_the_classes():
+    votes = np.where(np.eye(3)[np.arange(45) % 3] > 0, np.arange(3), -1)
+    np.save("L.npy", votes)
+    with pytest.raises(InputError, match="None of the votes"):
+        clean(ITEMS.assign(label=TRUE), votes="L.npy")
+    assert clean(ITEMS, votes=np.array([*NAMES, "ABSTAIN"])[votes]).corrected_label.tolist() == TRUE
 
 
 def test_people_who_vote_minus_one_zero_and_one_need_the_flag():

@@ -92,3 +92,13 @@ def test_checks_by_number_never_land_on_other_rows():
     assert table.corrected_label.tolist() == true[order].tolist()
     frame.assign(age=frame.age.mask(frame.index == 3, 0)).to_csv("t.csv", index=False)
     assert (clean_labels("t.csv", trusted=as_downloaded).status[:20] == "trusted").all()
+
+
+def test_a_mark_of_one_class_and_a_numbered_subject_are_no_features_and_a_bare_train_is_asked_about():
+    frame, _ = blobs(120)
+    table = clean_labels(frame.assign(is_ash=frame.label == "ash", subject=frame.index * 7 % 40))
+    assert table.attrs["summary"]["judged_by"] == "the numeric columns 'height', 'girth', 'age'"
+    frame["train"] = np.repeat(["yes", "no"], [90, 30])
+    with pytest.raises(InputError, match="--split-column train"):
+        clean_labels(frame)
+    assert not clean_labels(frame, split_column="train").changed[90:].any()

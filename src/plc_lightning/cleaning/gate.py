@@ -22,22 +22,18 @@ def is_within_bounds(summary: dict[str, Any], of_all: float | None, of_a_class: 
         judged += [(f"the labels {name!r}", figure, of_a_class) for name, figure in shown]
     for name, figure, bound in judged:
         log.info(_verdict(name, figure, bound))
-    if any(figure["by"] == "model" for _, figure, _ in judged):
-        log.info(
-            "The model's interval allows for the number of rows, but not for its own errors. An audit's does."
-        )
+    if any(figure["by"] == "model" and figure["rate"] <= bound for _, figure, bound in judged):
+        log.info("The model misses mistakes that are made consistently. Only an audit can make a pass sure.")
     return all(figure["rate"] <= bound for _, figure, bound in judged)
 
 
 def _verdict(name: str, figure: dict[str, Any], bound: float) -> str:
-    source = f"an audit of {figure['rows']:,} rows" if figure["by"] == "audit" else "the model"
-    is_over = figure["rate"] > bound
-    sureness = (
-        "within the interval, so this is not sure"
-        if figure["low"] <= bound <= figure["high"]
-        else "outside the interval"
-    )
+    low, high = figure["low"], figure["high"]
+    source, span = "the model", f"{low:.1%} or more"
+    if figure["by"] == "audit":
+        source, span = f"an audit of {figure['rows']:,} rows", f"{low:.1%} to {high:.1%}"
+    sureness = "within the interval, so this is not sure" if low <= bound <= high else "outside the interval"
     return (
-        f"{'FAILED' if is_over else 'Passed'}: by {source}, {figure['rate']:.1%} of {name} are wrong (95% "
-        f"interval {figure['low']:.1%} to {figure['high']:.1%}). The bound, {bound:.1%}, is {sureness}."
+        f"{'FAILED' if figure['rate'] > bound else 'Passed'}: by {source}, {figure['rate']:.1%} of {name} "
+        f"are wrong (interval: {span}). The bound, {bound:.1%}, is {sureness}."
     )

@@ -31,7 +31,7 @@ from plc_lightning.data.files.classes import UNLABELLED, loose_spelling, number_
 from plc_lightning.data.files.evidence.abstentions import without_abstentions
 from plc_lightning.data.files.evidence.checks import Check, read_checks
 from plc_lightning.data.files.evidence.descriptions import read_descriptions
-from plc_lightning.data.files.evidence.matching import number_labels
+from plc_lightning.data.files.evidence.matching import number_labels, require_shared
 from plc_lightning.data.files.evidence.probabilities import check_against_labels, read_probabilities
 from plc_lightning.data.files.evidence.votes import Votes, number_votes, read_votes, votes_in_columns
 from plc_lightning.data.files.formulas import escape
@@ -146,7 +146,12 @@ def prepare(source: Source, options: Options, learnt: Learnt | None = None) -> J
     _tell_of_the_table(table, given, tell)
     inputs, pipeline = choose(given, tell)
     if learnt and isinstance(learnt.preprocessing, FeaturePipeline):
-        pipeline.warn_of_unknown_values(inputs)
+        require(
+            not (far := pipeline.far_off(inputs)),
+            f"{source.name} has numbers in {listed(far)} that lie far outside the earlier rows'. Put them "
+            "in the same units, or clean the batch without --learn-from.",
+        )
+        pipeline.warn_of_unknown_values(inputs, tell)
     elif learnt and source.features is not None:
         widths = source.features.shape[1], learnt.rows.evidence.embeddings[0].shape[1]
         require(
@@ -176,6 +181,7 @@ def _as_known_classes(
 ) -> tuple[list[str], np.ndarray]:
     typed = table.labels.dictionary_encode()
     spellings = typed.dictionary.to_pylist()
+    require_shared([*filter(visible, spellings)], classes, "new batch's labels")
     names, numbers = number_labels(
         map(escape, filter(visible, spellings)), classes, "Labels of the new batch", tell
     )

@@ -72,8 +72,8 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
         )
     if unrecognised := [labels.names[each] for each in found.unrecognised]:
         tell(
-            f"The features hardly tell {listed(unrecognised)} from any other class, so those labels go "
-            "unchecked, and their confidence means little. Try other columns, another encoder, or more rows."
+            f"The features hardly tell {listed(unrecognised)} from any other class, so the results for "
+            "those labels mean little. Try other columns, another encoder, or more rows."
         )
     if found.judged.mean() < 0.5:
         column = findings.table.label_column

@@ -78,12 +78,21 @@ def _counts(outcome: Outcome, summary: dict[str, Any]) -> list[tuple[int, str]]:
     if tags := summary["tags"]:
         counts += [(tags["missing"], "tags seem to be missing"), (tags["wrong"], "tags seem to be wrong")]
     if copies := summary["duplicates"]:
-        line = f"groups of duplicates; the labels disagree in {copies['groups_whose_labels_disagree']:,}"
+        groups = "groups" if copies["groups"] > 1 else "group"
+        line = f"{groups} of duplicates; the labels disagree in {copies['groups_whose_labels_disagree']:,}"
         leaks = copies["groups_across_splits"]
         counts.append((copies["groups"], line + (f", and {leaks:,} span two splits" if leaks else "")))
     if pairs := summary["overlapping_classes"]:
         first, second = pairs[0]["labels"]
-        counts.append((len(pairs), f"pairs of classes overlap, {first!r} and {second!r} the most"))
+        both = f"{first!r} and {second!r}"
+        counts.append(
+            (
+                len(pairs),
+                f"pairs of classes overlap, {both} the most"
+                if pairs[1:]
+                else f"pair of classes overlaps: {both}",
+            )
+        )
     return counts
 
 

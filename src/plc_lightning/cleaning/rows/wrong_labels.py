@@ -38,12 +38,15 @@ def wrong_labels(outcome: Outcome) -> dict[str, Any] | None:
 
 
 def _by_model(doubts: np.ndarray) -> dict[str, Any]:
-    """The mean probability of being wrong, with Wilson's interval. It leaves out the model's own errors."""
+    """The mean probability of being wrong, from the bottom of Wilson's interval up.
+
+    There is no top: a consistent mistake looks right to the model, however common it is.
+    """
     if not (rows := len(doubts := doubts[~np.isnan(doubts)])):
         return {}
     rate, pull = doubts.mean().clip(0, 1), DEVIATIONS**2 / rows
     centre, reach = rate + pull / 2, np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
-    return _figure(rate, (centre - reach) / (1 + pull), (centre + reach) / (1 + pull), "model", rows)
+    return _figure(rate, (centre - reach) / (1 + pull), 1, "model", rows)
 
 
 def _figure(rate: float, low: float, high: float, by: str, rows: int) -> dict[str, Any]:

@@ -13,13 +13,11 @@ from plc_lightning.correction.label_evidence import LabelEvidence
 from plc_lightning.correction.votes import majority
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.stored import StoredFeatures
-from plc_lightning.data.files.cells import listed
 from plc_lightning.data.files.classes import UNLABELLED
 from plc_lightning.data.files.evidence.checks import Action, Check, read_checks
-from plc_lightning.data.files.evidence.matching import class_finder, number_labels
+from plc_lightning.data.files.evidence.matching import number_labels, require_shared
 from plc_lightning.data.files.evidence.votes import number_votes, read_votes
 from plc_lightning.data.files.labelled_table import LabelledTable
-from plc_lightning.errors import require
 
 log = logging.getLogger(__name__)
 
@@ -77,12 +75,8 @@ class RowEvidence:
             classes, numbered = number_votes(spelt.votes, classes, log.warning)
             votes = numbered.votes
         checks = {row: check[0] for row, check in sorted(spelt.checks.items()) if isinstance(check, tuple)}
-        typed, find = dict.fromkeys(checks.values()), class_finder(classes)
-        require(
-            len(typed) < 2 or not classes or any(find(label) is not None for label in typed),
-            f"No checked label ({listed(typed, 3)}) is one of the classes ({listed(classes, 3)}). "
-            "Spell them alike.",
-        )
+        if classes:
+            require_shared([*dict.fromkeys(checks.values())], classes, "checked labels")
         arrays = np.full((2, rows), UNLABELLED)
         for array, labels in zip(arrays, (checks, spelt.corrected), strict=True):
             classes, numbers = number_labels(labels.values(), classes, "Trusted labels", log.warning)

@@ -16,6 +16,7 @@ from plc_lightning.data.features.label_copies import (
     earlier_results,
     holds_labels,
     is_derived,
+    marks_a_class,
 )
 from plc_lightning.data.features.row_inputs import RowInputs, image_paths, stripped_texts
 from plc_lightning.data.files.cells import as_text, find_column, listed, matching
@@ -158,7 +159,11 @@ def _with_plain_columns(
             if name in kept or len(distinct) > len(codes) / 2:
                 continue
             text = as_text(column)
-            if copies_labels(codes, labels) or holds_labels(name, text, labels, label_text):
+            if (
+                copies_labels(codes, labels)
+                or holds_labels(name, text, labels, label_text)
+                or marks_a_class(name, codes, labels, label_text)
+            ):
                 copies.append(name)
             elif is_derived(np.where(is_missing(text), -1, codes), labels, _may_be_a_family(text, numbers)):
                 derived.append(name)

@@ -17,7 +17,10 @@ from plc_lightning.data.files.keys import is_identifier_name
 from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.data.files.options import OptionNames
 
-_WHO = "patient|customer|client|user|participant|speaker|person|household|account|member|student|session"
+_WHO = (
+    "patient|mrn|cust|customer|client|user|participant|speaker|person|household|account|member|student|"
+    "session"
+)
 _GROUP_NAME = re.compile(rf"({_WHO})(_?(id|no|number|code|name))?|(subject|group)_?id")
 MIN_GROUPS = 10
 
@@ -44,6 +47,10 @@ def names_groups(name: str, column: Column) -> bool:
     """By its name, and by repeated values that are too many for categories."""
     is_who = bool(_GROUP_NAME.fullmatch(name_key(name)))
     is_id = is_identifier_name(name) and not ANNOTATOR.fullmatch(name_key(name))
+    # A `subject` of words is a topic.
+    is_who |= name_key(name) == "subject" and all(
+        any(map(str.isdigit, cell)) and " " not in cell for cell in as_text(column[:50]).to_pylist()
+    )
     if not (is_who or is_id) or pa.types.is_nested(column.type):
         return False
     values = as_text(column)

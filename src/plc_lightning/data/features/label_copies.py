@@ -74,6 +74,18 @@ def copies_labels(codes: np.ndarray, labels: np.ndarray) -> bool:
     return len(np.unique(codes * classes + labels)) == len(np.unique(codes)) == classes
 
 
+def marks_a_class(name: str, codes: np.ndarray, labels: np.ndarray, label_text: pa.Array) -> bool:
+    """Whether the column is named after a class and says which rows have it, as `is_cat` does."""
+    known = labels >= 0
+    if codes.max() != 1 or not known.any():
+        return False
+    for value in (0, 1):
+        marked = known & (codes == value)
+        if marked.any() and np.array_equal(marked, labels == labels[first := marked.argmax()]):
+            return f"_{name_key(label_text[first].as_py())}_" in f"_{name_key(name)}_"
+    return False
+
+
 def holds_labels(name: str, text: pa.Array, labels: np.ndarray, label_text: pa.Array) -> bool:
     """Whether the column is named or spelt like the labels, and agrees with them."""
     encoded, classes = text.dictionary_encode(), int(labels.max()) + 1

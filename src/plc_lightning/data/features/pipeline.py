@@ -1,7 +1,7 @@
 """The fitted steps from a table's rows to features. Cleaning, training and prediction all take them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,11 +15,15 @@ from plc_lightning.data.features.columns import CategoryColumn, NumberColumn, co
 from plc_lightning.data.features.encoded_columns import ImageColumn, TextColumn, is_cpu
 from plc_lightning.data.features.row_inputs import RowInputs, find_inputs
 from plc_lightning.data.features.scaling import Scaling
+from plc_lightning.data.files.cells import listed
 from plc_lightning.data.files.labelled_table import LabelledTable
+from plc_lightning.data.files.numerals import NUMBER_FORMS
 from plc_lightning.data.files.options import FLAGS, OptionNames
 from plc_lightning.errors import require
 
 log = logging.getLogger(__name__)
+
+FAR_DEVIATIONS, MIN_COMPARED_ROWS = 20, 10
 
 
 @dataclass(frozen=True)
@@ -188,7 +192,17 @@ class FeaturePipeline:
         scores = [each / (np.nanstd(each - each.mean(0)) + 1e-9) for each in found if each is not None]
         return np.mean(scores, axis=0) if scores else None
 
-    def warn_of_unknown_values(self, inputs: RowInputs) -> None:
+    def far_off(self, inputs: RowInputs) -> list[str]:
+        """Columns in which most rows are beyond the fitted scale, as in other units. Dates may move on."""
+        return [
+            each.column
+            for each in self.numbers
+            if each.notation in NUMBER_FORMS
+            and len(values := inputs.numbers[each.column].values) >= MIN_COMPARED_ROWS
+            and (np.abs(values - each.mean) > FAR_DEVIATIONS * each.std).mean() > 0.5
+        ]
+
+    def warn_of_unknown_values(self, inputs: RowInputs, tell: Callable[[str], None] = log.warning) -> None:
         """Of gaps and categories that the fit never saw. Such rows still get features."""
 
         def warn(column: str, unknown: np.ndarray, fault: str, remedy: str) -> None:
@@ -196,8 +210,12 @@ class FeaturePipeline:
                 where = (
                     f"{unknown.sum():,} of {len(unknown):,} rows, first in row {unknown.argmax()} (from 0)"
                 )
-                log.warning("Column %r has %s in %s. %s.", column, fault, where, remedy)
+                tell(f"Column {column!r} has {fault} in {where}. {remedy}.")
 
+        if far := self.far_off(inputs):
+            tell(
+                f"Most numbers in {listed(far)} lie far outside the training rows'. Are they in other units?"
+            )
         for name in (each.column for each in self.numbers if not each.has_gaps):
             values, _, odd = inputs.numbers[name]
             gaps = np.isnan(values) if odd is None else np.isnan(values) & ~odd

@@ -67,7 +67,7 @@ def find_inputs(
     names = table.cells.column_names
 
     def own(name: str) -> str:
-        return find_column(names, name, table.source, "It needs the columns that the training rows have.")
+        return find_column(names, name, table.source, "It needs the columns that were learnt from.")
 
     # With one image a row, a folder of images will do, or any table with a column of them.
     if len(images) == 1 and not matching(names, images[0]):

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from plc_lightning.data.files.cells import as_text, find_column, is_list, listed, name_key
 from plc_lightning.data.files.options import FLAGS, OptionNames
-from plc_lightning.data.files.splits import read_splits, split_columns
+from plc_lightning.data.files.splits import DOUBTFUL_NAMES, read_splits, split_columns
 from plc_lightning.data.files.tags import likely_separator, read_lists, read_tags
 from plc_lightning.errors import InputError, require
 
@@ -93,8 +93,8 @@ def with_splits(
             f"one that says train, val or test, or name one with {option('split_column')}; {none}.",
         )
         require(
-            name_key(named) != "is_valid",
-            f"{named!r} may mark validation rows, or be a feature. For the first, give "
+            name_key(named) not in DOUBTFUL_NAMES,
+            f"{named!r} may mark the rows of a split, or be a feature. For the first, give "
             f"{option('split_column', named)}; {none}.",
         )
         table = replace(
@@ -119,7 +119,7 @@ def with_tags(table: LabelledTable, separator: str | None, unwrap: bool = False)
     require(
         not pa.types.is_nested(column.type.value_type if is_list(column) else column.type),
         f"{table.source} has {column.type} in {table.label_column!r}. "
-        "Give each row one label, or a list of tags.",
+        "Give each row one label, or a list of tags. docs/labelling-tools.md has the layouts of votes.",
     )
     if (tags := read_tags(column, separator)) is not None:
         is_single = all(len(each) < 2 for each in tags) and len({tag for each in tags for tag in each}) > 1

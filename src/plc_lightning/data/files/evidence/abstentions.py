@@ -13,7 +13,7 @@ from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.data.files.options import OptionNames
 from plc_lightning.errors import require
 
-#: The value; None to find out whether it is -1; or False for none.
+#: The value; None to find out whether it is -1 or ABSTAIN; or False for none.
 Abstain = str | int | Literal[False] | None
 
 
@@ -26,9 +26,13 @@ def without_abstentions(
 ) -> tuple[LabelledTable, pa.Table | None]:
     """Such a vote is left out, and such a label becomes an empty one."""
     if abstain is None:
-        abstain = votes is not None and _minus_one_abstains(table, votes, option) and "-1"
+        voted = [] if votes is None else as_text(votes["label"]).unique().to_pylist()
+        word = next((each for each in voted if loose_spelling(each) in ("abstain", "abstained")), None)
+        abstain = word or (votes is not None and _minus_one_abstains(table, votes, option) and "-1")
         if abstain:
-            tell(f"A vote of -1 counts as no vote. If it is a class, give {option('abstain', 'false')}.")
+            tell(
+                f"A vote of {abstain} counts as no vote. If it is a class, give {option('abstain', 'false')}."
+            )
     if abstain is False:
         return table, votes
 

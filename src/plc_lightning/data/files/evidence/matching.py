@@ -82,6 +82,16 @@ def class_finder(classes: Sequence[str]) -> Callable[[str], int | None]:
     return find
 
 
+def require_shared(labels: Sequence[str], classes: list[str], kind: str) -> None:
+    """Numbers beside names would all be new classes, and overrule the given ones."""
+    find = class_finder(classes)
+    require(
+        len(labels) < 2 or any(find(label) is not None for label in labels),
+        f"None of the {kind} ({listed(sorted(labels), 3)}) is one of the classes ({listed(classes, 3)}). "
+        "Spell them alike.",
+    )
+
+
 def number_labels(
     labels: Iterable[str], classes: list[str], kind: str, tell: Callable[[str], None]
 ) -> tuple[list[str], dict[str, int]]:

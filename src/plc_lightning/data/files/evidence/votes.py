@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from plc_lightning.data.files.arrays import read_array
 from plc_lightning.data.files.cells import as_text, listed, matching, name_key, visible
 from plc_lightning.data.files.classes import UNLABELLED, loose_spelling, number_classes
 from plc_lightning.data.files.evidence.matching import (
@@ -20,6 +21,7 @@ from plc_lightning.data.files.evidence.matching import (
     key_column,
     number_labels,
     require_key,
+    require_shared,
     source_name,
 )
 from plc_lightning.data.files.formats.tables import read_table
@@ -29,8 +31,8 @@ from plc_lightning.data.files.tags import read_lists
 from plc_lightning.errors import InputError, require
 
 FORMAT = (
-    "A file of votes has a key column, `annotator` and `label`, with one vote a line; or a key column and "
-    f"one column for each annotator. {KEYS}"
+    "A file of votes has a header, a key column, `annotator` and `label`, with one vote a line; or a key "
+    f"column and one column for each annotator. {KEYS}"
 )
 ANNOTATOR = re.compile(r"(annotator|worker|rater|labell?er|coder|reviewer|user)_?(id|name)?")
 #: How R, pandas and databases write a gap.
@@ -52,6 +54,12 @@ def read_votes(
 ) -> pa.Table:
     """One vote a line: `row` of the input, `annotator`, `label`."""
     name = source_name(source, "votes")
+    if isinstance(source, Path) and source.suffix == ".npy":
+        array = read_array(source)
+        require(
+            array.ndim == 2, f"{name} has shape {array.shape}. Give a row an item, and a column an annotator."
+        )
+        source = pd.DataFrame(array)
     file = read_table(
         source,
         [table.label_column, "label", "vote", "answer"],
@@ -110,6 +118,7 @@ def number_votes(votes: pa.Table, classes: list[str], tell: Callable[[str], None
     if classes:
         typed = labels.dictionary_encode()
         spellings = typed.dictionary.to_pylist()
+        require_shared(spellings, classes, "votes")
         classes, numbers = number_labels(spellings, classes, "Votes", tell)
         voted = np.array([numbers[label] for label in spellings])[typed.indices.to_numpy()]
     else:

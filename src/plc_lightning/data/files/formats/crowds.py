@@ -18,6 +18,7 @@ from plc_lightning.data.files.formats.labelling_tools import (
     ARGILLA_OWN,
     ITEM_NAMES,
     RESPONSES,
+    USER_NAME,
     VOTE_DETAILS,
     Tool,
     named_like,
@@ -47,9 +48,11 @@ def with_votes(table: LabelledTable, named: Sequence[str], request: Request) -> 
     names = [name for name in table.cells.column_names if name != table.label_column]
     columns = [find_column(names, name, table.source) for name in named]
     who = [name for name in columns if len(columns) == 1 and _holds_no_labels(table, name)]
-    if tool := tool_of(names):
+    if tool := tool_of(table.cells.column_names):
         return _from_tool(table, tool, names, request)
-    if not (who := who or ([] if columns else named_like(ANNOTATOR_NAME, names))):
+    if not (
+        who := who or ([] if columns else named_like(ANNOTATOR_NAME, names) or named_like(USER_NAME, names))
+    ):
         return table
     others = [name for name in names if name != who[0]]
     if found := _find_items(table, others, who[0]):
@@ -77,8 +80,7 @@ def _numbers(table: LabelledTable, columns: Sequence[str]) -> np.ndarray:
     """Lines that agree in `columns` share a number, counted as they first stand. Empty ones stand alone."""
     numbers, is_empty = np.zeros(len(table.cells), np.int64), np.ones(len(table.cells), bool)
     for name in columns:
-        cells = pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(table.cells[name]), "NFKC"))
-        cells = cells.to_numpy(zero_copy_only=False)
+        cells = _plain(table, name)
         numbers, is_empty = (
             pd.factorize(numbers * len(cells) + pd.factorize(cells)[0])[0],
             is_empty & (cells == ""),
@@ -88,14 +90,24 @@ def _numbers(table: LabelledTable, columns: Sequence[str]) -> np.ndarray:
 
 def _varying(table: LabelledTable, items: np.ndarray, names: Sequence[str]) -> list[str]:
     """The columns that differ between an item's lines, more often than a retyped cell would explain."""
-    firsts = np.unique(items, return_index=True)[1]
-    slips = MAX_SLIPS * (len(items) - len(firsts))
-    columns = ((name, as_text(table.cells[name])) for name in names)
+    slips = MAX_SLIPS * (len(items) - items.max() - 1)
+    cells = {name: _plain(table, name) for name in names}
     return [
         name
-        for name, cells in columns
-        if pc.sum(pc.not_equal(cells, cells.take(firsts[items]))).as_py() > slips
+        for name, each in cells.items()
+        if ((each != each[_first_filled(each, items)][items]) & (each != "")).sum() > slips
     ]
+
+
+def _plain(table: LabelledTable, name: str) -> np.ndarray:
+    cells = pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(table.cells[name]), "NFKC"))
+    return cells.to_numpy(zero_copy_only=False)
+
+
+def _first_filled(cells: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """A line for each item. A sheet may hold an item's content on only one of them."""
+    order = np.argsort(cells == "", kind="stable")
+    return order[np.unique(items[order], return_index=True)[1]]
 
 
 def _find_items(table: LabelledTable, names: list[str], annotator: str) -> tuple[str, list[str]] | None:
@@ -113,8 +125,11 @@ def _find_items(table: LabelledTable, names: list[str], annotator: str) -> tuple
         # The visits of one patient share an id too, but differ in what describes them.
         differing = [each for each in varying if each in content and not _is_a_name(each)]
         same = [each for each in content if each not in varying and not _is_a_name(each)]
+        # People who rate a film are users too, and differ in age or place.
+        may_differ = not named_like(USER_NAME, [annotator])
         if not differing or (
-            len(differing) <= len(same)
+            may_differ
+            and len(differing) <= len(same)
             and any(_is_text(table, each) for each in same)
             and not any(_is_text(table, each) for each in differing)
         ):
@@ -127,8 +142,8 @@ def _is_a_name(column: str) -> bool:
 
 
 def _is_text(table: LabelledTable, name: str) -> bool:
-    """Or a file's name. Most of its cells are filled, and longer than a code or a number."""
-    cells = as_text(table.cells[name][:200]).to_pylist()
+    """Or a file's name. Most of its filled cells are longer than a code or a number."""
+    cells = [*filter(None, as_text(table.cells[name][:200]).to_pylist())]
     return (
         sum(len(cell) > 7 and any(map(str.isalpha, cell)) for cell in cells)
         > len(cells) / 2
@@ -137,20 +152,24 @@ def _is_text(table: LabelledTable, name: str) -> bool:
 
 
 def _from_tool(table: LabelledTable, tool: Tool, names: list[str], request: Request) -> LabelledTable:
-    def first_of(wanted: Sequence[str]) -> str | None:
+    def first_of(wanted: Sequence[str], names: Sequence[str] = names) -> str | None:
         return next((name for each in wanted for name in names if squashed(name) == squashed(each)), None)
 
-    key, status = first_of(tool.item), first_of([tool.status] if tool.status else [])
+    key, status = (
+        first_of(tool.item),
+        first_of([tool.status] if tool.status else [], table.cells.column_names),
+    )
     own = [name for name in named_like(tool.own, names) if name not in (key, table.split_column)]
     content = [name for name in names if name not in own and name != key]
     labels = table.labels.unique().to_pylist()
+    is_studio = tool.name == "Label Studio"
     require(
         not any(label.startswith(('{"', "[{")) for label in labels),
-        f"{table.source} has answers of several choices or levels in {table.label_column!r}, written as "
-        f"JSON. Export the project from {tool.name} as JSON, or name another column with "
-        f"{request.option('label_column')}.",
+        f"{table.source} has whole answers in {table.label_column!r}, written as JSON. "
+        + ("Export the project as JSON" if is_studio else "Put each line's one label in a column of its own")
+        + f", or name another column with {request.option('label_column')}.",
     )
-    if tool.name == "Label Studio":
+    if is_studio:
         table = replace(table, images=image_finders(table.cells, content, table.folder, request))
     said = (
         np.full(len(table.cells), "")
@@ -162,6 +181,8 @@ def _from_tool(table: LabelledTable, tool: Tool, names: list[str], request: Requ
         np.isin(said, tool.void),
         np.isin(said, tool.refuted),
     )
+    # With one question for all items, accepting and rejecting are the classes.
+    refuted &= status != table.label_column
     if items.max(initial=-1) + 1 == len(items) and not (void | refuted).any():
         note = f"This is a file of {tool.name}, whose own columns are not features."
         return replace(
@@ -221,13 +242,17 @@ def _by_item(
     if doubted.any():
         notes.append(f"Labels that were rejected count as wrong ({len(set(items[doubted])):,}).")
     notes.append(f"Left out columns that tell of the votes: {listed(left_out)}.")
-    cells = table.cells.drop_columns([*left_out]).take(first)
+    kept = [name for name in table.cells.column_names if name not in left_out]
+    lines = {name: _first_filled(_plain(table, name), items) for name in kept}
+    cells = pa.table([table.cells[name].take(lines[name]) for name in kept], names=kept)
     is_only_a_name = key is not None and (is_identifier_name(key) or not _is_text(table, key))
     return replace(
         table,
         cells=_with_labels(cells, table.label_column, given),
         votes=pa.Table.from_pandas(votes, preserve_index=False) if annotator and len(votes) else None,
-        images={name: partial(_taken, find, first) for name, find in table.images.items()},
+        images={
+            name: partial(_taken, find, lines[name]) for name, find in table.images.items() if name in lines
+        },
         lines=None if table.lines is None else table.lines[first],
         notes=notes,
         not_features=[str(key)] if is_only_a_name else [],

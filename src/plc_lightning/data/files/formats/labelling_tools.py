@@ -6,8 +6,12 @@ from dataclasses import dataclass
 
 from plc_lightning.data.files.cells import name_key
 
-#: In any other table. A `user` is as likely to be the author of a text.
-ANNOTATOR_NAME = r"(annotator|worker|rater|labell?er|coder|performer|judge)_?(id|name)?"
+#: In any other table.
+ANNOTATOR_NAME = (
+    r"_?(annotator|worker|rater|labell?er|coder|performer|judge|reviewer|contributor)_?(id|name|email)?|"
+    r"(annotated|labell?ed|rated|completed)_?by"
+)
+USER_NAME = r"user_?(id|name)?"
 ITEM_NAMES = ("task", "item", "example", "sample", "unit")
 #: Columns that tell of a vote, not of what was voted on.
 VOTE_DETAILS = (
@@ -50,6 +54,15 @@ TOOLS = (
         own=r"(?!input:).*",
         status="assignment:status",
         void=("rejected", "skipped", "expired"),
+    ),
+    Tool(
+        "Appen",
+        marks=("_unit_id", "_worker_id", "_trust"),
+        annotator=("_worker_id",),
+        item=("_unit_id",),
+        own=r"_.*|.*_gold(_reason)?",
+        status="_tainted",
+        void=("true",),
     ),
     Tool(
         "Label Studio",
