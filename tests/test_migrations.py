@@ -194,17 +194,18 @@ def test_the_stored_names_of_the_findings_parts_are_those_of_their_format():
     stored = {
         name: " ".join(each.name for each in fields(part)) for name, part in findings_file.PARTS.items()
     }
-    shared = "names given checked dropped confidence quality judged"
+    shared = "names given checked dropped confidence quality judged sighted"
     assert (findings_file.FORMAT_VERSION, stored) == (
         3,
         {
             "table": "name cells label_column key_column split",
-            "classes": f"{shared} suggested held_out_suggested held_out_confidence",
+            "classes": f"{shared} suggested held_out_suggested held_out_confidence refuted",
             "tags": f"{shared} probability separator",
             "display": "shows shown_columns image_columns text_columns neighbours thumbnails",
-            "account": "judged_by notes unreadable seed evidence_id options",
-            "origin": "format path sha256 label_column has_labels encoding sheet tag_separator",
-            "faults": "duplicate_group outlier_score outlier overlaps",
+            "account": "judged_by notes unreadable seed evidence_id options folder_id had_shared_store",
+            "origin": "format path sha256 label_column has_labels encoding sheet tag_separator holds_votes "
+            "annotator_column",
+            "faults": "duplicate_group outlier_score outlier overlaps same",
             "crowd": "annotators votes counts",
         },
     )

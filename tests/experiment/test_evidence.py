@@ -75,7 +75,11 @@ def test_a_check_in_the_user_s_test_split_scores_and_teaches_nothing(table):
 
 @pytest.mark.parametrize(
     ("lines", "message"),
-    [("r1,ash\nr999,elm", "'r999'"), ("r1,ash\nr1,elm", "two labels"), ("r1,0\nr2,1", "No checked label")],
+    [
+        ("r1,ash\nr999,elm", "'r999'"),
+        ("r1,ash\nr1,elm", "two labels"),
+        ("r1,0\nr2,1", "None of the checked labels"),
+    ],
 )
 def test_a_bad_file_of_checks_is_refused_before_training(lines, message):
     Path("bad.csv").write_text(f"id,label\n{lines}\n")

@@ -30,6 +30,7 @@ from plc_lightning.cleaning.folder.files import (
     outcome_at,
     write_folder,
 )
+from plc_lightning.cleaning.gate import is_within_bounds
 from plc_lightning.cleaning.job import Job, prepare
 from plc_lightning.cleaning.options import Options, with_earlier
 from plc_lightning.cleaning.reopen import reopen
@@ -76,6 +77,8 @@ def clean_labels(
     min_confidence: float | None = None,
     change_test_rows: bool | None = None,
     seed: int | None = None,
+    max_wrong: float | None = None,
+    max_wrong_in_class: float | None = None,
 ) -> pd.DataFrame:
     """Find and correct wrong labels. The input is never changed. docs/cleaning.md has the files' formats.
 
@@ -113,6 +116,8 @@ def clean_labels(
             0.4 by default.
         change_test_rows: Whether validation and test rows may be changed. By default they are only reported.
         seed: For the training, and for the audit's sample. 0 by default.
+        max_wrong, max_wrong_in_class: Bounds on the estimated share of wrong labels: of all, and of each
+            class's. `attrs["within_bounds"]` of the result says whether they hold.
 
     Returns:
         The rows and columns of `data`, then given_label, corrected_label, changed, suggested_label,
@@ -129,6 +134,10 @@ def clean_labels(
         f"--min-confidence is a probability, from 0 to 1, not {min_confidence}.",
     )
     require(seed is None or 0 <= seed < 2**32, f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
+    bounds = max_wrong, max_wrong_in_class
+    require(
+        all(each is None or 0 <= each < 1 for each in bounds), "A bound is a share under 1, such as 0.05."
+    )
     path, folder, target = as_path(data), as_path(out), as_path(export)
     settings = _given(min_confidence=min_confidence, change_test_rows=change_test_rows)
     given = _given(
@@ -160,7 +169,9 @@ def clean_labels(
             f"{path} is a cleaning folder, to which only --trusted, --min-confidence, --change-test-rows, "
             "--export and --out apply. For any other option, give the original input.",
         )
-        return _finish(reopen(path, folder or path, checked, target, settings), folder or path, target, None)
+        return _finish(
+            reopen(path, folder or path, checked, target, settings), folder or path, target, None, bounds
+        )
 
     files = [*filter(None, map(as_path, (data, features, trusted, votes, classes, pred_probs)))]
     learnt = learnt_by(given["learn_from"], given) if learn_from else None
@@ -193,7 +204,7 @@ def clean_labels(
         choose_device(device)
     if folder:
         check_folder(folder, files, has_votes=job.votes is not None)
-    return _finish(_first_round(job, options, settings, folder), folder, target, source.frame)
+    return _finish(_first_round(job, options, settings, folder), folder, target, source.frame, bounds)
 
 
 def _read(data: Any, labels: Any, options: Options) -> tuple[Source, Options]:
@@ -276,12 +287,20 @@ def _bare_rows(labels: Any, votes: Path | pd.DataFrame | None) -> pd.DataFrame:
 
 
 def _finish(
-    outcome: Outcome, folder: Path | None, export: Path | None, own: pd.DataFrame | None
+    outcome: Outcome,
+    folder: Path | None,
+    export: Path | None,
+    own: pd.DataFrame | None,
+    bounds: tuple[float | None, float | None],
 ) -> pd.DataFrame:
     summary = summarise(outcome)
     tell_outcome(outcome, summary, folder)
     if export:
         export_outcome(outcome, export)
     frame = corrected_frame(outcome, own)
-    frame.attrs = {"summary": summary, "audit": summary["audit"]}
+    frame.attrs = {
+        "summary": summary,
+        "audit": summary["audit"],
+        "within_bounds": is_within_bounds(summary, *bounds),
+    }
     return frame

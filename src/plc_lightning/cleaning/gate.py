@@ -12,6 +12,8 @@ SHOWN_CLASSES = 10
 
 def is_within_bounds(summary: dict[str, Any], of_all: float | None, of_a_class: float | None) -> bool:
     """It goes by the estimate, and says how sure that is."""
+    if of_all is None and of_a_class is None:
+        return True
     figures = summary["wrong_labels"]
     require(figures, "No row has a label that could be judged, so there is no share to hold to a bound.")
     judged = [] if of_all is None else [("all labels", figures, of_all)]

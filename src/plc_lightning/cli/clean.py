@@ -134,7 +134,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(build_parser().parse_args(arguments))
     if [name.lower() for name in options.get("annotator_columns", ())] == ["false"]:
         options["annotator_columns"] = False
-    bounds = [options.pop(name, None) for name in ("max_wrong", "max_wrong_in_class")]
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Messages quote labels and file names, which the terminal's encoding may lack.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -142,17 +141,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with loading_libraries():
             from plc_lightning.cleaning.clean import clean_labels
             from plc_lightning.cleaning.folder.files import is_cleaning_folder
-            from plc_lightning.cleaning.gate import is_within_bounds
 
         require(
-            options.keys() & {"out", "export"}
-            or bounds != [None, None]
+            options.keys() & {"out", "export", "max_wrong", "max_wrong_in_class"}
             or is_cleaning_folder(Path(options["data"]).expanduser()),
             "Name a folder for the results with --out DIR.",
         )
         with collecting_rarely(), logging_to(sys.stdout), stopping_tidily():
-            summary = clean_labels(**options).attrs["summary"]
-            if bounds != [None, None] and not is_within_bounds(summary, *bounds):
+            if not clean_labels(**options).attrs["within_bounds"]:
                 return TOO_MANY_WRONG
     except (InputError, OSError) as error:
         print(f"plc-clean: {error}", file=sys.stderr)

@@ -1,5 +1,6 @@
 import errno
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,12 @@ def test_another_confidence_gives_what_a_new_run_would_without_judging(min_confi
     assert contents("out") == before
     clean_labels("out", min_confidence=min_confidence)
     for name in ("corrected.csv", "review.html", "summary.json"):
-        assert contents("out")[name] == contents("copy")[name] == contents("new")[name] != before[name]
+        # Each folder has a name of its own for the browser's decisions.
+        out, copy, new, old = (
+            re.sub(rb'"folder":"\w+"', b"", each[name])
+            for each in (*map(contents, ("out", "copy", "new")), before)
+        )
+        assert out == copy == new != old
     assert contents("out").keys() == before.keys()
 
 

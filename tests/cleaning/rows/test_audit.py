@@ -4,7 +4,7 @@ import pytest
 from cleaning_cases import scripted, summary  # noqa: F401
 
 from plc_lightning import clean_labels
-from plc_lightning.cleaning.rows.audit import _exact_interval, audit_errors, audit_order
+from plc_lightning.cleaning.rows.audit import audit_errors, audit_order, exact_interval
 
 
 def audit(rows, wrong, checked_rows, held_out_wrong=()):
@@ -44,7 +44,7 @@ def test_the_interval_holds_the_true_rate(rows, wrong):
     found, draws = np.unique(
         np.random.default_rng(0).hypergeometric(wrong, rows - wrong, 100, 2_000), return_counts=True
     )
-    low, high = np.transpose([_exact_interval(each, 100, rows) for each in found])
+    low, high = np.transpose([exact_interval(each, 100, rows) for each in found])
     assert draws[(low <= wrong) & (wrong <= high)].sum() >= 0.94 * 2_000
     assert (high - low).max() < 0.21 * rows
 

@@ -21,9 +21,9 @@ SPLIT_COLUMN_NAMES = {
     "usage",
 }
 #: A column of yes and no that has such a name may give the splits, or be a feature.
-DOUBTFUL_NAMES = ("is_valid", "train", "test")
-#: A column of yes and no may go by such a name.
-_FLAG_NAME = re.compile(r"(?:is|in)_?(\w+?)(?:_set|_row)?|(\w+)_set|(hold_?out|held_?out|train|test)")
+DOUBTFUL_NAMES = ("is_valid", "train")
+#: A column of yes and no may go by such a name. Alone, `test` or `training` is likelier a feature.
+_FLAG_NAME = re.compile(r"(?:is|in)_?(\w+?)(?:_set|_row)?|(\w+)_set|(hold_?out|held_?out|train)")
 _YES, _NO = {"1", "true", "yes", "y", "x"}, {"0", "false", "no", "n", ""}
 #: A column with more values than this is no column of splits.
 MAX_VALUES = 12
