@@ -76,7 +76,12 @@ def test_a_search_outlives_a_diverged_trial_and_keeps_its_study_in_sqlite():
 
 
 def test_a_killed_search_goes_on():
-    job = (*OPTUNA, "hydra.sweeper.n_trials=5", "optim.lr=interval(0.01,0.1)")
+    job = (
+        *OPTUNA,
+        "hydra.sweeper.storage=sqlite:///study.db",
+        "hydra.sweeper.n_trials=5",
+        "optim.lr=interval(0.01,0.1)",
+    )
     first = start(*job)
     wait_until(lambda: len(list(Path("runs").glob("*/result.json"))) >= 2)
     first.kill(), first.join()

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from jobs import result, train
+from lightning import Callback
 from own_rows import make_rows, write_rows
 
 from plc_lightning.atomic import replacing
@@ -44,3 +45,13 @@ def test_a_locked_metrics_file_does_not_end_the_training(monkeypatch, capsys):
 def test_a_failed_write_names_its_file(error):
     with pytest.raises(OSError, match=r"runs/labels\.csv"), replacing(Path("runs/labels.csv")):
         raise error
+
+
+class Huge(Callback):
+    def on_train_batch_end(self, trainer, module, *_):
+        module.log("huge", 1e30, on_step=False, on_epoch=True, batch_size=1)
+
+
+def test_a_huge_figure_is_written_down():
+    folder = train("noise=uniform", "trainer.max_epochs=1", f"+callbacks.huge._target_={__name__}.Huge")
+    assert pd.read_csv(folder / "metrics.csv").huge.tolist() == pytest.approx([1e30])

@@ -43,8 +43,8 @@ class Frozen(TupleOracle):
         return torch.optim.SGD(self.parameters(), lr=0)
 
 
-def believed(module):
-    correction = LabelCorrection(1, window=1)
+def believed(module, **options):
+    correction = LabelCorrection(1, window=1, **options)
     trainer(correction, max_epochs=2).fit(module, datamodule=blob_data())
     return correction.window.mean(torch.arange(101))
 
@@ -88,9 +88,20 @@ def test_a_round_sees_the_network_s_own_prediction(step, needs_pass):
     assert bool(module.passes) == needs_pass
 
 
-def test_a_head_that_is_told_the_labels_is_asked_again_without_them():
+@pytest.mark.parametrize("options", [{}, {"logits_from": "net"}])
+def test_a_margin_that_is_written_into_the_logits_is_not_the_network_s(options):
+    def step(self, x, y):
+        logits = self(x)
+        logits[torch.arange(len(y)), y] -= 3
+        return returning(logits, lambda z: F.cross_entropy(z, y))
+
+    torch.testing.assert_close(believed(Frozen(step), **options), blobs()[0].softmax(1))
+
+
+@pytest.mark.parametrize("options", [{}, {"logits_from": "net"}])
+def test_a_head_that_is_told_the_labels_is_asked_again_without_them(options):
     module = Frozen(lambda self, x, y: returning(self.net(x, y), lambda z: F.cross_entropy(z, y)), Margin())
-    torch.testing.assert_close(believed(module), blobs()[0].softmax(1))
+    torch.testing.assert_close(believed(module, **options), blobs()[0].softmax(1))
 
 
 def test_a_temperature_and_prepared_inputs_are_the_step_s_own_affair():

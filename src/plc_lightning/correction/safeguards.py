@@ -110,8 +110,8 @@ class Safeguards:
         held = doubtful[(taken[doubtful] != current[doubtful]) & (taken[doubtful] != given[doubtful])]
         if len(held):
             message = (
-                f"they are implausibly many. The network disputes {1 - agrees.mean():.0%} of the given "
-                f"labels, but only {1 - agrees[is_sure].mean():.0%} where it is surest, so where it is least "
+                f"they are implausibly many. The network disputes {1 - agrees.mean():.1%} of the given "
+                f"labels, but only {1 - agrees[is_sure].mean():.1%} where it is surest, so where it is least "
                 "sure the errors are likely its own"
             )
             holds.append(Hold("implausible", len(held), message))

@@ -70,7 +70,7 @@ def as_objective(accuracy: float) -> float:
 
 def search_seed(arguments: list[str]) -> list[str]:
     """With a seed, a search that was killed asks for the same trials again, and finds their run folders."""
-    own_choices = ("hydra.sweeper.storage=", "hydra.sweeper.sampler.seed=", "hydra/sweeper/sampler=grid")
+    own_choices = ("hydra.sweeper.study_name=", "hydra.sweeper.sampler.seed=", "hydra/sweeper/sampler=grid")
     is_open = not any(each.lstrip("+").startswith(own_choices) for each in arguments)
     return ["hydra.sweeper.sampler.seed=0"] if "hydra/sweeper=optuna" in arguments and is_open else []
 

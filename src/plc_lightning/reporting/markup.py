@@ -122,7 +122,7 @@ def _latex_grid(table: Table, grid: Grid) -> str:
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{_latex_text(caption)}}}",
-        rf"\label{{tab:{table.slug}-{grid.measure.replace('_', '-')}}}",
+        rf"\label{{tab:{table.slug}-{re.sub(r'[^A-Za-z0-9]+', '-', grid.measure)}}}",
         r"\begin{adjustbox}{max width=\linewidth}",
         rf"\begin{{tabular}}{{{'l' * grid.row_labels}{'c' * (len(grid.header) - grid.row_labels)}}}",
         r"\toprule",

@@ -67,5 +67,5 @@ def _result_keys(runs: list[Run], metric: str) -> list[str]:
     numbers = {key for run in runs for key, value in run.result.items() if isinstance(value, int | float)}
     keys = [key for key in (metric, f"{metric}_last", f"{metric}_selected") if key in numbers]
     names = sorted({key.removesuffix("_last").removesuffix("_selected") for key in numbers})
-    require(keys, f"No run has the metric {metric}. There are: {', '.join(names)}.")
+    require(keys, f"No run has the metric {metric} as one number. There are: {', '.join(names)}.")
     return keys

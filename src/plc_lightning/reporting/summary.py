@@ -43,8 +43,11 @@ def summary_grid(table: Table) -> Grid:
         columns["Test labels"] = ["; ".join(kinds_of_test_labels([cell])) for cell in cells]
     if len({len(cell.runs) for cell in cells}) > 1:
         columns["n"] = [str(len(cell.runs)) for cell in cells]
+    if any(cell.search for cell in cells):
+        columns["Settings tried"] = [str(len(cell.tried) or 1) for cell in cells]
     noise = "" if "Noise" in columns else f"Noise: {cells[0].noise}. "
+    unit = "Accuracies in per cent," if table.metrics else "Per cent"
     spread = what_varied(cell.runs for cell in cells)
-    caption = f"{noise}Per cent at the last epoch{on_test_labels(cells)}, {spread}"
+    caption = f"{noise}{unit} at the last epoch{on_test_labels(cells)}, {spread}"
     rows = [list(map(Entry, row)) for row in zip(*columns.values(), strict=True)]
     return Grid("summary", caption, list(columns), rows, row_labels)

@@ -47,7 +47,9 @@ def number_sweeps(table: Table) -> Iterator[Sweep]:
             if len(values) >= MIN_VALUES and all(isinstance(value, int | float) for value in values):
                 panels = {MEASURES[measure]: _lines(same, key, measure, of_method) for measure in MEASURES}
                 first = same[0].settings
-                title = ", ".join(filter(None, [data_name(first), _noise(same), describe(first, others)]))
+                named = f"{data_name(first)}, {_noise(same)}"
+                unnamed = [each for each in others if f"{each}=" not in named]
+                title = ", ".join(filter(None, [named, describe(first, unnamed)]))
                 yield Sweep(key, title, {heading: lines for heading, lines in panels.items() if lines})
     # A search shows validation accuracy alone, so that nobody chooses by the test split.
     for cell, search in searches(table):
@@ -78,10 +80,17 @@ def draw_sweep(folder: Path, name: str, sweep: Sweep, looks: dict[str, dict[str,
                 panel.errorbar(values, mean, std, markersize=3.5, capsize=2, label=method, **look)
             if every and 0 < 30 * every[0] < every[-1]:
                 panel.set_xscale("log")
+                # The usual labels are formulas, and this style takes all text as it stands.
+                panel.xaxis.set_major_formatter("{x:g}")
+                panel.xaxis.set_minor_formatter("")
             panel.set(title=textwrap.fill(heading, 34), xlabel=sweep.key)
             panel.grid(color="0.92", linewidth=0.5)
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
-        figure.suptitle(textwrap.fill(f"{sweep.title}. Bars: standard deviation", 55 * min(2, len(axes))))
+        lines_drawn = (line for lines in sweep.panels.values() for line in lines.values())
+        has_bars = any(std for line in lines_drawn for _, std in line.values())
+        figure.suptitle(
+            textwrap.fill(sweep.title + ". Bars: standard deviation" * has_bars, 55 * min(2, len(axes)))
+        )
     return True
 
 

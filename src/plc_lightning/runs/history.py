@@ -68,7 +68,10 @@ class RunHistory(Checkpoint):
     def write(self) -> None:
         names = {name: None for row in self.rows for name in row}
         table = pa.table(
-            {name: pa.array([row.get(name) for row in self.rows], pa.float64()) for name in names}
+            {
+                name: pa.array([float(row[name]) if name in row else None for row in self.rows], pa.float64())
+                for name in names
+            }
         )
         waiting = self._csv_path.with_name(WAITING_METRICS)
         try:

@@ -18,6 +18,9 @@ class NetworkCall(NamedTuple):
     network: nn.Module
     #: As the network gave it: (batch, classes), or one column for two classes.
     output: Tensor
+    #: The step may write to the output, as `logits[rows, labels] -= margin` does.
+    version: int
+    untouched: Tensor
 
 
 class NetworkCalls:
@@ -78,7 +81,7 @@ class NetworkCalls:
         if is_told and not (isinstance(output, Mapping) and "loss" in output):
             self.saw_labels = True
         else:
-            self.heads.append(NetworkCall(network, found))
+            self.heads.append(NetworkCall(network, found, found._version, found.clone()))
 
 
 def _networks(parent: nn.Module) -> Iterator[nn.Module]:

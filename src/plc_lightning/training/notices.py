@@ -33,8 +33,8 @@ class Notices:
                 text = f"waits after epoch {epoch}: {hold.message}. It tries again after each epoch."
             else:
                 text = (
-                    f"held back {hold.changes:,} changes after epoch {epoch}, and may again: {hold.message}. "
-                    "safe=False makes every change."
+                    f"held back {hold.changes:,} change{'s' * (hold.changes != 1)} after epoch {epoch}, and "
+                    f"may again: {hold.message}. safe=False makes every change."
                 )
             self._warn(hold.reason, f"{self._owner} {text}")
 

@@ -130,11 +130,12 @@ class StepWatcher:
         """A loss's input may hold a margin or a class prior, or come from an auxiliary head."""
         if len({head.network for head in heads}) != 1 or (len(heads) > 1 and step.returned is not None):
             return None
-        for logits in (step.returned, step.reading.logits):
+        is_intact = all(head.output._version == head.version for head in heads)
+        for logits in (step.returned, step.reading.logits) if is_intact else ():
             if logits is not None and any(is_rescaled(logits, head.output) for head in heads):
                 return logits
         rows = len(step.served.indices)
-        return checked_logits(heads[0].output, rows, self._num_classes) if len(heads) == 1 else None
+        return checked_logits(heads[0].untouched, rows, self._num_classes) if len(heads) == 1 else None
 
     def _read_outputs(self, step: Step, outputs: Any) -> Any:
         is_dict = isinstance(outputs, Mapping)
@@ -165,10 +166,15 @@ class StepWatcher:
             self.step.extra_nodes.append(values.grad_fn)
         return values
 
-    def _on_forward(self, _: Any, __: Any, output: Any) -> None:
-        if self.step is not None and self.step.hooked is None:
-            shape = len(self.step.served.indices), self._num_classes
-            self.step.hooked = as_logits(scores_in(output, *shape), *shape)
+    def _on_forward(self, _: Any, inputs: Any, output: Any) -> None:
+        if self.step is None or self.step.hooked is not None:
+            return
+        labels = self.step.served.labels
+        is_told = any(isinstance(each, Tensor) and each.data_ptr() == labels.data_ptr() for each in inputs)
+        shape = len(self.step.served.indices), self._num_classes
+        if not is_told and (logits := as_logits(scores_in(output, *shape), *shape)) is not None:
+            # The step may yet write to it.
+            self.step.hooked = logits.clone()
 
     def _checked(self, logits: Any, rows: int) -> Tensor:
         checked = as_logits(logits, rows, self._num_classes)
