@@ -12,8 +12,7 @@ data:
   eval_batch_size: 2500
 model:
   hidden: 128
-noise:
-  reference:
-    network: mlp_bn
+recipe:
+  reference_network: mlp_bn
 checkpoint:
   every_n_epochs: 60

@@ -5,7 +5,7 @@ rate: 0.35
 scaling: released  # or paper
 redraw: false  # draw the true labels anew from the reference network first
 reference:
-  network: auto  # small_cnn on images, else mlp
+  network: ${oc.select:recipe.reference_network,auto}  # auto is small_cnn on images, else mlp
   epochs: ${recipe.reference_epochs}
   lr: 0.05
   schedule: cosine

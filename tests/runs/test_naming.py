@@ -84,3 +84,8 @@ def test_a_name_shows_the_data_file_and_the_swept_keys_and_is_found_without_them
     )
     folder.mkdir(parents=True)
     assert run_folder_path(config) == folder
+
+
+def test_the_recipe_on_pixels_takes_any_noise():
+    assert settings("experiment=pixels")["noise"]["reference"]["network"] == "mlp_bn"
+    assert "reference" not in settings("experiment=pixels", "noise=instance")["noise"]
