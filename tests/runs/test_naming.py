@@ -87,5 +87,5 @@ def test_a_name_shows_the_data_file_and_the_swept_keys_and_is_found_without_them
 
 
 def test_the_recipe_on_pixels_takes_any_noise():
-    assert settings("experiment=pixels")["noise"]["reference"]["network"] == "mlp_bn"
-    assert "reference" not in settings("experiment=pixels", "noise=instance")["noise"]
+    assert compose_config("experiment=pixels")["noise"]["reference"]["network"] == "mlp_bn"
+    assert "reference" not in compose_config("experiment=pixels", "noise=instance")["noise"]
