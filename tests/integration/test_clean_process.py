@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -24,8 +25,9 @@ clean_labels("out", min_confidence=0.1)
 
 @pytest.mark.usefixtures("scripted")
 def test_a_second_process_is_turned_away_and_a_killed_one_leaves_the_folder_usable():
-    clean_pets(out="expected", min_confidence=0.9)
     clean_pets()
+    shutil.copytree("out", "expected")
+    clean_pets(out="expected", min_confidence=0.9)
     before = contents("out")
     command = [sys.executable, "-c", STALLS_WHILE_WRITING]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as other:

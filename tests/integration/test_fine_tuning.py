@@ -64,7 +64,8 @@ def test_a_text_model_corrects_the_labels_of_texts(bert):
     pd.DataFrame({"text": texts, "label": GIVEN, "truth": TRUE}).to_csv("rows.csv", index=False)
     data = ("data=table", "data.path=rows.csv", "data.text_column=text", "data.true_label_column=truth")
     model = ("model=hf_text", f"model.name={bert}", "optim.lr=1e-2", "trainer.max_epochs=16")
-    folder = train(*JOB, *data, *model)
+    # The texts are a few groups of copies, too few to hold some out.
+    folder = train(*JOB, *data, *model, "data.val_fraction=0", "data.test_fraction=0")
     assert_mostly_corrected(folder)
     assert predict(folder, ["the dog", "the the cat"], device="cpu").predicted_label.tolist() == ["1", "0"]
 

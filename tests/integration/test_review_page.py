@@ -67,6 +67,7 @@ def test_the_grid_groups_pictures_and_decides_many_with_one_undo(page, monkeypat
     show(page, pictured(24, wrong=9, quality=np.arange(24) * 5 % 24 / 24))
     page.click("#view-all")
     expect(page.locator("#rows img").last).to_have_js_property("naturalWidth", 24)
+    page.locator("#rows img").evaluate_all("all => Promise.all(all.map(x => x.decode()))")
     assert page.locator("#rows img").evaluate_all("all => all.map(x => x.naturalWidth)") == [*range(1, 25)]
     press(page, "ArrowRight ArrowDown")
     boxes = [page.locator(f"#rows {row}").bounding_box() for row in ("[data-row='1']", "[aria-current=true]")]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from cleaning_cases import scripted, write_blobs  # noqa: F401
 from PIL import Image
+from playwright.sync_api import expect
 from review_cases import download, press
 from reviewers import address
 
@@ -72,7 +73,9 @@ def test_pictures_outlast_their_files(page):
         path.unlink()
     clean_labels("out", min_confidence=0.1)
     page.goto(address())
-    assert page.locator("#rows img").evaluate_all("all => all.map(x => x.naturalWidth)") == [160] * 4
+    expect(page.locator("#rows img")).to_have_count(4)
+    for image in page.locator("#rows img").all():
+        expect(image).to_have_js_property("naturalWidth", 160)
 
 
 def test_tags_decided_on_the_page_come_back(page):

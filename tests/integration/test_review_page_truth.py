@@ -69,6 +69,7 @@ def test_only_blind_answers_are_an_audit(reviewer, caplog):
         return clean_labels("out", trusted="trusted.csv")
 
     reviewer.open()
+    caplog.clear()
     with caplog.at_level(logging.INFO):
         table = accept_all()
     assert (table.status == "trusted").all() and table.attrs["audit"] is None

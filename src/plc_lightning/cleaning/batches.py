@@ -20,7 +20,7 @@ from plc_lightning.cleaning.rounds import evidence_of, spread
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.data.features.pipeline import EncodedRows, FeaturePipeline
-from plc_lightning.data.features.preprocessing import StoredFeatures
+from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.errors import InputError, require
 

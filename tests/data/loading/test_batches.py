@@ -120,7 +120,7 @@ def test_a_collate_function_may_sort_translate_or_make_an_object():
 
 
 def test_two_parts_that_look_like_the_label_are_told_apart_by_label_key():
-    with pytest.warns(UserWarning, match="label_key"):
+    with pytest.raises(InputError, match="label_key"):
         first_batch(lambda x, y: (x, y, y))
     _, kept, corrected = first_batch(lambda x, y: (x, y, y), label_key=-1)
     assert (kept.tolist(), corrected.tolist()) == (GIVEN, CURRENT)

@@ -1,7 +1,6 @@
 """Find where a user's items and batches hold the label, and write another label there."""
 
 import copy
-import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Number
 from typing import Any
@@ -10,6 +9,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from plc_lightning.errors import require
 
 Key = int | str
 
@@ -63,12 +64,11 @@ def find_label(columns: dict[Any, Any], labels: Tensor, num_classes: int, *, str
     best = [key for key, share in agreement.items() if share == max(agreement.values())]
     if not best or (agreement[best[0]] < LEAST_AGREEMENT and (strict or isinstance(best[0], str))):
         return None
-    if len(best) > 1:
-        warnings.warn(
-            f"Parts {best} of the items could each be the label. Corrections go into {best[0]!r}; "
-            "pass label_key to from_dataset to choose.",
-            stacklevel=1,
-        )
+    require(
+        len(best) == 1,
+        f"Parts {best} of the items could each be the label. Pass label_key to from_dataset, to say which "
+        "one the step trains on.",
+    )
     return best[0]
 
 
