@@ -23,11 +23,14 @@ from hydra_plugins.listed_jobs import LIST, ListedJobs
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from plc_lightning.cores import usable_cores
 from plc_lightning.errors import InputError
 from plc_lightning.experiment.config import CONF, resolve
 from plc_lightning.experiment.inputs import load_data
 from plc_lightning.experiment.noisy_labels import make_labels
+from plc_lightning.experiment.own_code import check_code
 from plc_lightning.runs.naming import run_folder_path
+from plc_lightning.runs.run_folder import RunFolder
 
 HERE = Path(__file__).resolve().parent
 SEARCH_PATH = f"hydra.searchpath=['file://{HERE}']"
@@ -122,7 +125,13 @@ def plan(table: str, tier: str, name: str, overrides: list[str], fetches: bool) 
         overrides.append(
             f"data.features='{stored}'" if stored.exists() else "data.encoder=facebook/dinov2-small"
         )
-    runs = {run_folder_path(job_settings([*selection, *job])): job for job in expand(selection, overrides)}
+    runs = {}
+    for job in expand(selection, overrides):
+        config = job_settings([*selection, *job])
+        runs[folder := run_folder_path(config)] = job
+        # A finished run is not started again, so plc-train would never see that its code was edited.
+        if finished := _result_file(folder):
+            check_code(RunFolder(finished.parent), config)
     return Sweep(selection, overrides, runs)
 
 
@@ -175,7 +184,7 @@ def main() -> int:
     arguments = parse_arguments()
     tier, overrides = arguments.tier, arguments.overrides
     by_itself = tier == "paper" or any(each.startswith("hydra/launcher") for each in overrides)
-    jobs = arguments.jobs or (1 if by_itself else min(os.cpu_count() or 1, 8))
+    jobs = arguments.jobs or (1 if by_itself else min(usable_cores(), 8))
     sweeps: dict[Path, list[Sweep]] = {}
     left_out = []
     for table in TABLES if arguments.table == "all" else [arguments.table]:

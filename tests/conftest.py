@@ -1,3 +1,4 @@
+import logging
 import os
 
 # Set before torch and wandb load, and inherited by every process that a test starts.
@@ -18,3 +19,13 @@ def own_folders(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PLC_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("PLC_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def own_logging():
+    """A command that runs in this process does not leave its logging to later tests."""
+    ours = logging.getLogger("plc_lightning")
+    handlers, propagate, level = [*ours.handlers], ours.propagate, ours.level
+    yield
+    ours.handlers, ours.propagate = handlers, propagate
+    ours.setLevel(level)

@@ -13,6 +13,7 @@ from hydra import compose, initialize_config_dir
 from plc_lightning.cli.train import main
 from plc_lightning.experiment.config import CONF, resolve_with_method
 from plc_lightning.experiment.job import run_job
+from plc_lightning.experiment.requeueing import hear_sigterm
 from plc_lightning.runs.naming import run_folder_path
 
 SHORT = ("noise=uniform", "trainer.max_epochs=8", "trainer.accelerator=cpu")
@@ -79,6 +80,8 @@ def wait_for_epochs(folder, count):
 
 
 def _command(arguments, environment, prepare):
+    # A DDP job of an earlier test may have started the fork server.
+    hear_sigterm()
     os.environ.update(environment)
     os.dup2(os.open("errors.txt", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
     if prepare:

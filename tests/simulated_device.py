@@ -128,6 +128,8 @@ ANSWERS = {
     "mps": [
         (torch.backends.mps, "is_available", True),
         (torch.cuda, "is_available", False),
+        (torch.mps, "get_rng_state", torch.zeros(1, dtype=torch.uint8)),
+        (torch.mps, "set_rng_state", None),
         (MPSAccelerator, "is_available", True),
         (MPSAccelerator, "parse_devices", [0]),
         (MPSAccelerator, "get_parallel_devices", [torch.device("mps", 0)]),
@@ -149,6 +151,8 @@ ANSWERS = {
         (torch.accelerator, "current_stream", SimpleNamespace(is_capturing=lambda: False)),
         (torch.cuda, "mem_get_info", (2**34, 2**34)),
         (torch.cuda, "get_rng_state_all", []),
+        (torch.cuda, "get_rng_state", torch.zeros(1, dtype=torch.uint8)),
+        (torch.cuda, "set_rng_state", None),
     ],
 }
 

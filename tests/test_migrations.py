@@ -10,17 +10,20 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+import torch
 from cleaning_cases import read_csv, summary
 from hydra.utils import get_object
 from jobs import result, train
 
 from plc_lightning import clean_labels, migrations, predict
 from plc_lightning.cleaning.folder import evidence_file, findings_file
+from plc_lightning.cleaning.for_training import read_cleaned
 from plc_lightning.cli.table import main as plc_table
-from plc_lightning.data.features import pipeline
+from plc_lightning.correction.beliefs import Beliefs
+from plc_lightning.data.media import text
 from plc_lightning.errors import InputError
 from plc_lightning.experiment.config import compose_config
-from plc_lightning.experiment.inputs import _load_data
+from plc_lightning.experiment.inputs import forget_data
 from plc_lightning.experiment.job import run_job
 from plc_lightning.reporting.runs import flatten
 from plc_lightning.runs import run_folder
@@ -40,9 +43,12 @@ def stored(own_folders):
         shutil.copytree(fixture, ".", dirs_exist_ok=True)
 
 
+@pytest.mark.slow
 def test_every_option_names_the_run_that_it_named():
     """A failure means that a class was renamed or a config key added: see docs/architecture.md."""
     names = json.loads((FIXTURES / "names-7093b79.json").read_text())
+    # Its default has changed, so a new run has another name.
+    Path("runs", names["data=folder data.path=photos"]).mkdir()
     today = {each: run_folder_path(compose_config("data.root=data", *each.split())).name for each in names}
     assert today == names
 
@@ -153,6 +159,7 @@ def test_a_folder_of_tags_takes_a_further_round():
     assert [row["id"] for row in read_csv("clean.csv.dropped.csv")] == ["s11"]
 
 
+@pytest.mark.slow
 def test_a_whole_stored_config_runs_under_its_own_name():
     (stored,) = FIXTURES.glob("runs-c6ac6de/*-lrt-*")
     config = RunFolder(stored).config()
@@ -170,11 +177,12 @@ def test_every_stored_target_can_be_imported():
                 assert get_object(value).__name__ == value.rpartition(".")[2]
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_encoder_when_the_default_has_changed(monkeypatch, capsys):
-    monkeypatch.setattr(pipeline, "default_text_encoder", lambda *_: "char-ngrams")
+    monkeypatch.setattr(text, "default_text_encoder", lambda *_: "char-ngrams")
     folder = train(*TABLE, "out=default")
-    monkeypatch.setattr(pipeline, "default_text_encoder", lambda *_: "no/such-encoder")
-    _load_data.cache_clear()
+    monkeypatch.setattr(text, "default_text_encoder", lambda *_: "no/such-encoder")
+    forget_data()
     assert train(*TABLE, "out=default") == folder and "Finished already" in capsys.readouterr().out
 
 
@@ -196,10 +204,11 @@ def test_the_stored_names_of_the_findings_parts_are_those_of_their_format():
     }
     shared = "names given checked dropped confidence quality judged sighted"
     assert (findings_file.FORMAT_VERSION, stored) == (
-        3,
+        4,
         {
             "table": "name cells label_column key_column split",
-            "classes": f"{shared} suggested held_out_suggested held_out_confidence refuted",
+            "classes": f"{shared} suggested held_out_suggested held_out_confidence refuted "
+            "candidates beliefs",
             "tags": f"{shared} probability separator",
             "display": "shows shown_columns image_columns text_columns neighbours thumbnails",
             "account": "judged_by notes unreadable seed evidence_id options folder_id had_shared_store",
@@ -209,3 +218,67 @@ def test_the_stored_names_of_the_findings_parts_are_those_of_their_format():
             "crowd": "annotators votes counts",
         },
     )
+
+
+RELEASED_JOBS = {
+    "encoded": ("data=table", "data.path=pets.csv", "data.encoder=encoder"),
+    "cleaned": ("data=table", "data.path=cleaned"),
+    "week2": ("data=table", "data.path=week2"),
+    "visits": ("data=table", "data.path=visits.csv", "data.encoder=char-ngrams"),
+    "photos": ("data=folder", "data.path=photos", "data.size=8"),
+}
+
+
+@pytest.fixture
+def released(monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIXTURES / "folders-8208876", "released"))
+    forget_data()
+
+
+def with_encoder(name):
+    return pytest.param(name, marks=[pytest.mark.slow] * (name in ("encoded", "week2")))
+
+
+def go_on(name):
+    short = ("model=linear", "trainer.max_epochs=8", "trainer.accelerator=cpu")
+    return train(*RELEASED_JOBS[name], *short, f"out=runs/{name}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [*map(with_encoder, RELEASED_JOBS)])
+def test_a_run_of_8208876_predicts_alike_resumes_and_is_found_again(name, released, capsys):
+    predict(f"runs/{name}", "photos" if name == "photos" else "week2.csv", "new.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("new.csv"), pd.read_csv(f"expected/{name}.csv"), atol=0.02)
+    assert result(go_on(name))["resumed_from_epoch"] == 5
+    forget_data()
+    assert [go_on(name)] == [*Path("runs", name).iterdir()] and "Finished already" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_a_run_of_8208876_notices_other_texts(released):
+    pd.read_csv("pets.csv").replace({"text": {"purrs": "hoots"}}, regex=True).to_csv("pets.csv", index=False)
+    with pytest.raises(InputError, match="changed since the run"):
+        go_on("encoded")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", ["cleaned", "encoded", "week2"])
+def test_a_cleaning_folder_of_8208876_opens_whole_and_trains_from_its_beliefs(folder, released):
+    stored = FIXTURES / "folders-8208876" / folder
+    for _ in range(2):
+        table, intake = clean_labels(folder), read_cleaned(Path(folder))
+        for path in stored.glob("*.csv"):
+            assert read_csv(Path(folder, path.name)) == read_csv(path)
+        assert (summary(folder), page_data(folder)) == (summary(stored), page_data(stored))
+    quality = Beliefs.of(intake.evidence.candidates, intake.evidence.beliefs).probability(
+        torch.tensor(intake.given)
+    )
+    assert np.abs(quality.numpy() - table.label_quality).mean() < 0.02
+    after = clean_labels(folder, trusted=table[["id", "label"]][:1])
+    assert (after.corrected_label == table.corrected_label).mean() > 0.97
+
+
+@pytest.mark.slow
+def test_a_new_batch_learns_from_a_folder_of_8208876(released):
+    table = clean_labels("week2.csv", learn_from="encoded")
+    assert (table.corrected_label == pd.read_csv("week2/corrected.csv").corrected_label).mean() > 0.95

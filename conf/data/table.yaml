@@ -22,10 +22,12 @@ val_fraction: ${unless_labels_are_doubted:val,0.1}
 test_fraction: ${unless_labels_are_doubted:test,0.1}
 trusted: null  # checked labels, as for plc-clean --trusted
 votes: null  # annotators' labels, as for --votes
-annotator_column: null  # says whose vote a line is; null guesses, and false says that lines are items
-abstain: null  # the vote or label that stands for none, as for --abstain
+probs: null  # your model's out-of-fold probabilities, as for --probs
 classes: null  # words for the classes, as for --classes
-true_label_column: null  # whole or partly filled; the audit compares corrected labels with it
+annotator_column: null  # annotators' columns, or the one that says who voted; null guesses, and false says none
+abstain: null  # the vote or label that stands for none, as for --abstain
+tag_separator: null  # as for --tag-separator
+true_label_column: null  # whole or partly filled; the corrected labels are scored against it
 score_on_true_labels: null  # [val,test]: score these splits on that column, not on label_column
 clean: null  # the splits whose labels are right: true, or such as [val,test]
 # Set data.encoder or data.features; these two only hand them to the reader.

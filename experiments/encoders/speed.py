@@ -10,10 +10,10 @@ import torch
 from PIL import Image
 from public_sets import images, real_noise
 
-from plc_lightning.data.embeddings.batches import encode_files, encode_strings
 from plc_lightning.data.embeddings.defaults import DEFAULT_IMAGE_ENCODER, DEFAULT_TEXT_ENCODER
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
 from plc_lightning.data.embeddings.feature_cache import in_batches
+from plc_lightning.data.embeddings.feeding import encode_files, encode_strings
 from plc_lightning.data.images import open_image, square_pixels
 
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsRegressor
 
-from plc_lightning.cleaning.estimator.tags import estimate_tags
+from plc_lightning.cleaning.estimator.tag_model import estimate_tags
 from plc_lightning.correction.graph import graph_of_features
 from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.data.embeddings.encoding import encode_texts

@@ -1,6 +1,5 @@
 """The baselines of a training epoch: the usual research pipeline, and a bare loop on our own tensors."""
 
-import os
 from collections.abc import Iterable, Iterator
 
 import torch
@@ -10,6 +9,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 
+from plc_lightning.cores import usable_cores
 from plc_lightning.data.record import DataRecord
 from plc_lightning.models.precision import has_fast_bf16
 
@@ -43,7 +43,7 @@ def usual_loader(record: DataRecord, workers: int) -> DataLoader:
 def usual_steps(network: nn.Module, record: DataRecord, device: str) -> Iterator[None]:
     """One epoch, pausing after each step: per-image transforms in a DataLoader, float32, eager."""
     optimizer = torch.optim.SGD(network.to(device).parameters(), 0.01, 0.9, weight_decay=5e-4, nesterov=True)
-    loader = usual_loader(record, workers=min(4, os.cpu_count() or 1))
+    loader = usual_loader(record, workers=min(4, usable_cores()))
     return _steps(network, optimizer, loader, device, bf16=False)
 
 

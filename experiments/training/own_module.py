@@ -51,7 +51,7 @@ def fit(
 
 def labels_right(draw: Draw) -> dict[str, float]:
     """In per cent of the unchecked training rows."""
-    record, checked = draw.record, draw.record.evidence.checked.numpy()
+    record, checked = draw.record, draw.record.evidence.checked
     checks = {int(row): int(checked[row]) for row in np.flatnonzero(checked >= 0)}
     ours, _ = fit(
         record.train.inputs, record.train.labels, checks, len(record.classes), PlusCorrection(WARMUP_EPOCHS)

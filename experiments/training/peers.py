@@ -24,7 +24,7 @@ def tuned(draw: Draw, method: str, labels: str = "given") -> tuple[float, str]:
 
 def linear_peers(draw: Draw) -> dict[str, float]:
     """Logistic regressions, each with the strength that cross-validation prefers on its own labels."""
-    record, checks = draw.record, draw.record.evidence.checked.numpy()
+    record, checks = draw.record, draw.record.evidence.checked
     features, given, is_checked = record.train.inputs.numpy(), record.train.labels.numpy(), checks >= 0
     mended = np.where(is_checked, checks, given)
     score = partial(_score, record.test.inputs.numpy(), record.test.labels.numpy())

@@ -20,4 +20,4 @@ def require(condition: object, message: str) -> None:
 
 
 def unsaid(note: str) -> None:
-    """In place of telling the user, for a step that is taken again in its turn."""
+    """Tell the user nothing, for a step that is taken again in its turn."""

@@ -16,7 +16,7 @@ def require_extra(extra: str, purpose: str, *packages: str) -> None:
 
 
 def install_command(extra: str) -> str:
-    """From where this copy came, as its installer recorded (PEP 610): the project is not on PyPI."""
+    """The command that adds an extra, from where this copy came (PEP 610): the project is not on PyPI."""
     origin = json.loads(distribution("plc-lightning").read_text("direct_url.json") or "{}")
     if not (url := origin.get("url")):
         return f"pip install '/path/to/plc-lightning[{extra}]'"

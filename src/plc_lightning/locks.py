@@ -17,7 +17,10 @@ _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 @contextmanager
 def holding(path: Path, wait: float = -1) -> Iterator[None]:
-    """Raises `filelock.Timeout` if a live holder keeps it for `wait` seconds. A negative wait has no end."""
+    """Hold a lock, or raise `filelock.Timeout` if a live holder keeps it `wait` seconds.
+
+    A negative wait has no end.
+    """
     lock: BaseFileLock = FileLock(path, fallback_to_soft=False)
     try:
         lock.acquire(timeout=wait)
@@ -35,7 +38,7 @@ def holding(path: Path, wait: float = -1) -> Iterator[None]:
 
 
 def _give_way(path: Path, _: object) -> None:
-    """After a long pause, another process may have taken over. Two must not write."""
+    """End this process if another has taken the lock over during a long pause. Two must not write."""
     print(
         f"This process has lost its claim on {path.parent}, so it stops. Run it again.",
         file=sys.stderr,

@@ -6,7 +6,7 @@ functions, because `plc-train --help` loads this module.
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,9 @@ from typing import TYPE_CHECKING, Any
 from plc_lightning.errors import unsaid
 
 if TYPE_CHECKING:
-    from plc_lightning.data.features.preprocessing import Preprocessing
+    from plc_lightning.data.datasets.table_parts import BegunRun
+    from plc_lightning.data.features.pipeline import FeaturePipeline
+    from plc_lightning.data.files.labelled_table import LabelledTable
     from plc_lightning.data.record import DataRecord
 
 Stored = dict[str, Any]
@@ -41,6 +43,8 @@ ADDED_KEYS: Stored = {"method.safe": False, "method.retroactive_target": "predic
 #: Added key → its default, where that differs from the above. A command that leaves the key at its default
 #: still finds a folder that lacks it, and finishes that run as it began. The oldest key is first.
 NEW_DEFAULTS: Stored = {"method.safe": True, "method.label_model": True}
+#: Key that is now null by default → its default while `inputs.json` had format 1.
+FORMER_DEFAULTS: Stored = {"data.flip": True}
 
 
 def run_config(node: Any) -> Any:
@@ -59,7 +63,7 @@ def is_first_run(config: Stored) -> bool:
 
 
 def wandb_receipts(config: Stored) -> list[Stored]:
-    """For a run without `wandb.json`. The first runs wrote none, so their own logger stands for one."""
+    """The receipts of a run without `wandb.json`. In the first runs, the logger stands for one."""
     return [config.get("logger", {})] if is_first_run(config) else []
 
 
@@ -79,9 +83,26 @@ _NOTATIONS = {
 
 
 def model_file(content: Stored) -> Stored:
-    """Format 1 had one dictionary for every form of preprocessing. `format_version` stays as it was."""
-    if content["format_version"] > 1 or not (old := content["preprocessing"]):
-        return content
+    """A run's `model.json` in today's form. `format_version` stays as it was."""
+    if content["format_version"] == 1 and content["preprocessing"]:
+        content = _model_file_of_format_2(content)
+    return content | {"preprocessing": _with_one_list_of_media(content["preprocessing"])}
+
+
+def _with_one_list_of_media(form: Stored | None) -> Stored | None:
+    """A pipeline in today's form.
+
+    Up to format 2 of `model.json` and `evidence.npz` it had a list for each kind.
+    """
+    if not form or "images" not in form:
+        return form
+    media = [each | {"kind": kind} for kind in ("image", "text") for each in form[f"{kind}s"]]
+    return {name: each for name, each in form.items() if name not in ("images", "texts")} | {"media": media}
+
+
+def _model_file_of_format_2(content: Stored) -> Stored:
+    """A `model.json` of format 1, which had one dictionary for every form of preprocessing, in format 2."""
+    old = content["preprocessing"]
     scaling = {"mean": old.get("mean", []), "scale": old.get("scale", [])}
     if "pixels" in old:
         new = old["pixels"] | {"kind": "pixels", "column": old["pixels"]["column"] or "path"}
@@ -106,46 +127,77 @@ def model_file(content: Stored) -> Stored:
     return content | named | {"preprocessing": new}
 
 
-# A run's data. The run knows it by a hash of its features, so they must come out the same to the last bit.
+# A run's data, before format 2 of `inputs.json`. Such a run stored no splits, and hashed its features.
 
 
-def reader_of_format_1(node: Stored, model: Stored | None) -> Stored:
-    """Keys for the `data` node, under which a run that has `model.json` of format 1, or none, read its data.
+def earlier_reading(node: Stored, model: Any, version: int) -> "tuple[Stored, BegunRun]":
+    """The `data` node under which a run read the user's data, and what it had settled.
 
-    It looked for no copies, groups or votes, saw an image's central square, and knew fewer columns of splits.
+    `version` is that of its `model.json`, or 0 for a first run. Before 2, a run looked for no copies, groups
+    or votes, and saw an image's central square.
     """
-    if node["_target_"].endswith(".read_folder"):
-        return {"_finds_copies": False, "_whole_images": False}
-    if not node["_target_"].endswith(".read_table_data"):
-        return {}
-    from plc_lightning.data.files.cells import as_text, name_key
-    from plc_lightning.data.files.formats.tables import read_table
+    from plc_lightning.data.datasets.table import pixels_of
+    from plc_lightning.data.datasets.table_parts import BegunRun
+    from plc_lightning.data.files.image_folders import list_image_tree
 
-    label, path = str(node["label_column"]), Path(node["path"]).expanduser()
-    table = read_table(path, [label], node["encoding"], sheet=node.get("sheet"))
-    keys = {
-        "_finds_copies": False,
-        "annotator_column": False,
-        "group_column": False,
-        "_classes": table.labels.unique().to_pylist(),
-    }
-    if model is None:
-        return keys
-    form = model["preprocessing"] or {}
-    keys |= {"_classes": model["classes"], "keep_columns": [*form.get("columns", {})]}
-    if node.get("split_column") is None and not (path.is_dir() and "split" in table.cells.column_names):
-        named = (name for name in table.cells.column_names if name_key(name) in _SPLIT_COLUMNS)
-        found = {
-            name: {
-                _SPLITS.get(cell.strip().lower().removesuffix("."))
-                for cell in as_text(table.cells[name]).to_pylist()
-            }
-            for name in named
-        }
-        keys["split_column"] = next(
-            (name for name, each in found.items() if len(each) > 1 and None not in each), False
-        )
-    return keys
+    classes, form = (model.classes, model.preprocessing) if model else (None, None)
+    if node["_target_"].endswith(".read_folder"):
+        # Its splits were drawn from the pixels, and only then were the images encoded.
+        node = node | {"_encoder": None}
+        classes = classes or sorted({*list_image_tree(Path(node["path"]).expanduser()).labels} - {""})
+        form = replace(pixels_of("path", node["size"], bool(node["flip"])), whole=version > 1)
+    elif version < 2:
+        node = node | {"annotator_column": False, "group_column": False}
+        if model is None:
+            node, classes, form = _first_table(node)
+        elif node.get("split_column") is None:
+            node = node | {"split_column": _split_column_of_format_1(node)}
+    return node, BegunRun(classes, form, split_rules=max(version, 1))
+
+
+def has_its_data(record: "DataRecord", sha256: str, node: Stored, version: int) -> bool:
+    """Whether `record` is the data that such a run began with, as far as its hash can tell."""
+    import torch
+
+    from plc_lightning.data.features.pipeline import FeaturePipeline
+    from plc_lightning.data.fingerprint import fingerprint
+
+    evidence, form = replace(record.evidence, groups=None, probs=None), record.preprocessing
+    plain = replace(record, encoded_from=None, evidence=evidence)
+    hashes = (
+        {fingerprint(plain)}
+        if version > 1
+        else {fingerprint_of_format_1(plain, each) for each in {True, version > 0}}
+    )
+    if not isinstance(form, FeaturePipeline):
+        return sha256 in hashes
+    if record.source_columns and _has_further_columns(node, form):
+        return False
+    if sha256 in hashes or not any(each.fingerprint for each in form.media):
+        return sha256 in hashes
+    # A pretrained encoder rounds otherwise on another device or in other batches, so only the means can tell.
+    assert isinstance(record.train.inputs, torch.Tensor) and form.scaling is not None
+    means = record.train.inputs[:, : len(form.scaling.mean) + len(form.numbers)].mean(0)
+    return bool(node.get("rows") or node.get("imbalance") or means.abs().max() < _SAME_MEAN)
+
+
+#: In standard deviations.
+_SAME_MEAN = 0.1
+
+
+def _has_further_columns(node: Stored, form: "FeaturePipeline") -> bool:
+    """Whether the table has gained a number or a category that a new run would train on."""
+    from plc_lightning.data.intake.options import MEANINGS, ReadingOptions
+    from plc_lightning.data.intake.reader import read_data
+
+    path = Path(node["path"]).expanduser()
+    if path.is_dir():
+        return False
+    keys = {key: each for key, each in node.items() if key in (*MEANINGS, "annotator_column")}
+    options = ReadingOptions.of(keys, asks=False, encodes=False)
+    ignored = [*options.ignore_columns, *filter(None, [node.get("true_label_column")])]
+    options = replace(options, keep_columns=[*options.keep_columns, *form.columns], ignore_columns=ignored)
+    return not {*read_data(path, options).inputs.plain_columns} <= {*form.columns}
 
 
 _SPLIT_COLUMNS = {"split", "set", "subset", "partition", "fold", "dataset", "data_split", "phase"}
@@ -154,99 +206,70 @@ _SPLITS = {"train": 1, "training": 1, "test": 2, "testing": 2} | dict.fromkeys(
 )
 
 
-def first_table(node: Stored) -> "tuple[Stored, Preprocessing | None]":
-    """The `data` node and the pipeline under which a first run read its table.
+def _split_column_of_format_1(node: Stored) -> str | bool | None:
+    from plc_lightning.data.files.cells import as_text, name_key
+
+    table = _table(node)
+    if table.split_column:
+        return None
+    for name in (name for name in table.cells.column_names if name_key(name) in _SPLIT_COLUMNS):
+        cells = as_text(table.cells[name]).to_pylist()
+        found = {_SPLITS.get(cell.strip().lower().removesuffix(".")) for cell in cells}
+        if len(found) > 1 and None not in found:
+            return name
+    return False
+
+
+def _table(node: Stored) -> "LabelledTable":
+    from plc_lightning.data.files.formats.tables import read_table
+
+    path, label = Path(node["path"]).expanduser(), str(node["label_column"])
+    return read_table(path, [label], node["encoding"], sheet=node.get("sheet"))
+
+
+def _first_table(node: Stored) -> "tuple[Stored, list[str], FeaturePipeline | None]":
+    """The `data` node, the classes and the pipeline under which a first run read its table.
 
     It took one kind of input and the English encoder, knew no splits, and fitted the columns to all rows.
     """
     import numpy as np
 
     from plc_lightning.data.embeddings.defaults import DEFAULT_IMAGE_ENCODER, DEFAULT_TEXT_ENCODER
-    from plc_lightning.data.features.choice import choose_inputs, other_columns
-    from plc_lightning.data.features.label_copies import copies_labels
     from plc_lightning.data.features.pipeline import FeaturePipeline
     from plc_lightning.data.files.cells import as_text
     from plc_lightning.data.files.classes import number_classes
-    from plc_lightning.data.files.formats.tables import read_table
+    from plc_lightning.data.intake.columns import choose_inputs, choose_media, other_columns
+    from plc_lightning.data.intake.label_copies import pairs_off
+    from plc_lightning.data.intake.options import ReadingOptions
 
-    node = node | {"split_column": False}
+    node, table = node | {"split_column": False}, _table(node)
+    classes, labels = number_classes(table.labels, unsaid, apart=table.labels.unique().to_pylist())
     if node["features"]:
-        return node, None
-    label = str(node["label_column"])
-    table = read_table(Path(node["path"]).expanduser(), [label], node["encoding"])
-    named = (node[key] for key in ("image_column", "text_column", "ignore_columns"))
-    labels = number_classes(table.labels, unsaid, apart=node["_classes"])[1]
+        return node, classes, None
     # It left out only a column that pairs off with the label.
-    node["keep_columns"] = [
+    kept = [
         name
         for name in other_columns(table)
-        if not copies_labels(as_text(table.cells[name]).dictionary_encode().indices.to_numpy(), labels)
+        if not pairs_off(as_text(table.cells[name]).dictionary_encode().indices.to_numpy(), labels)
     ]
-    inputs = choose_inputs(table, labels, unsaid, *named, keep_columns=node["keep_columns"])
-    if not inputs.media:
+    named = {key: node[key] for key in ("image_column", "text_column", "ignore_columns")}
+    options = ReadingOptions.of(named | {"keep_columns": kept}, asks=False)
+    inputs, media = choose_inputs(table, labels, options, unsaid), choose_media(table, options)[0]
+    if not media.media and inputs.plain_columns:
+        inputs = replace(inputs, media={})
         pipeline = FeaturePipeline.choose(inputs)
-        return node, pipeline.fit(pipeline.encode(inputs, "cpu"), np.arange(len(table.cells)))
-    kind = "images" if inputs.images and not node["text_column"] else "texts"
-    name, cells = next(iter(getattr(inputs, kind).items()))
-    encoder = node["encoder"] or (DEFAULT_TEXT_ENCODER if kind == "texts" else DEFAULT_IMAGE_ENCODER)
-    node |= {"image_column": None, "text_column": None, f"{kind[:-1]}_column": name}
+        return node, classes, pipeline.fit(pipeline.encode(inputs, "cpu"), np.arange(len(table.cells)))
+    name = next(iter(inputs.of_kind("text") if node["text_column"] else inputs.media))
     node["ignore_columns"] = [each for each in other_columns(table) if each != name]
-    pipeline = FeaturePipeline.choose(type(inputs)(**{kind: {name: cells}}), encoder)
-    exact = tuple(replace(each, fast=False, whole=False) for each in pipeline.images)
-    return node, batched_by_tokens(replace(pipeline, images=exact))
-
-
-def first_images(encoder: str) -> "Preprocessing":
-    """A first run encoded a data set's images without 8-bit products."""
-    from plc_lightning.data.features.pipeline import FeaturePipeline, ImageColumn
-
-    return FeaturePipeline(images=(ImageColumn("path", encoder, 0, fast=False),))
-
-
-def batched_by_tokens(preprocessing: "Preprocessing | None") -> "Preprocessing | None":
-    """Up to format 1 of `model.json`, texts were batched by their tokens, which sets the rounding."""
-    from plc_lightning.data.embeddings import batches, encoders, encoding, feature_cache
-    from plc_lightning.data.features.pipeline import FeaturePipeline, TextColumn
-
-    def encode(texts: Sequence[str], model: encoders.TextEncoder) -> Any:
-        keys = [*map(batches.text_key, texts)]
-
-        def plan(rows: list[int]) -> list[list[int]]:
-            tokenizer, limit = model.network.tokenizer, model.network.max_seq_length
-
-            def tokens(row: int) -> int:
-                is_static = not callable(tokenizer)
-                return (
-                    1
-                    if is_static
-                    else len(tokenizer(texts[row], truncation=True, max_length=limit).input_ids)
-                )
-
-            parts: list[list[int]] = [[]]
-            for count, _, row in sorted((tokens(row), keys[row], row) for row in rows):
-                if parts[-1] and count * (len(parts[-1]) + 1) > batches.batch_tokens(model.device):
-                    parts.append([])
-                parts[-1].append(row)
-            return parts
-
-        def run(rows: list[int]) -> dict[int, Any]:
-            return dict(zip(rows, model([texts[row] for row in rows], len(rows)), strict=True))
-
-        return feature_cache.cached_features(model.cache_name(), keys, run, "text", plan)
-
-    class Batched(TextColumn):
-        def encode_names(self, names: Sequence[str], device: str) -> Any:
-            return encoding.encode_texts(names, self.encoder, device, whole=False, run=encode).numpy()
-
-    if not isinstance(preprocessing, FeaturePipeline):
-        return preprocessing
-    return replace(
-        preprocessing, texts=tuple(Batched(each.column, each.encoder, False) for each in preprocessing.texts)
+    encoder = node["encoder"] or (
+        DEFAULT_TEXT_ENCODER if name in inputs.of_kind("text") else DEFAULT_IMAGE_ENCODER
     )
+    (column,) = FeaturePipeline.choose(inputs.without(node["ignore_columns"]), encoder).media
+    return node, classes, FeaturePipeline((replace(column, fast=False, whole=False),))
 
 
 def fingerprint_of_format_1(record: "DataRecord", reads_items: bool = True) -> str:
-    """Image files counted by their sizes. The first runs left the items of a user's own Dataset out."""
+    """A record's hash as format 1 took it: image files by their sizes, and at first no Dataset's items."""
     import numpy as np
     import torch
 
@@ -314,8 +337,9 @@ def findings(header: Stored, arrays: Stored) -> dict[str, Stored]:
 
 
 def evidence_header(header: Stored) -> Stored:
-    """The first `evidence.npz` had the package's version in place of its own."""
-    return {"format_version": 1, "terms_version": 1, "preprocessing": None} | header
+    """The header of `evidence.npz` in today's form. The first had the package's version as its own."""
+    form = _with_one_list_of_media(header.get("preprocessing"))
+    return {"format_version": 1, "terms_version": 1} | header | {"preprocessing": form}
 
 
 def first_storage_key(

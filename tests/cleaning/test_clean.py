@@ -244,7 +244,7 @@ def test_text_columns_other_columns_and_descriptions_all_reach_the_estimator(scr
 @with_script
 def test_descriptions_that_no_encoder_reads_are_not_dropped_in_silence(caplog):
     clean_pets(classes={"cat": "a small feline", "dog": "a canine"})
-    assert "descriptions are not used. Name the text or image-text encoder" in caplog.text
+    assert "descriptions are not used. Name the encoder that made the features" in caplog.text
 
 
 @with_script
@@ -252,7 +252,7 @@ def test_tags_are_corrected_checked_and_exported(monkeypatch):
     def estimate_tags(evidence, tags, seed):
         return np.pad(evidence.embeddings[0], [(0, 0), (0, tags.shape[1] - 3)]).astype(float)
 
-    monkeypatch.setattr("plc_lightning.cleaning.estimator.tags.estimate_tags", estimate_tags)
+    monkeypatch.setattr("plc_lightning.cleaning.estimator.tag_model.estimate_tags", estimate_tags)
     Path("t.csv").write_text("id,label\n0,a|b\n1,c\n2,\n3,b|a\n4,a\n")
     features = [[0.9, 0.1, 0.8], [0.6, 0, 1], [0, 0, 0.1], [1, 1, 0], [0.1, 0, 0]]
     options = {"features": features, "tag_separator": "|", "out": "out", "min_confidence": 0.7}

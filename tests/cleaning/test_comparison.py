@@ -21,6 +21,7 @@ def audited(frame, true, rows=60):
     return checks
 
 
+@pytest.mark.slow
 def test_the_audit_shows_a_gain_and_nothing_is_written(capsys):
     audited(*habit_table())
     before = contents("out")
@@ -30,6 +31,7 @@ def test_the_audit_shows_a_gain_and_nothing_is_written(capsys):
     assert "Macro-F1" in said and "Recall of 'ash'" in said and contents("out") == before
 
 
+@pytest.mark.slow
 def test_no_scoring_row_or_copy_of_one_teaches_either_model(monkeypatch):
     frame, true = habit_table(120)
     copies = frame[:10].assign(id=[f"c{row}" for row in range(10)])
@@ -55,6 +57,7 @@ def test_no_scoring_row_or_copy_of_one_teaches_either_model(monkeypatch):
     assert not all(map(np.array_equal, honest, other))
 
 
+@pytest.mark.slow
 def test_other_rows_or_the_test_split_can_score(capsys):
     frame, true = habit_table()
     new, new_true = habit_table(80, seed=1)
@@ -101,3 +104,14 @@ def test_the_interval_of_accuracy_holds_the_true_difference(monkeypatch):
         ).accuracy
         held += change.low <= 0.09 <= change.high
     assert held >= 372
+
+
+@pytest.mark.slow
+def test_rows_of_a_scoring_row_s_group_do_not_train():
+    frame = habit_table(120)[0].assign(patient=np.arange(120) // 4)
+    is_test = frame.index % 4 == 0
+    clean_labels(frame.assign(split=np.where(is_test, "test", "train")), out="own")
+    clean_labels(frame[~is_test], out="other")
+    for folder, options in (("own", {"test_split": True}), ("other", {"test": frame[is_test]})):
+        with pytest.raises(InputError, match="or is in its group"):
+            compare_models(folder, **options)

@@ -109,6 +109,51 @@ def argilla():
     return "in.parquet", {}
 
 
+def argilla_as_text_with_gaps():
+    lists = LINES.groupby("id", sort=False).agg(list)
+    responses = {
+        "label.responses": [[None, *each] for each in lists.label],
+        "label.responses.users": [["w9", *each] for each in lists.annotator],
+        "label.responses.status": [[None] * 4] * 45,
+    }
+    ITEMS.assign(**responses).to_csv("in.csv", index=False)
+    return "in.csv", {}
+
+
+def argilla_nested(
+    respond=lambda votes: {"label": [{"value": label, "user_id": who} for who, label in votes]},
+):
+    records = [
+        {
+            "id": key,
+            "fields": {"text": each.text.iloc[0]},
+            "responses": respond(zip(each.annotator, each.label, strict=True)),
+        }
+        for key, each in LINES.groupby("id", sort=False)
+    ]
+    Path("in.json").write_text(json.dumps(records))
+    return "in.json", {}
+
+
+def argilla_1():
+    return argilla_nested(
+        lambda votes: [{"user_id": who, "values": {"label": {"value": label}}} for who, label in votes]
+    )
+
+
+def zooniverse(with_labels=True):
+    own = {
+        "classification_id": SERIAL,
+        "user_name": LINES.annotator,
+        "workflow_id": 7,
+        "subject_ids": LINES.id,
+    }
+    answers = [json.dumps([{"task": "T0", "value": label}]) for label in LINES.label]
+    frame = LINES[["text", "label"] * with_labels].assign(**own, annotations=answers)
+    frame.to_csv("in.csv", index=False)
+    return "in.csv", {}
+
+
 @pytest.fixture(scope="module")
 def plain():
     return clean(ITEMS, votes=LINES.drop(columns="text"))
@@ -126,6 +171,10 @@ def plain():
         content_on_one_line,
         named_people,
         argilla,
+        argilla_as_text_with_gaps,
+        argilla_nested,
+        argilla_1,
+        zooniverse,
     ],
 )
 def test_each_layout_gives_what_a_file_of_votes_gives(layout, plain):
@@ -143,7 +192,7 @@ def test_each_layout_gives_what_a_file_of_votes_gives(layout, plain):
 
 def test_training_reads_the_same_votes():
     record = read_table_data(
-        mturk()[0], "Answer.topic", val_fraction=0, test_fraction=0, _encoder="char-ngrams"
+        mturk()[0], label_column="Answer.topic", val_fraction=0, test_fraction=0, _encoder="char-ngrams"
     )
     assert (
         record.key_column == "HITId" and len(record.train_names) == 45 and len(record.evidence.votes) == 135
@@ -233,6 +282,28 @@ def test_a_rejected_label_is_wrong_and_teaches_nothing():
         len(read_table_data("in.jsonl", val_fraction=0, test_fraction=0, _encoder="char-ngrams").train_names)
         == 27
     )
+
+
+def test_a_label_that_most_people_reject_is_wrong():
+    answers = {
+        "_input_hash": [1, 1, 1, 2, 2, 2],
+        "answer": ["accept", "reject", "reject", "accept", "accept", "reject"],
+    }
+    table = read_table(
+        pd.DataFrame(answers).assign(label="cat", _annotator_id=[*"abcabc"]), annotator_columns=[]
+    )
+    assert table.refuted.tolist() == [True, False] and table.votes["row"].to_pylist() == [1, 1]
+
+
+@pytest.mark.parametrize("name", ["label", "annotations"])
+def test_a_raw_export_of_zooniverse_is_named(name):
+    with pytest.raises(InputError, match=r"Zooniverse.*not read\. Add a column `label`"):
+        read_table(Path(zooniverse(with_labels=False)[0]), [name], annotator_columns=[])
+
+
+def test_a_refusal_names_a_tools_column_of_answers():
+    with pytest.raises(InputError, match=r"--label-column Answer\.topic\.$"):
+        read_table(Path(mturk()[0]))
 
 
 def task(*annotations, **data):

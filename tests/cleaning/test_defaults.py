@@ -36,6 +36,7 @@ def test_held_out_labels_neither_teach_nor_change(as_tags):
     assert first.changed[:380].sum() >= 15 and not first.changed[380:].any()
 
 
+@pytest.mark.slow
 def test_the_rows_of_one_patient_do_not_vouch_for_each_other():
     random, patient = np.random.default_rng(0), np.arange(600) // 6
     true = patient % 2
@@ -49,6 +50,7 @@ def test_the_rows_of_one_patient_do_not_vouch_for_each_other():
     assert wrong() <= 18 < 50 < wrong(group_column=False, ignore_columns=["patient"])
 
 
+@pytest.mark.slow
 def test_spellings_are_one_class_unless_their_rows_differ():
     frame, true = blobs()
     sloppy = frame.label.where(frame.index % 4 > 0, frame.label.str.title() + ".")
@@ -61,6 +63,7 @@ def test_spellings_are_one_class_unless_their_rows_differ():
     assert set(clean_labels(frame.assign(label=grades)).corrected_label) == {*"aeo"}
 
 
+@pytest.mark.slow
 def test_a_folder_remembers_its_options_even_without_its_summary(caplog):
     frame, _ = blobs(90)
     frame.rename(columns={"label": "tree"}).to_csv("t.csv", index=False)
@@ -76,6 +79,7 @@ def test_a_folder_remembers_its_options_even_without_its_summary(caplog):
         clean_labels("t.csv", out="out")
 
 
+@pytest.mark.slow
 def test_checks_by_number_never_land_on_other_rows():
     frame, true = blobs(90)
     clean_labels("t.csv", out="out")
@@ -94,6 +98,7 @@ def test_checks_by_number_never_land_on_other_rows():
     assert (clean_labels("t.csv", trusted=as_downloaded).status[:20] == "trusted").all()
 
 
+@pytest.mark.slow
 def test_a_mark_of_one_class_and_a_numbered_subject_are_no_features_and_a_bare_train_is_asked_about():
     frame, _ = blobs(120)
     table = clean_labels(frame.assign(is_ash=frame.label == "ash", subject=frame.index * 7 % 40))
@@ -102,3 +107,16 @@ def test_a_mark_of_one_class_and_a_numbered_subject_are_no_features_and_a_bare_t
     with pytest.raises(InputError, match="--split-column train"):
         clean_labels(frame)
     assert not clean_labels(frame, split_column="train").changed[90:].any()
+
+
+@pytest.mark.slow
+def test_dropped_rows_teach_no_more_than_deleted_ones():
+    cluster = np.arange(360) // 90
+    frame = pd.DataFrame(6 * np.eye(4)[cluster] + np.random.default_rng(0).normal(size=(360, 4))).add_prefix(
+        "x"
+    )
+    labels = np.where(frame.index >= 280, 1, (cluster + (frame.index % 10 == 0) * (cluster < 3)) % 3)
+    assert clean_labels(frame.assign(label=labels), out="out").changed[270:280].all()
+    drops = pd.DataFrame({"row": range(280, 360), "label": "", "action": "drop"})
+    assert not clean_labels("out", trusted=drops).changed[270:280].any()
+    assert clean_labels("out", trusted=drops.assign(action="clear")).changed[270:280].all()

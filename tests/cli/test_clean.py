@@ -8,6 +8,7 @@ from cleaning_cases import read_csv, scripted, write_blobs  # noqa: F401
 
 from plc_lightning import clean_labels
 from plc_lightning.cli.clean import build_parser, main
+from plc_lightning.data.intake.options import MEANINGS
 
 
 @pytest.mark.slow
@@ -21,7 +22,7 @@ def test_help_loads_no_large_package():
 
 def test_the_flags_are_the_arguments_of_clean_labels():
     flags = {action.dest for action in build_parser()._actions} - {"help"}
-    assert flags == set(inspect.signature(clean_labels).parameters) - {"labels"}
+    assert flags == {*inspect.signature(clean_labels).parameters, *MEANINGS} - {"labels", "reading"}
 
 
 @pytest.mark.usefixtures("scripted")

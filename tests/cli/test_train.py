@@ -9,6 +9,7 @@ import pytest
 from hydra.utils import get_object
 from jobs import SHORT, finish, folder_of, outcome, result, settings, start, train
 
+from plc_lightning.cli.train import main
 from plc_lightning.data.datasets.digits import read_digits
 from plc_lightning.errors import InputError
 from plc_lightning.experiment import assembly
@@ -135,6 +136,19 @@ def test_a_finished_run_is_skipped(capsys):
     assert "Finished already" in capsys.readouterr().out
 
 
+def test_a_second_command_in_one_process_sees_that_the_table_has_changed(monkeypatch):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["width", "height"])
+    table["label"] = np.where(table["width"] + table["height"] > 0, "large", "small")
+    command = ["plc-train", "data.path=boxes.csv", "method=standard", "trainer.max_epochs=1"]
+    command += ["data.val_fraction=0", "data.test_fraction=0"]
+    for rows in (60, 50):
+        table[:rows].to_csv("boxes.csv", index=False)
+        monkeypatch.setattr(sys, "argv", [*command, f"out={rows}"])
+        main()
+        (labels,) = Path(str(rows)).glob("*/labels.csv")
+        assert len(pd.read_csv(labels)) == rows
+
+
 def test_a_run_is_named_by_what_decides_its_result():
     placed = folder_of("trainer=ddp", "logger=wandb", "data.workers=3", "data.root=/elsewhere")
     assert placed == folder_of() == folder_of("method.delta=0.30", "optim.lr=5e-2")
@@ -222,7 +236,7 @@ def test_a_run_that_diverges_is_an_error_and_has_no_result():
     ("content", "advice"),
     [
         ("x,label\n" + "".join(f"{row % 3},{row}\n" for row in range(30)), "with data.label_column"),
-        ("file,label\n" + "0.png,a\n1.png,b\n" * 9, r"give data.ignore_columns=\['file'\]\.$"),
+        ("file,label\n" + "0.png,a\n1.png,b\n" * 9, r"give data.ignore_columns='\[file\]'\.$"),
         ("x,label\n1,caf\xe9\n2,th\xe9\n", "data.encoding=cp1252"),
     ],
     ids=["unique labels", "missing images", "another encoding"],

@@ -31,6 +31,7 @@ def test_a_worked_calibration_error():
     assert gaps.abs().sum().item() == pytest.approx(0.8 + 0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["standard", "plc", "coteaching_plus", "dividemix", "mixup"])
 def test_every_method_finds_wrong_labels_and_its_figures_follow_from_its_scores(method):
     folder = train(*SHORT, f"method={method}")
@@ -43,12 +44,14 @@ def test_every_method_finds_wrong_labels_and_its_figures_follow_from_its_scores(
     assert pd.read_csv(folder / "metrics.csv").memorised.between(0, 0.2).all()
 
 
+@pytest.mark.slow
 def test_a_network_that_memorises_is_seen_to():
     job = ("method=standard", "model=mlp_bn", "data.rows=200", "trainer.max_epochs=40", "optim.lr=0.05")
     curve = pd.read_csv(train(*SHORT, *job) / "metrics.csv").memorised
     assert curve.iloc[0] < 0.3 and curve.iloc[-1] > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", ["uniform", "pmd", "instance"])
 def test_noise_in_the_validation_split_leaves_the_training_labels_as_they_were(noise):
     job = (*SHORT, f"noise={noise}", "method=standard", "trainer.max_epochs=4")

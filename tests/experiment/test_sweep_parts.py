@@ -13,6 +13,7 @@ from plc_lightning.reporting.runs import find_runs
 from plc_lightning.reporting.sweep_curves import number_sweeps
 
 
+@pytest.mark.slow
 def test_each_option_runs_with_the_keys_that_it_has():
     typed = "-m method=standard,plc,gce,plc_plus method.delta=0.2,0.4 loss.q=0.5 "
     typed += "noise=none,uniform noise.rate=0.1,0.2"
@@ -35,6 +36,7 @@ def test_other_sweeps_stay_whole(typed):
     assert sweep_parts(["-m", *typed.split()]) == [["-m", *typed.split()]]
 
 
+@pytest.mark.slow
 def test_a_baseline_and_a_grid_become_a_table_for_a_paper(monkeypatch, capsys):
     job = ["noise=uniform", "trainer.max_epochs=4", "method=standard,plc", "method.delta=0.1,0.4,0.8"]
     monkeypatch.setattr(sys, "argv", ["plc-train", "-m", *job])

@@ -39,7 +39,11 @@ def test_adding_a_part(heading, name):
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
-    for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]:
+    for page in [
+        *CHECKOUT.glob("*.md"),
+        *CHECKOUT.glob("docs/*.md"),
+        *CHECKOUT.glob("experiments/*/README.md"),
+    ]:
         for link in re.findall(r"\]\((?!http)(.*?)\)", page.read_text()):
             name, _, anchor = link.partition("#")
             target = page.parent / name if name else page

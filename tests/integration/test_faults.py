@@ -96,7 +96,7 @@ def test_killed_at_random_moments():
     assert result(folder)["resumed_from_epoch"] > 0
 
 
-def test_images_streamed_by_workers_resume_bit_for_bit():
+def streamed_images():
     from PIL import Image
 
     for row, pixels in enumerate(
@@ -104,7 +104,27 @@ def test_images_streamed_by_workers_resume_bit_for_bit():
     ):
         Path(f"photos/{row % 2}").mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels).save(f"photos/{row % 2}/{row}.png")
-    job = ("data=folder", "data.path=photos", "data.size=8", "model=mlp", *SHORT)
+    return ("data=folder", "data.path=photos", "data.size=8", "model=mlp", *SHORT)
+
+
+@pytest.mark.parametrize("trainer", ["default", "ddp"])
+def test_sigterm_to_every_process_saves_the_epoch_and_leaves_none_behind(trainer):
+    job = (*streamed_images(), *ENDLESS, f"trainer={trainer}", "data.workers=1")
+    process = start(*job, "checkpoint.every_n_epochs=100000")
+    wait_for_epochs(folder := folder_of(*job), 3)
+    family = [*psutil.Process(process.pid).children(recursive=True), psutil.Process(process.pid)]
+    assert len(family) > 2
+    for each in family:
+        each.terminate()
+    assert finish(process) == 143
+    assert "Traceback" not in Path("errors.txt").read_text()
+    saved = torch.load(folder / "checkpoints/last.ckpt", weights_only=True)
+    assert saved["epoch"] == RunFolder(folder).metric_rows()[-1]["epoch"]
+    wait_until(lambda: not any(each.is_running() and each.status() != "zombie" for each in family))
+
+
+def test_images_streamed_by_workers_resume_bit_for_bit():
+    job = streamed_images()
     killed(*job, "data.workers=2")
     assert outcome(train(*job, "data.workers=2")) == outcome(train(*job, "data.workers=0", "out=unbroken"))
 

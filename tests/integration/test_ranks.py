@@ -47,6 +47,15 @@ def test_a_launcher_that_sets_less_than_torchrun(with_local_rank):
     assert '"ranks": 2' in (folder_of(*BRIEF) / "environment.json").read_text()
 
 
+def test_nodes_may_have_different_numbers_of_ranks():
+    shared = {"WORLD_SIZE": 3, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": find_free_network_port()}
+    own = [{"RANK": rank, "LOCAL_RANK": rank % 2, "LOCAL_WORLD_SIZE": 2 - rank // 2} for rank in range(3)]
+    ranks = [start(*BRIEF, prepare=partial(set_environment, **shared, **each)) for each in own]
+    assert [finish(rank) for rank in ranks] == [0, 0, 0], Path("errors.txt").read_text()
+    alone = result(train(*BRIEF, "out=alone"))["test_acc_last"]
+    assert result(folder_of(*BRIEF))["test_acc_last"] == pytest.approx(alone, abs=0.01)
+
+
 def test_gloo_stands_in_where_there_is_no_nccl(monkeypatch):
     monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: True)
     assert "cuda:nccl" in choose_backend("cuda")

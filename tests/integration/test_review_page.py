@@ -13,7 +13,7 @@ from review_cases import CLASSES, download, edited, listed, made_up, press, show
 from plc_lightning.cleaning.review import page as page_module
 from plc_lightning.cleaning.rows.findings import Crowd, Faults
 from plc_lightning.cleaning.rows.outcome import Outcome
-from plc_lightning.cleaning.rows.tags import Tags
+from plc_lightning.cleaning.rows.tag_labels import Tags
 from plc_lightning.data.files.formulas import escape
 
 

@@ -46,6 +46,44 @@ def test_the_tasks_of_srun_are_the_ranks_of_each_job_of_a_sweep():
     ]
 
 
+def test_one_task_on_each_node_starts_a_rank_for_each_device():
+    job = (*SHORT, "trainer=ddp", "trainer.devices=2", "trainer.max_epochs=3")
+    subprocess.run(["srun", "-N2", "-n2", SCRIPTS / "plc-train", *job], check=True, timeout=TIMEOUT)
+    assert json.loads((folder_of(*job) / "environment.json").read_text())["ranks"] == 4
+    assert result(folder_of(*job))["test_acc_last"] > 0.7
+
+
+#: Slurm's GPUs stand in for torch's. It prints each rank, how many there are, and the rank's node and GPU.
+PLAN = """
+import os, torch
+from plc_lightning.experiment import ranks
+seen = os.environ["CUDA_VISIBLE_DEVICES"].split(",")
+torch.cuda.device_count, ranks.identify_gpu = seen.__len__, seen.__getitem__
+ranks.choose_accelerator = lambda trainer: "cuda"
+own = ranks.plan_ranks({"strategy": "ddp", "devices": "auto", "num_nodes": 1})
+for rank, gpu in enumerate(own.gpus, own.first):
+    print(f"{rank}/{own.total}:{os.environ['SLURM_NODEID']}.{seen[gpu]}")
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("-N2 -n2 --gpus-per-node=2", "0/4:0.0 1/4:0.1 2/4:1.0 3/4:1.1"),
+        ("-N1 -n2 --gpus-per-task=1", "0/2:0.0 1/2:0.1"),
+    ],
+)
+def test_every_gpu_that_slurm_gives_gets_one_rank(options, expected):
+    command = ["srun", *options.split(), sys.executable, "-c", PLAN]
+    printed = subprocess.run(command, check=True, timeout=TIMEOUT, capture_output=True, text=True).stdout
+    assert sorted(printed.split()) == expected.split()
+
+
+def test_a_task_counts_its_own_cores():
+    code = "from plc_lightning.cores import usable_cores; print(usable_cores())"
+    assert subprocess.check_output(["srun", "-N1", "-n2", sys.executable, "-c", code]).split() == [b"1"] * 2
+
+
 def test_a_table_submits_only_what_is_unfinished():
     def reproduce(*arguments):
         script = Path(__file__).parents[2] / "experiments/reproduce.py"

@@ -30,6 +30,7 @@ def test_the_anchors_give_the_matrix():
     torch.testing.assert_close(estimate_transition(probs, 0.97), transition)
 
 
+@pytest.mark.slow
 def test_a_known_matrix_undoes_noise_that_runs_one_way():
     job = ("noise=asymmetric", "noise.rate=0.4", "trainer.max_epochs=15", "trainer.accelerator=cpu")
     known = (0.6 * torch.eye(10) + 0.4 * torch.eye(10).roll(1, 1)).tolist()

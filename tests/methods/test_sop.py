@@ -16,6 +16,7 @@ def test_a_worked_loss():
     assert value.item() == pytest.approx(-math.log(0.35 / (0.35 + 0.74)) + 0.84**2 + 0.75**2)
 
 
+@pytest.mark.slow
 def test_its_parameters_keep_their_own_settings_and_grow_on_wrong_labels():
     folder = train(*SHORT, "method=sop", "trainer.max_epochs=25")
     checkpoint = torch.load(folder / "checkpoints/last.ckpt", weights_only=True)

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from tiny_encoders import write_text_encoder, write_timm_resnet
+from tiny_encoders import write_python_tokenizer, write_text_encoder, write_timm_resnet
 
 from plc_lightning.models.pretrained import TextClassifier, TimmClassifier
 
@@ -19,8 +19,10 @@ def test_a_stored_head_of_the_right_size_is_not_kept(tmp_path):
         assert differing in ({"classifier"}, {"fc"})
 
 
-def test_a_long_text_is_read_in_pieces(tmp_path):
-    network = TextClassifier(str(write_text_encoder(tmp_path)), 2, max_length=6).eval()
+@pytest.mark.parametrize("write", [write_text_encoder, write_python_tokenizer])
+def test_a_long_text_is_read_in_pieces(tmp_path, write):
+    network = TextClassifier(str(write(tmp_path)), 2, max_length=6).eval()
+    assert network.tokenise(["cat dog the " * 3]).tolist() == [[2, 5, 6, 7, 5, 3, 2, 6, 7, 5, 6, 3, 2, 7, 3]]
     logits = network(network.tokenise(["the the the the cat dog", "dog", "the the the the", "cat dog"]))
     torch.testing.assert_close(logits[0], 0.6 * logits[2] + 0.4 * logits[3])
     torch.testing.assert_close(logits[1], network(network.tokenise(["dog"]))[0])

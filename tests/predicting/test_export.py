@@ -13,15 +13,30 @@ import torch
 from image_trees import write_class_folders
 from jobs import train
 from PIL import Image
-from tiny_encoders import allow_eight_bits, write_dinov2, write_text_encoder, write_timm_resnet
+from safetensors.torch import load_file, save_file
+from tiny_encoders import (
+    allow_eight_bits,
+    write_dinov2,
+    write_python_tokenizer,
+    write_text_encoder,
+    write_text_model,
+    write_timm_resnet,
+)
 
 from plc_lightning import predict
 from plc_lightning.cli.export import main
+from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
 from plc_lightning.data.files.numerals import numbers_as
-from plc_lightning.predicting.export.standalone import Model, read_number
+from plc_lightning.data.media.image import ImageColumn
+from plc_lightning.data.media.text import TextColumn
+from plc_lightning.errors import InputError
+from plc_lightning.predicting.export.encoder_files import write_image_encoder
+from plc_lightning.predicting.export.encoder_files import write_text_encoder as write_text_encoder_files
+from plc_lightning.predicting.export.standalone import Model, open_graph, read_number
 
 BARE = """
-import runpy, sys
+import datetime, runpy, sys
+del datetime.UTC  # Python 3.10 lacks it.
 class Absent:
     def find_spec(self, name, *_):
         if name in ("plc_lightning", "torch", "lightning", "transformers", "pandas", "pyarrow", "onnx"):
@@ -50,6 +65,7 @@ def assert_agrees(run, data, *arguments):
     pd.testing.assert_frame_equal(found, ours.filter(like="probability_"), atol=2e-4)
     assert found.iloc[:, 0].nunique() > 3
     assert [each["predicted_label"] for each in theirs] == ours.predicted_label.tolist()
+    assert [str(each[ours.columns[0]]) for each in theirs] == ours.iloc[:, 0].astype(str).tolist()
 
 
 def orders(rows=150, seed=0):
@@ -71,7 +87,8 @@ def orders(rows=150, seed=0):
 def test_numbers_dates_and_categories():
     orders().to_csv("t.csv", index=False)
     new = orders(seed=1).iloc[:, ::-1].rename(columns={"age": "AGE"})
-    new.loc[0, ["plan'", "amount"]] = "never seen", "99.999.999,5"
+    new.loc[0, ["plan'", "amount"]] = "never seen", "6.499,5"
+    new.loc[1, "day"] = "01/01/2030"
     new.to_csv("new.csv", index=False, sep=";")
     assert_agrees(train("data=table", "data.path=t.csv", *SHORT), "new.csv")
     assert bare("example.py")[0].split()[0] in ("größer", "small")
@@ -107,7 +124,7 @@ def test_numbers_dates_and_categories():
         ("ymd", ["2024-03-01", "2024/3/1 10:30", "2024-03-01T23:59:00"]),
         ("mdy", ["03/01/2024", ""]),
         ("dby", ["1 Mar 2024", "01-mar-2024"]),
-        ("moment", ["2024-03-01 10:30:05", "2024-03-01T10:30:00+02:00"]),
+        ("moment", ["2024-03-01 10:30:05", "2024-03-01T10:30:00+02:00", "2024-03-01T10:30:00Z"]),
     ],
 )
 def test_the_shipped_script_reads_numbers_as_training_does(notation, cells):
@@ -140,9 +157,82 @@ def test_text_beside_a_number(tmp_path, monkeypatch, fast):
 
 
 @pytest.mark.slow
-def test_a_fine_tuned_text_model(tmp_path):
+def test_other_weights_under_the_encoder_s_name_neither_predict_nor_export(tmp_path, capsys):
     write_texts()
-    model = ("model=hf_text", f"model.name={write_text_encoder(tmp_path / 'encoder')}", "optim.lr=0.01")
+    folder = Path(write_text_encoder(tmp_path / "encoder"))
+    run = train("data=table", "data.path=t.csv", "data.text_column=text", f"data.encoder={folder}", *SHORT)
+    (folder / "scores.json").write_text("{}")
+    assert len(predict(run, "t.csv")) == 60
+    weights = load_file(folder / "model.safetensors")
+    save_file({name: -each for name, each in weights.items()}, folder / "model.safetensors")
+    with pytest.raises(InputError, match="has changed since it made the features"):
+        predict(run, "t.csv")
+    assert main([str(run), "--out", "model"]) == 2 and "has changed" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["modernbert", "gemma3_text", "qwen3"])
+def test_an_encoder_of_another_family_is_right_on_long_texts(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("plc_lightning.data.embeddings.pretrained.has_fast_bf16", lambda _: False)
+    write_texts()
+    encoder = f"data.encoder={write_text_model(tmp_path / 'encoder', kind)}"
+    assert_agrees(train("data=table", "data.path=t.csv", "data.text_column=text", encoder, *SHORT), "t.csv")
+
+
+@pytest.mark.slow
+def test_an_encoder_whose_graph_is_right_on_short_texts_only_is_refused(tmp_path, monkeypatch):
+    folder, trace = write_text_model(tmp_path / "encoder", "modernbert"), TextEncoder.write_graph
+
+    def without_a_window(encoder, path):
+        encoder.has_eight_bits = True  # Such encoders are traced without a mask.
+        trace(encoder, path)
+
+    monkeypatch.setattr(TextEncoder, "write_graph", without_a_window)
+    with pytest.raises(InputError, match="other results in ONNX"):
+        write_text_encoder_files(tmp_path, "text", TextColumn("text", str(folder)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [("data.encoder=encoder",), ("model=hf_text", "model.name=encoder")])
+def test_a_tokenizer_that_is_written_in_python_trains_and_is_not_exported(tmp_path, capsys, options):
+    write_texts()
+    write_python_tokenizer(tmp_path / "encoder")
+    run = train("data=table", "data.path=t.csv", "data.text_column=text", *options, *SHORT)
+    assert main([str(run), "--out", "shipped"]) == 2
+    assert "(BertJapaneseTokenizer) runs only inside transformers" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "own"),
+    [
+        ("dinov2_with_registers", {"image_size": 518, "patch_size": 14}),
+        ("dinov3_vit", {"num_register_tokens": 0}),
+        ("dinov3_vit", {"num_register_tokens": 4}),
+    ],
+)
+def test_newer_image_encoders(tmp_path, kind, own):
+    from transformers import AutoConfig, AutoModel
+
+    folder, sizes = write_dinov2(tmp_path / "encoder"), {"num_hidden_layers": 1, "num_attention_heads": 2}
+    config = AutoConfig.for_model(
+        kind, hidden_size=16, intermediate_size=16, initializer_range=0.3, **sizes, **own
+    )
+    AutoModel.from_config(config).save_pretrained(folder)
+    write_image_encoder(tmp_path, "images", ImageColumn("path", str(folder), 224))
+    pixels = torch.randint(256, (1, 3, 224, 224), dtype=torch.uint8)
+    (found,) = open_graph(tmp_path / "images.onnx").run(None, {"pixels": pixels.numpy()})
+    np.testing.assert_allclose(found, ImageEncoder(folder, "cpu").in_float32()(pixels), atol=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["bert", "modernbert", "qwen3"])
+def test_a_fine_tuned_text_model(tmp_path, kind):
+    write_texts()
+    folder = (
+        write_text_encoder(tmp_path / kind) if kind == "bert" else write_text_model(tmp_path / kind, kind)
+    )
+    model = ("model=hf_text", f"model.name={folder}", "optim.lr=0.01")
     assert_agrees(train("data=table", "data.path=t.csv", "data.text_column=text", *model, *SHORT), "t.csv")
 
 
@@ -185,3 +275,13 @@ def test_a_network_whose_steps_depend_on_its_input_is_refused(monkeypatch, capsy
     assert main([str(run), "--out", "shipped"]) == 2
     assert "other results in ONNX" in capsys.readouterr().err
     assert sorted(path.name for path in Path().iterdir()) == ["runs", "t.csv"]
+
+
+def test_an_operator_that_onnx_lacks_is_named_in_one_line(monkeypatch, capfd):
+    orders().to_csv("t.csv", index=False)
+    run = train("data=table", "data.path=t.csv", *SHORT)
+    monkeypatch.setattr(torch.nn.ReLU, "forward", lambda _, x: x.abs().add(1).lgamma())
+    capfd.readouterr()
+    assert main([str(run), "--out", "shipped"]) == 2
+    (line,) = "".join(capfd.readouterr()).splitlines()
+    assert "lgamma" in line and "Use plc-predict" in line

@@ -163,3 +163,12 @@ def test_new_texts_are_read_as_the_training_texts_were(way, tmp_path):
     found = predict(run, ["the dog dog", "the the cat cat"], "out.csv", epoch="last")
     assert found.predicted_label.tolist() == ["bark", "=purr"]
     assert pd.read_csv("out.csv").predicted_label.tolist() == ["bark", "'=purr"]
+
+
+@pytest.mark.parametrize("far", [[2], [0, 1, 2]])
+def test_a_row_in_other_units_gets_a_problem_and_no_class(table_run, far):
+    new = make_rows(3, seed=1)
+    new.loc[far, "weight"] = 1e5
+    found = predict(table_run, new)
+    assert np.flatnonzero(found.predicted_label.isna()).tolist() == far
+    assert "100000 in 'weight', far outside" in found.problem[2]

@@ -46,6 +46,15 @@ def test_a_released_command_finds_its_released_folder(command):
     )
 
 
+@pytest.mark.parametrize(("version", "is_found"), [(1, True), (2, False)])
+def test_a_run_that_mirrored_by_default_is_found_but_not_one_that_was_asked_to(version, is_found):
+    mirrored, plain = (config_of(f"data=folder data.path=photos {flip}") for flip in ("data.flip=true", ""))
+    (folder := run_folder_path(mirrored)).mkdir(parents=True)
+    (folder / "inputs.json").write_text(json.dumps({"format_version": version}))
+    found, config = locate(plain)
+    assert (found == folder, bool(config["data"]["flip"])) == (is_found, is_found)
+
+
 def test_namesakes_in_other_modules_are_other_runs():
     first, second = (config_of(f"loss._target_={module}.Bootstrap") for module in ("v1", "v2"))
     assert run_folder_path(first) != run_folder_path(second)

@@ -27,6 +27,7 @@ def test_label_files_carry_the_key_and_a_partial_truth_audits_only_its_rows():
     assert (figures["val_labels"], figures["test_labels"]) == ("noisy", "noisy")
 
 
+@pytest.mark.slow
 def test_a_locked_metrics_file_does_not_end_the_training(monkeypatch, capsys):
     replace = Path.replace
 

@@ -11,7 +11,7 @@ from plc_lightning import CorrectionWarning, LabelCorrection, NoisyLabelDataModu
 from plc_lightning.errors import InputError
 from plc_lightning.methods.lrt import LikelihoodRatioCorrection
 from plc_lightning.methods.plus import PlusCorrection
-from plc_lightning.training.audit import LabelAudit
+from plc_lightning.training.label_accuracy import LabelAccuracy
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_the_separate_pass_reads_the_plain_items_and_leaves_the_network_alone():
 def test_the_audit_counts_fixed_and_broken_by_true_class(tmp_path):
     inputs = 9 * torch.eye(2)[[0, 0, 0, 1, 1]]
     data = NoisyLabelDataModule.from_dataset(inputs, [1, 0, 1, 0, 1], 2)
-    audit = LabelAudit(torch.tensor([0, 0, 1, 1, 1]))
+    audit = LabelAccuracy(torch.tensor([0, 0, 1, 1, 1]))
     trainer(LabelCorrection(0, output_dir=tmp_path), audit, max_epochs=1).fit(Oracle(2), datamodule=data)
     # epoch, class, rows, right, fixed, broken
     assert audit.by_class.tolist() == [[0, 0, 2, 2, 1, 0], [0, 1, 3, 2, 1, 1]]

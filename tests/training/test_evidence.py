@@ -11,7 +11,7 @@ from evidence_cases import Network, habit, habit_data
 from lightning.pytorch.callbacks import ModelCheckpoint
 
 from plc_lightning import Classifier, DataRecord, LabelCorrection, NoisyLabelDataModule, PlusCorrection, Split
-from plc_lightning.correction.label_evidence import LabelEvidence
+from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.errors import InputError
 from plc_lightning.methods.lrt import LikelihoodRatioCorrection
 from plc_lightning.models.losses import CrossEntropy
@@ -89,6 +89,7 @@ def test_bad_evidence_is_refused_at_once(options, message):
         blob_data(**options)
 
 
+@pytest.mark.slow
 def test_a_resumed_fit_ends_with_the_same_labels_and_needs_the_same_checks():
     def fit(data, path=None):
         saver = ModelCheckpoint("saved", "{epoch}", save_top_k=-1, save_on_train_epoch_end=True)
@@ -108,7 +109,7 @@ def test_a_resumed_fit_ends_with_the_same_labels_and_needs_the_same_checks():
 
 def classify(loss, *callbacks):
     inputs, true, given = habit()
-    evidence = LabelEvidence(torch.where(torch.arange(len(true)) < 40, true, -1))
+    evidence = Evidence(checked=torch.where(torch.arange(len(true)) < 40, true, -1).numpy())
     data = NoisyLabelDataModule(DataRecord(tuple("abcd"), Split(inputs, given), evidence=evidence), 64)
     L.seed_everything(0)
     module = Classifier(
@@ -118,6 +119,7 @@ def classify(loss, *callbacks):
     return module, data
 
 
+@pytest.mark.slow
 def test_a_loss_can_ask_for_the_checked_rows_and_for_soft_labels():
     seen = []
 

@@ -11,7 +11,7 @@ SHOWN_CLASSES = 10
 
 
 def is_within_bounds(summary: dict[str, Any], of_all: float | None, of_a_class: float | None) -> bool:
-    """It goes by the estimate, and says how sure that is."""
+    """Whether the estimated share of wrong labels is within the bounds. It says how sure that is."""
     if of_all is None and of_a_class is None:
         return True
     figures = summary["wrong_labels"]

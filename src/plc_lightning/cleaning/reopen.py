@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from plc_lightning.cleaning.folder.findings_file import load_findings
 from plc_lightning.cleaning.rounds import Round, run_round
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import Outcome
+from plc_lightning.cleaning.rows.tag_labels import Tags
 from plc_lightning.data.files.evidence.checks import read_checks
 from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.errors import InputError
@@ -82,6 +84,8 @@ def _further_round(findings: Findings, saved: Path, trusted: Path | pd.DataFrame
         stored_evidence(findings, saved, "--trusted FILE"),
     )
     own = LabelledTable(table.cells, table.label_column)
-    new = read_checks(trusted, own, labels.names, log.warning, labels.read_cell)
+    if isinstance(labels, Tags):
+        own = replace(own, tags=[], tag_separator=labels.separator)
+    new = read_checks(trusted, own, labels.names, log.warning)
     log.info(f"A further round on {table.name}, from the stored evidence.")
     return run_round(findings, stored, labels.checks() | new)

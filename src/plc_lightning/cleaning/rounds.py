@@ -2,67 +2,67 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial, singledispatch
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 
-from plc_lightning.cleaning.folder.earlier_rows import joined, of_new_rows, with_classes
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
 from plc_lightning.cleaning.rows.classes import Classes
-from plc_lightning.cleaning.rows.findings import Findings, Table
+from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.labels import Labels, by_row
-from plc_lightning.cleaning.rows.tags import Tags
-from plc_lightning.cleaning.terminal import tell_user
-from plc_lightning.correction.model.evidence import Estimate, Evidence
+from plc_lightning.cleaning.rows.tag_labels import Tags
+from plc_lightning.correction.model.earlier import joined
+from plc_lightning.correction.model.evidence import Estimate, Evidence, spread
 from plc_lightning.data.files.cells import listed
 from plc_lightning.data.files.classes import UNLABELLED
 from plc_lightning.data.files.evidence.checks import Check
+from plc_lightning.data.intake.record import Notes
 from plc_lightning.errors import require
 
 Round = tuple[Findings, StoredEvidence]
 
 
 def run_round(findings: Findings, stored: StoredEvidence, checks: Mapping[int, Check]) -> Round:
-    """`findings` with new estimates. `checks` are all that count, those of earlier rounds too."""
-    account = replace(findings.account, notes=list(findings.account.notes))
-    labels = findings.labels.with_checks(
-        checks, stored.evidence.num_classes, partial(tell_user, account.notes)
+    """The findings with new estimates. `checks` are all that count, those of earlier rounds too."""
+    tell = Notes(findings.account.notes)
+    labels = findings.labels.with_checks(checks, stored.evidence.num_classes, tell)
+    return _estimate(
+        labels, replace(findings, labels=labels, account=replace(findings.account, notes=tell)), stored, tell
     )
-    return _estimate(labels, replace(findings, account=account), stored)
-
-
-def spread(values: np.ndarray, rows: np.ndarray, count: int, blank: Any) -> np.ndarray:
-    """The `values` of some `rows`, among `count` rows of which the others are `blank`."""
-    result = np.full((count, *values.shape[1:]), blank, values.dtype)
-    result[rows] = values
-    return result
 
 
 @singledispatch
-def _estimate(labels: Labels, findings: Findings, stored: StoredEvidence) -> Round:
-    """The estimators are imported late: a refusal, or another confidence, should not wait for them."""
+def _estimate(labels: Labels, findings: Findings, stored: StoredEvidence, tell: Notes) -> Round:
+    """Judge the labels. The estimators are imported late, so that a refusal does not wait for them."""
     raise NotImplementedError
 
 
 @_estimate.register
-def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidence) -> Round:
+def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidence, tell: Notes) -> Round:
     from plc_lightning.cleaning.estimator.progressive import correct_progressively
     from plc_lightning.correction.model.estimate import estimate_labels
 
-    rows, classes, tell = stored.rows, len(labels.names), partial(tell_user, findings.account.notes)
+    rows, classes, evidence = stored.rows, len(labels.names), evidence_of(findings, stored)
     given, checked = labels.given[rows], labels.checked[rows]
-    evidence = joined(evidence_of(labels, findings.table, stored), stored.earlier)
-    used = np.concatenate([evidence.given, [] if evidence.votes is None else evidence.votes[:, 2]])
+    whole = joined(
+        replace(
+            evidence, embeddings=(), earlier=evidence.earlier and replace(evidence.earlier, embeddings=())
+        )
+    )
+    used = np.concatenate([whole.given, [] if whole.votes is None else whole.votes[:, 2]])
     require(
         len(np.setdiff1d(np.concatenate([used, checked]), [UNLABELLED])) > 1,
         "The readable rows have fewer than two classes, so nothing can be judged. Add rows of another class.",
     )
-    earlier = stored.reusable if stored.reusable and stored.reusable_classes == classes else None
+    dropped = np.flatnonzero(labels.dropped)
+    is_current = stored.reusable_classes == classes and np.array_equal(
+        stored.reusable.get("dropped", []), dropped
+    )
+    earlier = stored.reusable if stored.reusable and is_current else None
     found = estimate_labels(
         evidence, seed=findings.account.seed, earlier=earlier, progressive=correct_progressively
     )
-    found = of_new_rows(found, len(rows))
     if labels.refuted is not None:
         found = _without_refuted(found, np.where(labels.refuted[rows], given, UNLABELLED), checked)
     if scattered := [labels.names[each] for each in found.scattered]:
@@ -91,11 +91,14 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
         judged=of_all_rows(found.judged, False),
         held_out_suggested=of_all_rows(found.held_out_suggested, UNLABELLED),
         held_out_confidence=of_all_rows(found.held_out_confidence, np.nan),
+        candidates=None if found.candidates is None else of_all_rows(found.candidates.astype(np.int16), 0),
+        beliefs=None if found.probs is None else of_all_rows(found.probs, 0),
     )
     if found.neighbours.size:
         display = replace(display, neighbours=of_all_rows(rows[found.neighbours], -1))
     crowd = findings.crowd and replace(findings.crowd, counts=found.annotator_counts)
-    stored = replace(stored, reusable=found.reusable, reusable_classes=classes)
+    reusable = found.reusable and found.reusable | ({"dropped": dropped} if len(dropped) else {})
+    stored = replace(stored, reusable=reusable, reusable_classes=classes)
     return replace(findings, labels=labels, display=display, crowd=crowd), stored
 
 
@@ -111,31 +114,30 @@ def _without_refuted(found: Estimate, wrong: np.ndarray, checked: np.ndarray) ->
         confidence=np.where(is_open, probs.max(1) / probs.sum(1), found.confidence),
         label_quality=np.where(wrong != UNLABELLED, checked == wrong, found.label_quality),
         judged=found.judged | is_open,
+        probs=probs / probs.sum(1, keepdims=True).clip(min=1e-12),
     )
 
 
-def evidence_of(labels: Labels, table: Table, stored: StoredEvidence) -> Evidence:
-    """With the checks so far, for one class a row."""
-    evidence = with_classes(_with_splits(stored, table), len(labels.names))
-    return replace(evidence, checked=labels.checked[stored.rows])
-
-
-def _with_splits(stored: StoredEvidence, table: Table) -> Evidence:
-    return replace(
-        stored.evidence, held_out=None if table.split is None else table.split[stored.rows] != "train"
-    )
+def evidence_of(findings: Findings, stored: StoredEvidence) -> Evidence:
+    """The stored evidence with the checks so far. Dropped rows teach no more than held-out ones do."""
+    labels, split = findings.labels, findings.table.split
+    held_out = labels.dropped if split is None else labels.dropped | (split != "train")
+    evidence = replace(stored.evidence, held_out=held_out[stored.rows] if held_out.any() else None)
+    if not isinstance(labels, Classes):
+        return evidence
+    return replace(evidence.with_classes(len(labels.names)), checked=labels.checked[stored.rows])
 
 
 @_estimate.register
-def _estimate_tags(labels: Tags, findings: Findings, stored: StoredEvidence) -> Round:
-    from plc_lightning.cleaning.estimator.tags import estimate_tags
+def _estimate_tags(labels: Tags, findings: Findings, stored: StoredEvidence, tell: Notes) -> Round:
+    from plc_lightning.cleaning.estimator.tag_model import estimate_tags
 
     rows, count = stored.rows, len(labels.given)
     best = by_row(labels.is_checked, labels.checked, labels.given)[rows]
     found = by_row(
         labels.is_checked[rows],
         best,
-        estimate_tags(_with_splits(stored, findings.table), best, findings.account.seed),
+        estimate_tags(evidence_of(findings, stored), best, findings.account.seed),
     )
     labels = replace(labels, probability=spread(found, rows, count, np.nan))
     # Of a disputed row, the confidence in its surest change; of any other, in its least sure tag.

@@ -110,7 +110,7 @@ def _moved_classes(summary: dict[str, Any]) -> list[str]:
 
 
 def tell_of_added_rows(earlier: Outcome, outcome: Outcome, places: np.ndarray, folder: Path) -> None:
-    """`places` gives each earlier row's place in the input, or -1."""
+    """Say what new rows have done to the earlier ones. `places` has those rows' new places, or -1."""
     kept = np.flatnonzero(places >= 0)
     if not (added := len(outcome.changed) - len(kept)):
         return
@@ -127,10 +127,3 @@ def tell_of_added_rows(earlier: Outcome, outcome: Outcome, places: np.ndarray, f
         f"corrected label now.{audit if sizes[1] < sizes[0] else ''} To leave earlier rows as they are, "
         f"clean new ones by themselves: plc-clean NEW --learn-from {shlex.quote(str(folder))} --out DIR"
     )
-
-
-def tell_user(notes: list[str], note: str) -> None:
-    """Now, and later in summary.json."""
-    if note not in notes:
-        notes.append(note)
-        log.warning(note)

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from plc_lightning.cli.startup import collecting_rarely, loading_libraries, logging_to, stopping_tidily
+from plc_lightning.data.files.options import FLAGS
+from plc_lightning.data.intake.options import MEANINGS
 from plc_lightning.errors import InputError, require
 
 TOO_MANY_WRONG = 3
@@ -66,31 +68,13 @@ def build_parser() -> argparse.ArgumentParser:
         action=argparse.BooleanOptionalAction,
         help="also change validation and test labels, which by default are only reported on",
     )
-    add("--encoder", metavar="NAME", help="the model for images or text: a hub name or a folder")
     add("--device", metavar="NAME", help="where it runs: auto (the default), cpu, cuda, cuda:1 or mps")
     add("--seed", metavar="N", type=int, help="for the training and the audit's sample (default: 0)")
-    add = parser.add_argument_group("more evidence").add_argument
     add(
         "--learn-from",
         metavar="DIR",
         help="an earlier cleaning folder, with whose rows and checks this new batch is judged",
     )
-    add("--trusted", metavar="FILE", help="checked labels, such as the review page's download")
-    add("--votes", metavar="FILE", help="annotators' labels: id,annotator,label, or a column an annotator")
-    add(
-        "--abstain",
-        metavar="VALUE",
-        type=_name_or_false,
-        help="the vote or label that stands for none, or false (default: -1 among rules' votes)",
-    )
-    add("--classes", metavar="FILE", help="words for the classes: label,description")
-    add(
-        "--probs",
-        metavar="FILE",
-        dest="pred_probs",
-        help="your model's out-of-fold probabilities: an .npy array, or a table with a column a class",
-    )
-    add("--features", metavar="X.npy", help="one row of features for each row; no column is then a feature")
     add = parser.add_argument_group(f"bounds, past which the exit status is {TOO_MANY_WRONG}").add_argument
     add(
         "--max-wrong",
@@ -105,34 +89,23 @@ def build_parser() -> argparse.ArgumentParser:
         help="on that share among any one class's labels",
     )
 
-    add = parser.add_argument_group("tables (* may be repeated)").add_argument
-    add("--label-column", metavar="NAME", help="default: label, in any letter case")
-    for flag, name, meaning in [
-        ("--image-column", "image_column", "a column of images (default: guessed)"),
-        ("--text-column", "text_column", "a column of text (default: guessed)"),
-        ("--ignore-column", "ignore_columns", "a column that is not a feature"),
-        ("--keep-column", "keep_columns", "a feature, though it seems to give the label away"),
-        (
-            "--annotator-column",
-            "annotator_columns",
-            "a column of one annotator's labels, the one that says who voted, or false",
-        ),
-    ]:
-        add(flag, metavar="NAME", dest=name, action="append", help=f"* {meaning}")
-    for flag, meaning in [
-        ("--split-column", "the column that says train, val or test"),
-        ("--group-column", "the column that says which rows belong together, such as a patient's"),
-    ]:
-        add(flag, metavar="NAME", type=_name_or_false, help=f"{meaning}, or false (default: guessed)")
-    add("--tag-separator", metavar="MARK", help="for several tags in a label cell, such as '|'")
-    add("--sheet", metavar="NAME", help="of a workbook")
-    add("--encoding", metavar="NAME", help="of a CSV or TSV input, such as cp1252 (default: utf-8)")
+    evidence, tables = map(parser.add_argument_group, ("more evidence", "reading (* may be repeated)"))
+    for name, meaning in MEANINGS.items():
+        is_list = meaning.takes == "NAMES"
+        (evidence if meaning.takes == "FILE" else tables).add_argument(
+            FLAGS(meaning.flag),
+            dest=name,
+            metavar=meaning.takes.removesuffix("S"),
+            type=_name_or_false if meaning.may_be_false else str,
+            action="append" if is_list else "store",
+            help="* " * is_list + meaning.help + "; false says that there is none" * meaning.may_be_false,
+        )
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(build_parser().parse_args(arguments))
-    if [name.lower() for name in options.get("annotator_columns", ())] == ["false"]:
+    if options.get("annotator_columns") == [False]:
         options["annotator_columns"] = False
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Messages quote labels and file names, which the terminal's encoding may lack.

@@ -12,7 +12,7 @@ from typing import TextIO
 
 @contextmanager
 def loading_libraries() -> Iterator[None]:
-    """torch and Lightning make a million objects that last, which the collector would search for seconds."""
+    """Pause the garbage collector, which would search torch's and Lightning's million objects for seconds."""
     if "torch" in sys.modules:
         # Freezing again would keep the garbage of a sweep's earlier jobs for ever.
         yield
@@ -28,7 +28,7 @@ def loading_libraries() -> Iterator[None]:
 
 @contextmanager
 def collecting_rarely() -> Iterator[None]:
-    """For work that loads such libraries on its way, and that makes little garbage itself."""
+    """Collect garbage rarely, for work that loads large libraries on its way and makes little garbage."""
     thresholds = gc.get_threshold()
     gc.set_threshold(500_000, *thresholds[1:])
     try:

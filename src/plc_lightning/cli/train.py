@@ -33,7 +33,7 @@ from plc_lightning.runs.pipes import say
 
 
 def train(config: DictConfig) -> float | None:
-    """Returns what a sweeper such as Optuna optimises."""
+    """Run one job, and return what a sweeper such as Optuna optimises."""
     _log_plainly()
     try:
         resolved = with_command(resolve_with_method(config, HydraConfig.get().overrides.task))
@@ -57,14 +57,14 @@ def train(config: DictConfig) -> float | None:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    """On a line of its own, above any progress bar."""
+    """Print a warning on a line of its own, above any progress bar."""
     from tqdm import tqdm  # Late, so that --help does not wait for it.
 
     tqdm.write(f"Warning: {message}", sys.stderr)
 
 
 def _log_plainly() -> None:
-    """Hydra would print every library's chatter among the results, as its own."""
+    """Keep other libraries' logs quiet: Hydra would print them among the results, as its own."""
     logging.getLogger("hydra").setLevel(logging.INFO)
     logging.getLogger().setLevel(logging.WARNING)
     ours = logging.getLogger("plc_lightning")
@@ -73,7 +73,7 @@ def _log_plainly() -> None:
 
 
 def _help() -> str:
-    """What Hydra prints, but sooner: it copies its whole repository for each group that it lists."""
+    """The help that Hydra prints, but sooner: it copies its whole repository for each group that it lists."""
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         config = hydra.compose("config", return_hydra_config=True)
     groups: dict[str, list[str]] = defaultdict(list)
@@ -103,6 +103,9 @@ def main() -> None:
             _beside_overrides(part, f"hydra.sweep.dir=${{out}}/.sweeps/part-{number}/{name}")
             for number, part in enumerate(parts)
         ]
+    # Only the jobs of one command share their data: the files may have changed since an earlier one.
+    if inputs := sys.modules.get("plc_lightning.experiment.inputs"):
+        inputs.forget_data()
     faults = []
     for sys.argv[1:] in parts:
         try:
@@ -119,7 +122,7 @@ def _beside_overrides(arguments: list[str], override: str) -> list[str]:
 
 
 def _with_data_group(arguments: list[str]) -> list[str]:
-    """`data.path=` alone means a table. Hydra wants overrides side by side, so the group goes next to it."""
+    """The arguments with `data=table` beside a lone `data.path=`, as Hydra wants overrides side by side."""
     keys = [each.lstrip("+").partition("=")[0] for each in arguments]
     if "data.path" not in keys or {"data", "experiment", "--config-name", "-cn"} & set(keys):
         return arguments
@@ -128,7 +131,7 @@ def _with_data_group(arguments: list[str]) -> list[str]:
 
 
 def _explained(error: Exception) -> str:
-    """For an unknown key Hydra advises a `+`, which is seldom the cure."""
+    """Hydra's error in plainer words. For an unknown key it advises a `+`, which is seldom the cure."""
     if unknown := re.match(r"Could not override '(.+?)'\.\s+To append to your config", str(error)):
         return (
             f"This config has no key {unknown[1]}. Check its spelling, and that the method, noise or data "

@@ -3,49 +3,37 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from plc_lightning.correction.labels import LabelBuffer
-from plc_lightning.correction.model.estimate import estimate_labels
-from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
+from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.correction.soft_labels import SoftLabels
 
 _LEAST_PROBABILITY = 1e-12
 
 
 class Beliefs(NamedTuple):
-    """`log_probs` of a few `classes`, both (rows, candidates)."""
+    """Each row's posterior: the `log_probs` of a few `classes`, both (rows, candidates)."""
 
     classes: Tensor
     log_probs: Tensor
 
     @classmethod
-    def estimate(cls, labels: LabelBuffer, points: Tensor, are_inputs: bool) -> "Beliefs":
-        """From `points`, (rows, width): the network's inputs, or else a hidden layer."""
-        known, columns = labels.evidence, None
-        blocks = [points]
-        if are_inputs and (widths := known.embedding_widths) is not None and sum(widths) <= points.shape[1]:
-            *blocks, columns = points.split([*widths, points.shape[1] - sum(widths)], dim=1)
-        checked, votes, name_scores = (
-            None if each is None else each.numpy() for each in (known.checked, known.votes, known.name_scores)
-        )
-        evidence = Evidence(
-            labels.num_classes,
-            labels.given.numpy(),
-            checked,
-            tuple(block.numpy() for block in blocks),
-            columns.numpy() if columns is not None and columns.shape[1] else None,
-            name_scores=name_scores,
-            votes=votes,
-        )
-        found = estimate_labels(evidence)
-        return cls(
-            torch.tensor(found.candidates), torch.tensor(found.probs).clamp(min=_LEAST_PROBABILITY).log()
-        )
+    def of(cls, candidates: np.ndarray | None, probs: np.ndarray | None) -> "Beliefs":
+        return cls(torch.tensor(candidates).long(), torch.tensor(probs).clamp(min=_LEAST_PROBABILITY).log())
+
+    def probability(self, labels: Tensor) -> Tensor:
+        """(rows,) the probability that each row's label in `labels` is right."""
+        return (self.log_probs.exp() * (self.classes == labels[:, None])).sum(1)
+
+    @property
+    def likeliest(self) -> Tensor:
+        return self.classes.gather(1, self.log_probs.argmax(1, keepdim=True))[:, 0]
 
     def with_predictions(self, chunks: Iterable[tuple[Tensor, Tensor]], weight: float) -> "Beliefs":
-        """Times the network's probabilities, to the power `weight`. A chunk is rows and (rows, classes)."""
+        """The beliefs times the network's (rows, probabilities) to the power `weight`."""
         log_probs = self.log_probs.clone()
         for rows, probs in chunks:
             log_probs[rows] += (
@@ -53,12 +41,12 @@ class Beliefs(NamedTuple):
             )
         return Beliefs(self.classes, log_probs.log_softmax(1))
 
-    def soft_labels(self, labels: LabelBuffer, temperature: float) -> SoftLabels:
-        """The hard labels follow the cleaner's rule. A row that may not change is sure of its own."""
-        confidence, best = self.log_probs.max(1, keepdim=True)
-        hard = torch.where(
-            confidence.exp() >= DEFAULT_MIN_CONFIDENCE, self.classes.gather(1, best), labels.given[:, None]
-        )
-        hard, locked = torch.where(labels.locked, labels.current, hard[:, 0]), labels.locked[:, None]
+    def decided(self, given: Tensor) -> Tensor:
+        """The labels by the cleaner's rule: a row takes its likeliest class if that is likely enough."""
+        return torch.where(self.log_probs.amax(1).exp() >= DEFAULT_MIN_CONFIDENCE, self.likeliest, given)
+
+    def soft_labels(self, hard: Tensor, labels: LabelBuffer, temperature: float) -> SoftLabels:
+        """The beliefs as targets beside the `hard` labels. A row that may not change is sure of its own."""
+        hard, locked = torch.where(labels.locked, labels.current, hard), labels.locked[:, None]
         probs = (self.log_probs / temperature).softmax(1).masked_fill(locked, 1 / self.classes.shape[1])
         return SoftLabels(hard, torch.where(locked, hard[:, None], self.classes), probs)

@@ -21,26 +21,34 @@ def fold_orders(folds: Tensor, labelled: int) -> Iterator[tuple[Tensor, Tensor]]
 
 def nearest_in_other_folds(points: Tensor, count: int, labelled: int, folds: Tensor) -> Tensor:
     orders = list(fold_orders(folds, labelled))
-    count = min(count, min(len(others) for others, _ in orders) - 1)
+    count = min(count, max(1, min(len(others) for others, _ in orders) - 1))
     found = torch.empty(len(points), count, dtype=torch.long)
     for others, own in orders:
-        asking = len(others) + torch.arange(len(own))
-        found[own] = others[nearest_rows(points[torch.cat([others, own])], count, len(others), asking)]
+        # A search needs two rows to choose from.
+        among = others.repeat(2) if len(others) == 1 else others
+        asking = len(among) + torch.arange(len(own))
+        found[own] = among[nearest_rows(points[torch.cat([among, own])], count, len(among), asking)]
     return found
 
 
 class RidgeByFolds:
-    """As `Ridge`. The folds share the features and the penalty, and each has its own weights."""
+    """Ridge regression in which the folds share the features and the penalty, and each has its own weights.
+
+    Each fold is centred on the other folds' means. Those of all rows would give its own labels' mean away.
+    """
 
     def __init__(self, features: Tensor, labelled: int, folds: Tensor) -> None:
         features -= features[:labelled].mean(0)
         self._features, self._folds, self._labelled = features, folds, labelled
         self._others = [others for others, _ in fold_orders(folds, labelled)]
-        grams = (
-            sum((features[part].T @ features[part]).double() for part in rows.split(CHUNK_ROWS))
-            for rows in self._others
+        self._centres = [_mean(features.__getitem__, rows) for rows in self._others]
+        centred = (
+            (features[part] - centre for part in rows.split(CHUNK_ROWS))
+            for rows, centre in zip(self._others, self._centres, strict=True)
         )
-        self._bases = [torch.linalg.eigh(gram) for gram in grams]
+        self._bases = [
+            torch.linalg.eigh(sum((part.T @ part).double() for part in parts)) for parts in centred
+        ]
 
     def fit(self, labels: Tensor, num_classes: int) -> Scorer:
         return self._fit(lambda rows: F.one_hot(labels[rows], num_classes).float())
@@ -49,13 +57,11 @@ class RidgeByFolds:
         return self._fit(targets.__getitem__)
 
     def _fit(self, targets: Scorer) -> Scorer:
-        features, every = self._features, torch.arange(self._labelled)
-        # Of all folds: without its own, useless features would point away from each group's label.
-        prior = sum(targets(part).sum(0) for part in every.split(CHUNK_ROWS)) / self._labelled
+        features, priors = self._features, [_mean(targets, rows) for rows in self._others]
         moments = [
             axes.T
             @ sum((features[part].T @ (targets(part) - prior)).double() for part in rows.split(CHUNK_ROWS))
-            for rows, (_, axes) in zip(self._others, self._bases, strict=True)
+            for rows, prior, (_, axes) in zip(self._others, priors, self._bases, strict=True)
         ]
 
         def scorer(share: float) -> Scorer:
@@ -71,14 +77,18 @@ class RidgeByFolds:
                 scores = features.new_empty(len(rows), weights[0].shape[1])
                 for fold, own in enumerate(weights):
                     chosen = self._folds[rows] == fold
-                    scores[chosen] = features[rows[chosen]] @ own
-                return scores + prior
+                    scores[chosen] = (features[rows[chosen]] - self._centres[fold]) @ own + priors[fold]
+                return scores
 
             return score
 
-        tuning = every[:TUNING_ROWS]
+        tuning = torch.arange(min(self._labelled, TUNING_ROWS))
         candidates = map(scorer, PENALTIES.tolist())
         return min(candidates, key=lambda score: float((score(tuning) - targets(tuning)).square().sum()))
+
+
+def _mean(values: Scorer, rows: Tensor) -> Tensor:
+    return torch.stack([values(part).sum(0) for part in rows.split(CHUNK_ROWS)]).sum(0) / len(rows)
 
 
 def left_out_ridge(features: Tensor, labelled: int, folds: Tensor | None) -> Ridge | RidgeByFolds:

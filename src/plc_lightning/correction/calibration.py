@@ -6,7 +6,7 @@ BINS = 15
 
 
 def overconfidence(logits: Tensor, labels: Tensor) -> Tensor:
-    """(BINS,): in equally wide bins of confidence, its sum less the number of right predictions.
+    """(BINS,) for equally wide bins of confidence, the sum of the confidences less the right predictions.
 
     The sums of batches add up. Their absolute values, over the rows, are the expected calibration error.
     """

@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 class ClassCounts(NamedTuple):
-    """(classes,) each: rows that are predicted rightly, that have the label, and that are predicted as it.
+    """Counts of rows, (classes,) each: predicted rightly, with the label, and predicted as it.
 
     >>> counts = ClassCounts.of(torch.tensor([0, 0, 0, 0]), torch.tensor([0, 0, 0, 1]), 3)
     >>> round(counts.macro_f1, 3), counts.recalls
@@ -29,7 +29,7 @@ class ClassCounts(NamedTuple):
 
     @property
     def macro_f1(self) -> float:
-        """The mean over the classes that some row has."""
+        """The mean F1 score over the classes that some row has."""
         return float((2 * self.right / (self.labelled + self.predicted))[self.labelled > 0].mean())
 
     @property

@@ -16,7 +16,8 @@ SAMPLE_ROWS, COMPARED_VALUES = 65, 10_000_000
 
 
 def first_equal(keys: Iterable[Hashable]) -> np.ndarray:
-    """
+    """For each key, the place of the first one that equals it.
+
     >>> first_equal("abab").tolist()
     [0, 1, 0, 1]
     """
@@ -25,7 +26,7 @@ def first_equal(keys: Iterable[Hashable]) -> np.ndarray:
 
 
 def equal_features(blocks: Sequence[np.ndarray]) -> np.ndarray | None:
-    """Of rows whose features, each block (rows, dimensions), are all the same.
+    """For each row, the first whose features are all the same. Each block is (rows, dimensions).
 
     None for a table that has so few possible rows that equal ones are to be expected, and are separate cases.
     Then many rows are equal, and the rest are mostly one cell from another. One category is two features.
@@ -51,7 +52,7 @@ def as_pairs(first: np.ndarray) -> np.ndarray:
 
 
 def linked_groups(rows: int, *pairs: np.ndarray) -> np.ndarray:
-    """(rows,) numbered from 0. Rows share a number if a chain of `pairs`, each (2, P), links them."""
+    """(rows,) group numbers from 0. Rows share one if a chain of `pairs`, each (2, P), links them."""
     first, second = np.concatenate(pairs, axis=1)
     graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(rows, rows))
     return connected_components(graph, directed=False)[1]

@@ -31,26 +31,26 @@ class Graph:
 
     @classmethod
     def of(cls, points: np.ndarray, count: int = NEIGHBOURS) -> Self:
-        """The search may be approximate, so the distances are measured again."""
+        """The graph of these points. The search may be approximate, so the distances are measured again."""
         if len(points) < 2:
             return cls(points, np.empty((len(points), 0), np.int64), np.empty((len(points), 0), np.float32))
         return cls.measured(points, nearest_rows(torch.from_numpy(points), count).numpy())
 
     @classmethod
     def measured(cls, points: np.ndarray, indices: np.ndarray) -> Self:
-        """With these neighbours, put in the order of their distances."""
+        """The graph with these neighbours, put in the order of their distances."""
         distances = _distances_to(points, indices)
         order = distances.argsort(1, kind="stable")
         return cls(points, *(np.take_along_axis(each, order, 1) for each in (indices, distances)))
 
 
 def graph_of_features(embeddings: Sequence[np.ndarray], columns: np.ndarray | None = None) -> Graph:
-    """Of rows with these features, as for `Blocks.of`. Every kind weighs the same."""
+    """The graph of rows with these features, as for `Blocks.of`. Every kind weighs the same."""
     return Graph.of(Blocks.of(embeddings, columns).evenly().numpy())
 
 
 def _distances_to(points: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    """(N, K): from each of the points to each of its neighbours."""
+    """(N, K) the distances from each of the points to each of its neighbours."""
     whole, step = torch.from_numpy(points), max(1, _CHUNK_VALUES // (neighbours.shape[1] * points.shape[1]))
     # Filled in place: small results kept between large temporaries would fragment gigabytes of memory.
     distances = torch.empty(neighbours.shape)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from plc_lightning.correction.label_evidence import LabelEvidence
+from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.correction.soft_labels import SoftLabels
 from plc_lightning.errors import require
 
@@ -46,7 +46,9 @@ def labels_sha256(labels: Tensor) -> str:
 
 
 class LabelBuffer:
-    """`given` never changes, and `current` is what the loss sees: int64, on the CPU.
+    """The training rows' labels, int64 on the CPU.
+
+    `given` never changes, and `current` is what the loss sees.
 
     Checked rows take their checked label at once. They, and rows marked in `locked`, keep their label
     whatever a correction proposes.
@@ -57,7 +59,7 @@ class LabelBuffer:
         labels: Any,
         num_classes: int,
         locked: Tensor | None = None,
-        evidence: LabelEvidence | None = None,
+        evidence: Evidence | None = None,
     ) -> None:
         require(
             2 <= num_classes <= MAX_CLASSES,
@@ -77,14 +79,18 @@ class LabelBuffer:
         self.change_confidence = torch.empty(0)
         #: A correction may set these.
         self.soft: SoftLabels | None = None
-        self.evidence = evidence or LabelEvidence()
-        checks = torch.full_like(self.given, -1) if self.evidence.checked is None else self.evidence.checked
+        #: (rows,) the probability that each given label is right, where a model of the labels has said so.
+        self.quality: Tensor | None = None
+        self.evidence = evidence or Evidence()
+        cleaned, checks = (
+            torch.full_like(self.given, -1) if each is None else torch.tensor(each)
+            for each in (self.evidence.cleaned, self.evidence.checked)
+        )
         #: (rows,) bool
         self.checked = checks >= 0
         self.locked &= ~self.checked
-        for known in (self.evidence.cleaned, checks):
-            if known is not None:
-                self.update(torch.where(known >= 0, known, self.current), BEFORE_TRAINING)
+        for known in (cleaned, checks):
+            self.update(torch.where(known >= 0, known, self.current), BEFORE_TRAINING)
         self.locked |= self.checked
 
     def __len__(self) -> int:
@@ -130,6 +136,7 @@ class LabelBuffer:
             "given_sha256": labels_sha256(self.given),
             "evidence_sha256": self.evidence.sha256(),
             "soft": None if self.soft is None else [part.cpu() for part in self.soft],
+            "quality": self.quality,
             "current": self.current,
             "changes": self.changes,
             "change_confidence": self.change_confidence,
@@ -147,6 +154,7 @@ class LabelBuffer:
             "Restore those, or start without the checkpoint.",
         )
         self.soft = SoftLabels(*state["soft"]) if state.get("soft") else None
+        self.quality = None if state.get("quality") is None else state["quality"].cpu()
         self.current = state["current"].cpu().clone()
         self.changes = state["changes"].cpu()
         unknown = torch.full((len(self.changes),), torch.nan)

@@ -8,10 +8,13 @@ from scipy.optimize import minimize
 from torch import Tensor
 
 
-def minimise(loss: Callable[..., Tensor], steps: int = 60, /, **start: Tensor) -> dict[str, Tensor]:
-    """`loss` takes the names in `start` as keywords.
+def minimise(
+    loss: Callable[..., Tensor], steps: int = 60, least_gain: float = 1e-6, /, **start: Tensor
+) -> dict[str, Tensor]:
+    """The values at which `loss` is least, by L-BFGS. It takes the names in `start` as keywords.
 
-    SciPy's L-BFGS, because importing `torch.optim` takes longer than a whole round of checks.
+    It stops after a step that gains less than `least_gain`. The L-BFGS is SciPy's, because importing
+    `torch.optim` takes longer than a whole round of checks.
     """
     sizes = [value.numel() for value in start.values()]
 
@@ -26,7 +29,8 @@ def minimise(loss: Callable[..., Tensor], steps: int = 60, /, **start: Tensor) -
         return value.item(), torch.autograd.grad(value, flat)[0].double().numpy()
 
     first = torch.cat([value.flatten() for value in start.values()]).double().numpy()
-    best = minimize(evaluate, first, jac=True, method="L-BFGS-B", options={"maxiter": steps, "ftol": 1e-6})
+    options = {"maxiter": steps, "ftol": least_gain}
+    best = minimize(evaluate, first, jac=True, method="L-BFGS-B", options=options)
     return named(torch.from_numpy(best.x).float())
 
 

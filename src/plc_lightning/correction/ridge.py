@@ -18,7 +18,10 @@ PENALTIES = torch.logspace(-5, 0, 12)
 
 
 class Ridge:
-    """Fits the first `labelled` rows, which are in random order. `features` is centred in place."""
+    """Ridge regression on the first `labelled` rows, which are in random order.
+
+    `features` is centred in place.
+    """
 
     def __init__(self, features: Tensor, labelled: int) -> None:
         features -= features[:labelled].mean(0)
@@ -45,12 +48,12 @@ class Ridge:
         return self._fit(sums, prior, lambda rows: F.one_hot(padded[rows], num_classes))
 
     def regress(self, targets: Tensor) -> Scorer:
-        """For (rows, outputs) `targets`, of which only the labelled rows' count."""
+        """Regress (rows, outputs) `targets`, of which only the labelled rows' count."""
         own = targets[: self.labelled]
         return self._fit(own.T @ self._features[: self.labelled], own.mean(0), targets.__getitem__)
 
     def _fit(self, sums: Tensor, prior: Tensor, targets: Scorer) -> Scorer:
-        """With the penalty that predicts left-out targets best."""
+        """Fit with the penalty that predicts left-out targets best."""
         features, moments = self._features, (sums @ self._axes).T
 
         def left_out(fitted: Tensor, rows: Tensor, penalty: int) -> Tensor:

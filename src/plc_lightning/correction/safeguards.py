@@ -58,7 +58,7 @@ class Predictions:
         return cls(*(torch.cat(column).numpy() for column in zip(*parts, strict=True)))
 
     def ranks(self) -> NDArray[np.float64]:
-        """From 0 for the surest row of each predicted class, towards 1 for its least sure."""
+        """Each row's rank in its predicted class: 0 for the surest, towards 1 for the least sure."""
         # Ties go by a hash of the index: wrong labels may well lie together in a file.
         tie_break = (self.rows * 2654435761 % 2**32) * 1e-19
         # One key from 0 to 1 within each class sorts several times faster than three keys.
@@ -71,13 +71,16 @@ class Predictions:
 
 
 class Safeguards:
-    """Call `observe` after each epoch, and `review` for each round."""
+    """Checks that hold back a weak network's changes.
+
+    Call `observe` after each epoch, and `review` each round.
+    """
 
     def __init__(self) -> None:
         self._kappa_by_epoch: dict[int, float] = {}
 
     def observe(self, epoch: int, predicted: Tensor, given: Tensor, num_classes: int) -> None:
-        """`predicted` and `given` are (rows,), of this epoch alone."""
+        """Note one epoch's `predicted` classes beside the `given` labels, both (rows,)."""
         classes, labels = predicted.numpy(), given.numpy()
         self._kappa_by_epoch[epoch] = _kappa(classes == labels, _chance(classes, labels, num_classes))
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 class SoftLabels(NamedTuple):
-    """`probs` of a few `classes`, both (rows, candidates). `labels` (rows,) are their hard labels."""
+    """Training targets: the `probs` of a few `classes`, both (rows, candidates), and the hard `labels`."""
 
     labels: Tensor
     classes: Tensor
@@ -17,7 +17,7 @@ class SoftLabels(NamedTuple):
         return SoftLabels(*(part.to(device) for part in self))
 
     def dense(self, rows: Tensor, num_classes: int) -> Tensor:
-        """(rows, classes)"""
+        """(rows, classes) the probabilities of all classes."""
         return self.probs.new_zeros(len(rows), num_classes).scatter_add_(
             1, self.classes[rows], self.probs[rows]
         )

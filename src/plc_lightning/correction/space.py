@@ -27,7 +27,9 @@ class Blocks:
     def of(
         cls, arrays: Sequence[np.ndarray], columns: np.ndarray | None, rows: np.ndarray | None = None
     ) -> Self:
-        """From copies of the `rows` of `columns` and of the `arrays`, each an embedding or more columns."""
+        """The blocks, from copies of the `rows` of `columns` and of the `arrays`, each an embedding or more
+        columns.
+        """
 
         def copy(array: np.ndarray) -> Tensor:
             return torch.from_numpy(array.copy() if rows is None else array[rows]).float()
@@ -43,7 +45,9 @@ class Blocks:
         )
 
     def on_sphere_(self) -> Self:
-        """Distance then follows the angle from the centre, which suits a classifier but hides a remote row.
+        """Give rows unit length.
+
+        Distance then follows the angle, which suits a classifier but hides a remote row.
 
         Many columns count too: they are most often an encoder's features, saved as a table.
         """
@@ -57,7 +61,7 @@ class Blocks:
         return self.embeddings if self.columns is None else [*self.embeddings, self.columns]
 
     def evenly(self) -> Tensor:
-        """Side by side, with a mean squared length of 1 in which every block has an equal share."""
+        """The blocks side by side, with a mean squared length of 1 in which each has an equal share."""
         points = torch.cat(self.all, dim=1)
         for block in points.split([block.shape[1] for block in self.all], dim=1):
             block /= (block.norm(dim=1).square().mean() * len(self.all)).sqrt().clamp(min=1e-30)
@@ -65,13 +69,13 @@ class Blocks:
 
 
 def looks_like_embeddings(features: Tensor) -> bool:
-    """Many columns on one scale. Arrays of raw columns are narrow, or mix their units."""
+    """Whether an array has many columns on one scale. Raw columns are few, or mix their units."""
     spread = features[:20_000].std(0, correction=0)
     return len(spread) >= EMBEDDING_WIDTH and bool(spread.max() < EMBEDDING_MAX_SPREAD * spread.median())
 
 
 def _scale_embeddings_(features: Tensor) -> Tensor:
-    """Of unit length, and then centred: the other way round, all foreign rows would point one way."""
+    """Give rows unit length, then centre them: the other way round, foreign rows would point one way."""
     return _unit_length_(features).sub_(features.mean(0))
 
 
@@ -80,7 +84,7 @@ def _unit_length_(features: Tensor) -> Tensor:
 
 
 def _scale_columns_(features: Tensor) -> Tensor:
-    """Standardised, with outliers drawn in. Indicator columns stay as they are, or rare ones would rule."""
+    """Standardise, and draw outliers in. Indicator columns stay as they are, or rare ones would rule."""
     for columns in features.split(64, dim=1):
         wide = columns.double()
         is_indicator = ((wide == 0) | (wide == 1)).all(0)
@@ -95,7 +99,7 @@ def joined(blocks: list[Tensor], weights: Tensor) -> Tensor:
 
 
 def narrowed(points: Tensor) -> Tensor:
-    """Ridge regression costs the width squared."""
+    """The points in fewer dimensions, because ridge regression costs the width squared."""
     return points if points.shape[1] <= MAX_WIDTH else points @ principal_axes(points, MAX_WIDTH // 2)
 
 

@@ -18,14 +18,14 @@ CLEAR_LEAD = 3
 
 
 class Veto(NamedTuple):
-    """`rows` (rows,) bool may not leave their label, unless for the given one."""
+    """The `rows`, (rows,) bool, that may not leave their label, unless for the given one."""
 
     rows: Tensor
     hold: Hold
 
 
 def rare_class_veto(proposed: Tensor, labels: LabelBuffer, window: PredictionWindow) -> Veto | None:
-    """A probability over its class's size says how typical the row is of that class."""
+    """Protect rows that are typical of a rare class, going by the probability over the class's size."""
     sizes = labels.current.bincount(minlength=labels.num_classes)
     rows = (sizes[proposed] > TYPICAL * sizes[labels.current]).nonzero().flatten()
     if not len(rows):

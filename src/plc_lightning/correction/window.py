@@ -37,7 +37,7 @@ def join_scores(parts: Sequence[Scores]) -> Scores:
 
 
 class PredictionWindow:
-    """Holds `length` epochs on the CPU, at 4 × classes + 1 bytes for each row and epoch.
+    """The predictions of the last `length` epochs, on the CPU, at 4 × classes + 1 bytes a row and epoch.
 
     With `top_k` it is bounded, at 6 × top_k + 1 bytes: a row keeps the probability of its label and of its
     most likely classes, and what is left is spread evenly over the others. "auto" bounds it past 1 GiB.

@@ -14,7 +14,7 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 
 @dataclass(frozen=True)
 class BatchTransform:
-    """Training: zero-pad by `padding`, crop a random `crop` × `crop` square, flip half. Else: centre crop."""
+    """Crops for a batch of images: in training padded, at random and half of them flipped; else central."""
 
     #: On a scale of 0 to 1: one value for each channel, or for each pixel of each channel, row by row.
     mean: tuple[float, ...]

@@ -23,14 +23,14 @@ log = logging.getLogger(__name__)
 
 
 def fingerprint(record: DataRecord) -> str:
-    """Of every split's labels and inputs.
+    """A hash of every split's labels and inputs, and of the evidence. Encoded rows count by their source.
 
     Streamed images count by their names and content. Any other Dataset counts by what its own `fingerprint()`
     method returns, else by its items.
     """
     digest = hashlib.sha256()
     for split in record.splits.values():
-        for part in (split.labels, split.inputs):
+        for part in (split.labels, split.inputs)[: 1 if record.encoded_from else 2]:
             if isinstance(part, Tensor):
                 digest.update(_tensor_bytes(part))
             elif isinstance(part, ImageFiles):
@@ -40,7 +40,9 @@ def fingerprint(record: DataRecord) -> str:
         # Other inputs were made from the texts, and stand for them.
         if split.texts is not None and isinstance(split.inputs, Tensor) and not split.inputs.numel():
             digest.update(json.dumps(list(split.texts)).encode())
-    digest.update((record.evidence.sha256() or "").encode())
+    digest.update(f"{record.evidence.sha256() or ''}{record.encoded_from or ''}".encode())
+    for known in (record.evidence.probs, record.evidence.groups):
+        digest.update(b"" if known is None else known.tobytes())
     return digest.hexdigest()
 
 
@@ -89,7 +91,7 @@ def _tensor_bytes(tensor: Tensor) -> memoryview:
 
 @contextmanager
 def same_random_numbers() -> Iterator[None]:
-    """A Dataset may augment its items at random."""
+    """Fix the random numbers for a while, since a Dataset may augment its items at random."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     try:
         with torch.random.fork_rng(devices=[]):

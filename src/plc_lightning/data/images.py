@@ -24,13 +24,13 @@ MAX_PIXELS = 150_000_000
 
 
 def open_image(path: str | Path, at_least: int | None = None, whole: bool = True) -> Image.Image:
-    """As `as_shown` gives it."""
+    """The picture in a file, as `as_shown` gives it."""
     with _opened(path) as image:
         return as_shown(image, at_least, whole)
 
 
 def shorter_side(path: str | Path) -> int:
-    """In pixels, from the header alone."""
+    """An image's shorter side in pixels, from its header alone."""
     with _opened(path) as image:
         return min(image.size)
 
@@ -56,7 +56,7 @@ def unreadable_headers(paths: Sequence[str | Path]) -> dict[int, str]:
 
 
 def square_pixels(image: Image.Image, size: int, whole: bool = True) -> Tensor:
-    """As `square` gives them."""
+    """A file's pixels, as `square` gives them."""
     return torch.from_numpy(square(image, size, whole))
 
 
@@ -112,12 +112,14 @@ class ImageFiles(Dataset):
         return type(self)(map(self.path, rows), self.size, self.whole)
 
     def fingerprint(self, of_files: Callable[[list[str]], bytes] | None = None) -> str:
-        """Changes with the files' names, order or content, but not when their common folder moves."""
-        content = (of_files or _checksums)(self.paths)
+        """A hash that changes with the files' names, order or content, but not when their common folder
+        moves.
+        """
+        content = (of_files or checksums)(self.paths)
         return hashlib.sha256(self._names + self._bounds.tobytes() + content).hexdigest()
 
 
-def _checksums(paths: list[str]) -> bytes:
+def checksums(paths: list[str]) -> bytes:
     def of_part(part: list[str]) -> bytes:
         return np.array([zlib.crc32(Path(path).read_bytes()) for path in part], "<u4").tobytes()
 

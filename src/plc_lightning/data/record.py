@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from plc_lightning.correction.label_evidence import LabelEvidence
+from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.data.augment import BatchTransform
 
 
@@ -21,8 +21,9 @@ class ReadsColumns(Protocol):
 
 @dataclass(frozen=True)
 class Split:
-    """`inputs` is one tensor, kept on the training device, or a Dataset of inputs, streamed by workers.
+    """The training, validation or test rows.
 
+    `inputs` is one tensor, kept on the training device, or a Dataset of inputs, streamed by workers.
     Images are uint8 (channels, height, width), all of one size; features are float32. `labels` is int64.
     """
 
@@ -49,7 +50,7 @@ class DataRecord:
     test: Split | None = None
     #: Crops, flips and normalises a batch of images. None for features, which go in as they are.
     transform: BatchTransform | None = None
-    #: Whether `train.labels` are right, so that noise can be added and corrections audited.
+    #: Whether `train.labels` are right, so that noise can be added and corrections scored.
     train_is_clean: bool = False
     #: Whether the validation and test labels are right. Results say so when they are not.
     val_is_clean: bool = False
@@ -62,7 +63,7 @@ class DataRecord:
     train_names: Sequence[str] | None = None
     #: The column that `train_names` come from: the table's own key, "path", or "row" for the row's number.
     key_column: str = "row"
-    #: int64, one for each training row, -1 where unknown. Only the audit may see them.
+    #: int64, one for each training row, -1 where unknown. They only score the corrections.
     true_labels: Tensor | None = None
     #: How new rows become inputs. None if they go in as the training inputs do.
     preprocessing: ReadsColumns | None = None
@@ -70,8 +71,13 @@ class DataRecord:
     label_column: str = "label"
     #: How many of the user's rows `Split.rows` counts among, if some are in no split.
     source_size: int | None = None
-    #: Checks, votes and the classes' names, for the training rows.
-    evidence: LabelEvidence = field(default_factory=LabelEvidence)
+    #: All else that is known of the training rows, such as checks, votes and groups.
+    evidence: Evidence = field(default_factory=Evidence)
+    #: A hash of the raw inputs and the encoders, where those made the inputs. Features differ by the device.
+    encoded_from: str | None = None
+    #: What the reader of a user's data found, for a run to store: its columns, and each row's split.
+    source_columns: Sequence[str] = ()
+    source_splits: Sequence[str] = ()
 
     @property
     def splits(self) -> dict[str, Split]:
@@ -80,7 +86,7 @@ class DataRecord:
 
     @property
     def input_shape(self) -> tuple[int, ...]:
-        """Of one input, as the network sees it."""
+        """The shape of one input, as the network sees it."""
         first = self.train.inputs[0][None]
         return tuple((self.transform(first) if self.transform else first).shape[1:])
 

@@ -82,7 +82,7 @@ class Views:
 
 @dataclass(frozen=True)
 class AugmentedTransform:
-    """Takes the place of a record's transform. In training it gives one view, or a tuple of several."""
+    """A transform in place of a record's own. In training it gives one view, or a tuple of several."""
 
     transform: BatchTransform | None
     views: Sequence[Augmentation]

@@ -10,9 +10,10 @@ from torch import Tensor
 from plc_lightning.data.loading.sampling import auto_batch_size
 from plc_lightning.data.record import DataRecord
 from plc_lightning.experiment.build import Node, checked
-from plc_lightning.experiment.inputs import Seed, loader_options
+from plc_lightning.experiment.inputs import Seed
 from plc_lightning.experiment.method import build_module, check_head, record_for_module, set_augmentation
 from plc_lightning.experiment.trainer import optimizer_factory
+from plc_lightning.experiment.workers import loader_options
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.datamodule import NoisyLabelDataModule
 
@@ -28,7 +29,10 @@ def make_module(config: Node, record: DataRecord) -> Classifier:
 def make_classifier(
     config: Node, input_shape: tuple[int, ...], num_classes: int, num_rows: int = 1, trained: bool = False
 ) -> Classifier:
-    """With `trained`, no pretrained weights are fetched: the caller loads a checkpoint's."""
+    """The module of a config.
+
+    With `trained`, no pretrained weights are fetched: the caller loads a checkpoint's.
+    """
     sizes = {"input_shape": input_shape, "num_classes": num_classes, "num_rows": num_rows}
     return build_module(config, sizes, optimizer_factory(config), trained)
 

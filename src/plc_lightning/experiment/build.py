@@ -63,7 +63,7 @@ def checked(value: Any, annotation: Any, key: str) -> Any:
 
 
 class _NamedError(InputError):
-    """It names its config group already, so the target that built this one does not add its own."""
+    """An error that names its config group already, so the target that built this one adds none."""
 
 
 def _bind(target: Any, node: Node, group: str, offered: Node, skip: Collection[str]) -> Callable[..., Any]:
@@ -98,7 +98,9 @@ def _holds_node(value: Any) -> bool:
 
 
 def _prepared(value: Any, key: str, offered: Node) -> Any:
-    """Each node is bound first: Hydra checks no type, and would turn an offered object into a config."""
+    """An argument with each node in it bound: Hydra checks no type, and would turn an offered object into a
+    config.
+    """
     if _is_node(value):
         target = target_of(value, key)
         skip = () if "name" in inspect.signature(target).parameters else ("name",)
@@ -113,7 +115,7 @@ def _prepared(value: Any, key: str, offered: Node) -> Any:
 
 
 def _annotation(target: Any, parameter: inspect.Parameter, key: str) -> Any:
-    """With quoted and postponed parts evaluated. One at a time, so that one unknown name costs one check."""
+    """A parameter's annotation, evaluated by itself, so that one unknown name costs only one check."""
     if parameter.annotation is parameter.empty:
         return Any
     target = inspect.unwrap(target.func if isinstance(target, partial) else target)

@@ -29,7 +29,9 @@ def resolve(config: DictConfig) -> dict[str, Any]:
 
 
 def resolve_with_method(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
-    """With checks or votes, and no method named, the method is the one that learns from them.
+    """The resolved config.
+
+    With checks or votes, and no method named, its method is the one that learns from them.
 
     Hydra chooses its groups before it knows any value, so the config is composed a second time.
     """

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
+import torch
 from lightning import Callback
 from torch import Tensor
 
@@ -18,11 +19,12 @@ from plc_lightning.experiment.build import Node, bind, checked
 from plc_lightning.experiment.inputs import Begun, Data, describe_inputs, load_data
 from plc_lightning.experiment.method import make_method_callbacks
 from plc_lightning.experiment.noisy_labels import make_labels, validation_labels
+from plc_lightning.experiment.own_code import check_code
 from plc_lightning.experiment.process_group import process_group
 from plc_lightning.experiment.ranks import (
     choose_accelerator,
-    count_ranks,
     own_device,
+    plan_ranks,
     run_on_ranks,
 )
 from plc_lightning.experiment.requeueing import saving_before_requeue
@@ -38,11 +40,11 @@ from plc_lightning.runs.model_file import ModelFile
 from plc_lightning.runs.naming import locate
 from plc_lightning.runs.pipes import say
 from plc_lightning.runs.results import label_figures, score_run, summarise, write_outputs
-from plc_lightning.runs.run_folder import RunFolder
-from plc_lightning.training.audit import LabelAudit
+from plc_lightning.runs.run_folder import CODE, RunFolder
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.exchange import from_rank_zero
 from plc_lightning.training.hardware import describe_hardware
+from plc_lightning.training.label_accuracy import LabelAccuracy
 from plc_lightning.training.memorisation import Memorisation
 from plc_lightning.training.quiet import quiet_lightning
 from plc_lightning.training.seeding import SeedEachEpoch
@@ -52,15 +54,15 @@ def run_job(config: Node) -> None:
     with saving_before_requeue(
         checked(config["checkpoint"]["grace_seconds"], float, "checkpoint.grace_seconds")
     ):
-        if (count := count_ranks(config["trainer"])) > 1:
-            run_on_ranks(run_job, config, count)
+        if (ranks := plan_ranks(config["trainer"])) is not None:
+            run_on_ranks(run_job, config, ranks)
             return
         with quiet_lightning(), process_group(config["trainer"]), ExitStack() as cleanup:
             _Job(config, cleanup).run()
 
 
 class _Job:
-    """Every rank runs this. Rank 0 alone makes the noise and touches the run folder."""
+    """One run, as every rank takes it. Rank 0 alone makes the noise and touches the run folder."""
 
     def __init__(self, config: Node, cleanup: ExitStack) -> None:
         path, self.config = locate(config)
@@ -89,7 +91,8 @@ class _Job:
             record = replace(record, val=replace(record.splits["val"], labels=noisy), val_is_clean=False)
         # Labels that checks have shown to be wrong would select the epoch that knew least of the checks.
         history.selects = record.val_is_clean or not record.evidence.has_checks_or_votes
-        if true is not None and (checked := record.evidence.checked) is not None:
+        if true is not None and record.evidence.checked is not None:
+            checked = torch.from_numpy(record.evidence.checked)
             # A checked row is right by decree, so it says nothing of the method.
             true = true.masked_fill(checked >= 0, -1) if (true[checked < 0] >= 0).any() else None
         finished, checkpoint = from_rank_zero(lambda: self._open_folder(data, given))
@@ -103,8 +106,8 @@ class _Job:
             "The data on this node differs from the data on the first. Give every node the same copy.",
         )
 
-        audit = None if true is None else LabelAudit(true)
-        callbacks: list[Callback | None] = [SeedEachEpoch(config["seed"]), *method_callbacks, audit]
+        accuracy = None if true is None else LabelAccuracy(true)
+        callbacks: list[Callback | None] = [SeedEachEpoch(config["seed"]), *method_callbacks, accuracy]
         if true is not None and isinstance(module, Classifier):
             callbacks.append(Memorisation(true))
         callbacks += [history, report, saver]
@@ -125,16 +128,19 @@ class _Job:
         result |= label_figures(datamodule.labels, true)
         result |= {"train_seconds": round(history.seconds, 3), "resumed_from_epoch": resumed_from}
         if self.is_rank_zero:
-            write_outputs(folder, record, datamodule.labels, history, audit, suspects)
+            write_outputs(folder, record, datamodule.labels, history, accuracy, suspects)
             folder.finish(result)
             self._say(summarise(result))
             if report is not None:
                 report.add_result(result, record, datamodule.labels, true)
 
     def _open_folder(self, data: Data, given: Tensor) -> tuple[Node | None, Node | None]:
-        """The result of a finished run, else the checkpoint of an unfinished one."""
+        """Open the run folder, which gives a finished run's result, or an unfinished one's checkpoint."""
         self.cleanup.enter_context(self.folder.locked())
+        code = check_code(self.folder, self.config)
         self.folder.check_inputs(describe_inputs(self.config, data, given))
+        if code:
+            self.folder.write(CODE, {"modules": code})
         result = self.folder.result()
         return result, None if result else newest_whole_checkpoint(self.folder.checkpoints)
 

@@ -20,7 +20,10 @@ _MODULE_PARTS = ("make_network", "loss", "make_optimizer", "schedule")
 
 
 def build_module(config: Node, sizes: Node, make_optimizer: Callable[..., Any], trained: bool) -> Classifier:
-    """`sizes` holds `input_shape`, `num_classes` and `num_rows`, for the parts that name them."""
+    """The method's module.
+
+    `sizes` holds `input_shape`, `num_classes` and `num_rows`, for the parts that name them.
+    """
     offered = {
         "make_network": _network_factory(config["model"], sizes, trained),
         "loss": _build_or_fill_in(config["loss"], "loss", sizes, "logits"),
@@ -68,7 +71,7 @@ def record_for_module(config: Node, record: DataRecord, module: Classifier | Non
 
 
 def check_head(config: Node, record: DataRecord, module: Classifier) -> None:
-    """A network that was never told the number of classes may have any number of outputs."""
+    """Refuse a network with the wrong number of outputs, as one may have that was never told the classes."""
     node, classes = config["model"], len(record.classes)
     is_told = "num_classes" in node or takes(node, "model", "num_classes") or _gets_classes(node)
     if is_told or type(module).forward is not Classifier.forward:
@@ -90,7 +93,7 @@ def check_head(config: Node, record: DataRecord, module: Classifier) -> None:
 
 
 def make_method_callbacks(config: Node) -> list[Callback]:
-    """The method's own, then those of the `callbacks` mapping, in its order."""
+    """The method's own callbacks, then those of the `callbacks` mapping, in its order."""
     method, others = config["method"], config.get("callbacks") or {}
     require(
         isinstance(others, dict) and all(isinstance(each, dict | None) for each in others.values()),
@@ -135,13 +138,13 @@ def _network_factory(node: Node, sizes: Node, trained: bool) -> Callable[[], nn.
 
 
 def _gets_classes(node: Node) -> bool:
-    """These libraries take `num_classes` without naming it, and default to ImageNet's 1,000."""
+    """Whether the target's library takes `num_classes` without naming it, and defaults to 1,000."""
     library = target_of(node, "model").__module__.partition(".")[0]
     return library == "timm" or (library == "torchvision" and not node.get("weights"))
 
 
 def _build_or_fill_in(node: Node, group: str, offered: Node, parameter: str) -> Any:
-    """A function that takes `parameter` is itself the loss or the augmentation. Other targets make one."""
+    """A loss or an augmentation: the target itself if it takes `parameter`, and else what it makes."""
     if inspect.isfunction(target_of(node, group)) and takes(node, group, parameter):
         node = node | {"_partial_": True}
     return bind(node, group, offered)()

@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -12,8 +13,10 @@ from functools import cache
 
 import torch.distributed as dist
 
+from plc_lightning.data.embeddings.devices import choose_device
+from plc_lightning.errors import require
 from plc_lightning.experiment.build import Node
-from plc_lightning.experiment.ranks import choose_accelerator, is_one_of_ranks
+from plc_lightning.experiment.ranks import choose_accelerator, identify_gpu, is_one_of_ranks, own_device
 from plc_lightning.training.exchange import from_all_ranks
 
 #: The other ranks wait while rank 0 trains a reference network.
@@ -33,17 +36,20 @@ _jobs = itertools.count()
 
 @contextmanager
 def process_group(trainer: Node) -> Iterator[None]:
-    """If there are other ranks. Python objects travel by gloo, a GPU's tensors by NCCL."""
+    """Join the other ranks, if any. Python objects travel by gloo, a GPU's tensors by NCCL."""
     if not is_one_of_ranks():
         yield
         return
     shared, rank, ranks = _launcher_s_store()
     # The store outlives a job, and would give the next one the addresses of the last.
     store = dist.PrefixStore(f"plc-{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}-{next(_jobs)}", shared)
-    backend = choose_backend(choose_accelerator(trainer))
+    accelerator = choose_accelerator(trainer)
+    backend = choose_backend(accelerator)
     dist.init_process_group(backend, store=store, rank=rank, world_size=ranks, timeout=COLLECTIVE_TIMEOUT)
     try:
         _complete_environment()
+        if accelerator == "cuda":
+            _refuse_shared_gpus(choose_device(own_device(trainer, accelerator)).index)
         with _watching(store, rank, ranks) if int(os.environ["LOCAL_WORLD_SIZE"]) < ranks else nullcontext():
             yield
     except RuntimeError as error:
@@ -61,7 +67,7 @@ def _launcher_s_store() -> tuple[dist.Store, int, int]:
 
 @contextmanager
 def _watching(store: dist.Store, rank: int, ranks: int) -> Iterator[None]:
-    """Each rank gives signs of life, and ends the process if the next one's cease."""
+    """Give signs of life, and end the process if the next rank's cease."""
     ended, heard, own = threading.Event(), threading.Event(), store.clone()
 
     def beat() -> None:
@@ -98,8 +104,17 @@ def choose_backend(accelerator: str) -> str:
     return "cpu:gloo,cuda:nccl" if accelerator == "cuda" and dist.is_nccl_available() else "gloo"
 
 
+def _refuse_shared_gpus(number: int) -> None:
+    gpus = from_all_ranks((socket.gethostname(), identify_gpu(number)), dist.get_world_size())
+    require(
+        len(set(gpus)) == len(gpus),
+        f"This job has {len(gpus)} ranks on {len(set(gpus))} GPUs, but each needs its own. Start one process "
+        "for each GPU, and where a machine has several, give each process its LOCAL_RANK.",
+    )
+
+
 def _complete_environment() -> None:
-    """Add what torchrun sets and other launchers may not. Without LOCAL_RANK, a node has one rank."""
+    """Set the variables that torchrun sets and others may not. Without LOCAL_RANK, a node has one rank."""
     local_rank = int(os.environ.setdefault("LOCAL_RANK", "0"))
     on_each_node = max(from_all_ranks(local_rank, dist.get_world_size())) + 1
     os.environ.setdefault("LOCAL_WORLD_SIZE", str(on_each_node))

@@ -1,7 +1,7 @@
 """Start the processes of a DDP job.
 
 Lightning's own launcher would run the whole command line again in each, `-m` included, so every job of a
-sweep gets fresh processes here. Under torchrun and srun they exist already.
+sweep gets fresh processes here. Under torchrun they exist already. Under srun, each task starts its share.
 """
 
 import multiprocessing
@@ -10,19 +10,22 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import torch
 import torch.multiprocessing as mp
-from lightning.fabric.plugins.environments import SLURMEnvironment
 from lightning.fabric.plugins.environments.lightning import find_free_network_port
 from pydantic import NonNegativeInt, PositiveInt
 
+from plc_lightning.cores import usable_cores
 from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.errors import DivergedError, InputError, require
 from plc_lightning.experiment.build import Node, checked
-from plc_lightning.experiment.requeueing import hidden_from_children
+from plc_lightning.experiment.requeueing import hear_sigterm, hidden_from_children
+from plc_lightning.experiment.slurm_tasks import count_tasks, deal, first_node, meet
 from plc_lightning.runs.checkpoints import TERMINATED
+from plc_lightning.runs.pipes import outlive_readers
 
 #: A fork server imports torch and Lightning once for all ranks of all jobs. Forking is safe only on Linux.
 START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
@@ -42,7 +45,7 @@ def choose_accelerator(trainer: Node) -> str:
 
 
 def own_device(trainer: Node, accelerator: str) -> str:
-    """The one that this process will train on, for the work that comes before."""
+    """The device on which this process will train, which the work that comes before uses too."""
     if accelerator != "cuda" or not isinstance(trainer["devices"], list):
         return accelerator
     return f"cuda:{trainer['devices'][int(os.environ.get('LOCAL_RANK', 0))]}"
@@ -63,57 +66,70 @@ def is_one_of_ranks() -> bool:
     return not missing
 
 
-def count_ranks(trainer: Node) -> int:
-    """How many processes this one has to start; 1 if it trains by itself."""
+@dataclass(frozen=True)
+class Ranks:
+    """The ranks that one process starts: all of a job's, or the share of one of Slurm's tasks."""
+
+    count: int
+    total: int
+    port: int
+    address: str = "127.0.0.1"
+    first: int = 0
+    task: int = 0
+    #: One for each rank, if they were dealt out among the tasks.
+    gpus: list[int] | None = None
+
+
+def plan_ranks(trainer: Node) -> Ranks | None:
+    """The ranks that this process starts, or none if it trains by itself."""
     checked(trainer["strategy"], Literal["auto", "ddp", "ddp_spawn"], "trainer.strategy")
     kinds = PositiveInt | list[NonNegativeInt] | Literal["auto", -1]
     devices = checked(trainer["devices"], kinds, "trainer.devices")
-    if trainer["strategy"] != "auto" or devices != 1:
-        _adopt_slurm_tasks()
     if is_one_of_ranks():
-        return 1
+        return None
+    gpus = torch.cuda.device_count() if choose_accelerator(trainer) == "cuda" else 0
+    # Only a DDP job takes the tasks of `srun`: others may be a user's independent runs.
+    if count_tasks() > 1 and (trainer["strategy"], devices, trainer["num_nodes"]) != ("auto", 1, 1):
+        tasks, own = meet([identify_gpu(each) for each in range(gpus)], find_free_network_port())
+        dealt = deal(tasks, None if devices in ("auto", -1) else devices)
+        counts = [len(each) for each in dealt]
+        ranks = Ranks(counts[own], sum(counts), tasks[0].port, first_node(), sum(counts[:own]), own)
+        return replace(ranks, gpus=dealt[own]) if gpus else ranks
     require(
         trainer["num_nodes"] == 1, "Start a job on several nodes with torchrun or srun: see docs/scaling.md."
     )
-    gpus = torch.cuda.device_count() if choose_accelerator(trainer) == "cuda" else None
     count = len(devices) if isinstance(devices, list) else (gpus or 2) if devices in ("auto", -1) else devices
-    require(gpus is None or count <= gpus, f"trainer.devices is {devices}, but there are {gpus} GPUs.")
-    return count
+    require(not gpus or count <= gpus, f"trainer.devices is {devices}, but there are {gpus} GPUs.")
+    return Ranks(count, count, find_free_network_port()) if count > 1 else None
 
 
-def _adopt_slurm_tasks() -> None:
-    """The tasks of one `srun` become ranks. Only for a DDP job: others may be a user's independent runs."""
-    tasks = os.environ.get("SLURM_STEP_NUM_TASKS", "1")
-    if tasks == "1" or "RANK" in os.environ:
-        return
-    step = int(os.environ["SLURM_JOB_ID"]) * 16 + int(os.environ["SLURM_STEP_ID"])
-    os.environ.update(
-        RANK=os.environ["SLURM_PROCID"], LOCAL_RANK=os.environ["SLURM_LOCALID"], WORLD_SIZE=tasks
-    )
-    os.environ.setdefault(
-        "MASTER_ADDR", SLURMEnvironment.resolve_root_node_address(os.environ["SLURM_STEP_NODELIST"])
-    )
-    # Every task must work out the same port, and two jobs on one node different ones.
-    os.environ.setdefault("MASTER_PORT", str(15_000 + step % 15_000))
+def identify_gpu(number: int) -> str:
+    """A GPU's name, which is the same in every process, though each may know it by another number."""
+    gpu = torch.cuda.get_device_properties(number)
+    return f"{gpu.uuid} on bus {gpu.pci_bus_id}"  # type: ignore[attr-defined]
 
 
-def run_on_ranks(job: Callable[[Node], None], config: Node, count: int) -> None:
+def run_on_ranks(job: Callable[[Node], None], config: Node, own: Ranks) -> None:
     environment = {
         **os.environ,
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(find_free_network_port()),
-        "WORLD_SIZE": str(count),
-        "LOCAL_WORLD_SIZE": str(count),
-        "GROUP_RANK": "0",
+        "MASTER_ADDR": own.address,
+        "MASTER_PORT": str(own.port),
+        "WORLD_SIZE": str(own.total),
+        "LOCAL_WORLD_SIZE": str(own.count),
+        "GROUP_RANK": str(own.task),
     }
-    # For the whole process: a child inherits its parent's default, and would not know that of joblib.
-    multiprocessing.set_start_method(START_METHOD, force=True)
+    if own.gpus is not None:
+        config = config | {"trainer": config["trainer"] | {"devices": own.gpus}}
+    # Back to the platform's own: a child inherits its parent's default, and would not know that of joblib.
+    multiprocessing.set_start_method(None, force=True)
     if START_METHOD == "forkserver":
         multiprocessing.set_forkserver_preload([job.__module__])
-    refusals: Any = multiprocessing.SimpleQueue()
-    arguments = (job, config, environment, max(1, torch.get_num_threads() // count), refusals)
+    # Before signals are blocked: this starts Python's resource tracker, and that unblocks them.
+    refusals: Any = multiprocessing.get_context(START_METHOD).SimpleQueue()
+    threads = max(1, min(torch.get_num_threads(), usable_cores()) // own.count)
+    arguments = (job, config, environment, own.first, threads, refusals)
     with hidden_from_children():
-        ranks = mp.start_processes(_rank_main, arguments, count, join=False, start_method=START_METHOD)
+        ranks = mp.start_processes(_rank_main, arguments, own.count, join=False, start_method=START_METHOD)
     assert ranks is not None
 
     def pass_on(signum: int, _: Any) -> None:
@@ -139,11 +155,15 @@ def _rank_main(
     job: Callable[[Node], None],
     config: Node,
     environment: dict[str, str],
+    first: int,
     threads: int,
     refusals: Any,
 ) -> None:
+    hear_sigterm()
+    multiprocessing.set_start_method(None, force=True)  # As under torchrun.
+    outlive_readers()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    os.environ.update(environment, RANK=str(rank), LOCAL_RANK=str(rank))
+    os.environ.update(environment, RANK=str(first + rank), LOCAL_RANK=str(rank))
     torch.set_num_threads(threads)
     try:
         job(config)
@@ -153,7 +173,10 @@ def _rank_main(
 
 
 def _exit_with_parent() -> None:
-    """An orphan would go on training, and hold the run folder's lock."""
+    """End this process when its parent ends.
+
+    An orphan would go on training, and hold the run folder's lock.
+    """
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

@@ -59,12 +59,22 @@ def saving_before_requeue(grace_seconds: float) -> Iterator[None]:
 
 @contextmanager
 def hidden_from_children() -> Iterator[None]:
-    """Processes that start now ignore the signal. Slurm sends it to all, and it would kill them."""
+    """Processes that start now ignore the signal, and hold SIGTERM back until they `hear_sigterm`.
+
+    Slurm sends both to all processes. They would kill the fork server, without which the ranks count as dead.
+    """
     if TIME_IS_UP is None:
         yield
         return
     before = signal.signal(TIME_IS_UP, signal.SIG_IGN)
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     try:
         yield
     finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         signal.signal(TIME_IS_UP, before)
+
+
+def hear_sigterm() -> None:
+    if TIME_IS_UP is not None:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])

@@ -32,7 +32,7 @@ def on_frozen_features(*, _root_: DictConfig) -> bool | None:
 
 
 def has_evidence(data: Mapping[Any, Any]) -> bool:
-    return bool(data.get("trusted") or data.get("votes")) or _is_cleaned(data)
+    return any(map(data.get, ("trusted", "votes", "annotator_column", "probs"))) or _is_cleaned(data)
 
 
 def unless_labels_are_doubted(split: str, fraction: float, *, _root_: DictConfig) -> float:
@@ -43,7 +43,7 @@ def unless_labels_are_doubted(split: str, fraction: float, *, _root_: DictConfig
 
     declared: list[Any] = [
         OmegaConf.to_container(each) if OmegaConf.is_list(each) else each
-        for each in (data.score_on_true_labels, data.clean)
+        for each in (data.get("score_on_true_labels"), data.clean)
     ]
     is_right = any(split in named_splits(each, "A list of splits") for each in declared)
     return fraction if is_right and not _is_cleaned(data) else 0
@@ -62,7 +62,7 @@ def hybrid_else(hybrid: float, otherwise: float, *, _root_: DictConfig) -> float
 
 
 def sweep_name() -> str | None:
-    """Shared by the jobs of one sweep. None outside a sweep."""
+    """The name that the jobs of one sweep share. None outside a sweep."""
     if HydraConfig.initialized() and HydraConfig.get().mode == RunMode.MULTIRUN:
         return Path(HydraConfig.get().runtime.output_dir).parent.name
     return None

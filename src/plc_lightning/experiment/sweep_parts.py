@@ -55,7 +55,10 @@ def sweep_parts(arguments: list[str]) -> list[list[str]]:
 
 
 def _composed(arguments: list[str], overrides: dict[str, Override], option: str) -> Any:
-    """With `option`, and the first option of each other group. None if Hydra has a fault to report."""
+    """The config with `option`, and the first option of each other group.
+
+    None if Hydra has a fault to report.
+    """
     flags = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     flags.add_argument("--config-dir", "-cd")
     folder = flags.parse_known_args(arguments)[0].config_dir

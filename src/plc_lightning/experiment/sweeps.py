@@ -25,14 +25,14 @@ log = logging.getLogger(__name__)
 
 
 def note_swept_keys(arguments: list[str]) -> list[str]:
-    """Returns the arguments, with `table.tune=a,b` as the list that it means: Hydra would sweep it."""
+    """The arguments, with `table.tune=a,b` as the list that it means: Hydra would sweep it."""
     arguments = [re.sub(r"^table\.tune=([\w.]+(,[\w.]+)+)$", r"table.tune=[\1]", each) for each in arguments]
     os.environ[_SWEPT] = ",".join(_swept(arguments))
     return arguments
 
 
 def with_command(config: dict[str, Any]) -> dict[str, Any]:
-    """Adds `table.arguments`, which repeat this one job, and `table.swept`, which its name shows."""
+    """The config with `table.arguments`, which repeat this job, and `table.swept`, which its name shows."""
     hydra = HydraConfig.get()
     folders = [source.path for source in hydra.runtime.config_sources if source.provider == "command-line"]
     arguments = [
@@ -69,14 +69,16 @@ def as_objective(accuracy: float) -> float:
 
 
 def search_seed(arguments: list[str]) -> list[str]:
-    """With a seed, a search that was killed asks for the same trials again, and finds their run folders."""
+    """A search's seed, by which one that was killed asks for the same trials again, and finds their run
+    folders.
+    """
     own_choices = ("hydra.sweeper.study_name=", "hydra.sweeper.sampler.seed=", "hydra/sweeper/sampler=grid")
     is_open = not any(each.lstrip("+").startswith(own_choices) for each in arguments)
     return ["hydra.sweeper.sampler.seed=0"] if "hydra/sweeper=optuna" in arguments and is_open else []
 
 
 def parsed_override(argument: str) -> Override | None:
-    """None for a flag, or a mistake that Hydra will report."""
+    """An argument as Hydra parses it. None for a flag, or a mistake that Hydra will report."""
     try:
         return OverridesParser.create().parse_override(argument)
     except HydraException:

@@ -11,9 +11,10 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import nn
 
+from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.errors import InputError, require
 from plc_lightning.experiment.build import Node, bind, checked
-from plc_lightning.experiment.ranks import is_one_of_ranks
+from plc_lightning.experiment.ranks import is_one_of_ranks, own_device
 from plc_lightning.optim.fused import with_zeroed_momentum
 from plc_lightning.training.batch_norm import batch_norm_across_ranks
 from plc_lightning.training.hardware import FastConvolutions, fastest_precision, gains_from_mixed_precision
@@ -21,6 +22,19 @@ from plc_lightning.training.progress import RunProgressBar
 
 #: The run folder depends on these arguments of Trainer, so a config may not give them.
 _RESERVED = ("callbacks", "plugins", "logger", "enable_model_summary", "num_sanity_val_steps")
+
+
+class _NodeForEachRank(TorchElasticEnvironment):
+    """A cluster with one rank a node.
+
+    Lightning needs nodes of one size, whose ranks see all of their devices.
+    """
+
+    def local_rank(self) -> int:
+        return 0
+
+    def node_rank(self) -> int:
+        return self.global_rank()
 
 
 def make_trainer(
@@ -43,6 +57,10 @@ def make_trainer(
     plugins: list[Any] = [io]
     if is_one_of_ranks():
         environment, devices = TorchElasticEnvironment(), int(os.environ["LOCAL_WORLD_SIZE"])
+        on_gpu = accelerator == "cuda"
+        if environment.world_size() % devices or (on_gpu and torch.cuda.device_count() < devices):
+            environment, devices = _NodeForEachRank(), 1
+            options["devices"] = [choose_device(own_device(options, accelerator)).index] if on_gpu else 1
         options |= {"strategy": "ddp", "num_nodes": environment.world_size() // devices}
         plugins.append(environment)
         if sync_batchnorm and environment.world_size() > 1:

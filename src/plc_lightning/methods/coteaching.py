@@ -32,7 +32,9 @@ def select_small_losses(losses: Tensor, candidates: Tensor, keep: float) -> Tens
 
 
 class CoTeachingPlus(Classifier):
-    """Two networks. Among the rows they disagree on, each picks those of small loss for the other to learn.
+    """Co-teaching+ has two networks.
+
+    Where they disagree, each picks the rows of small loss for the other to learn.
 
     The share dropped grows to `forget_rate` over `ramp_epochs`. For the first `agreement_epochs`, every row
     is a candidate. Under DDP, rows are picked from the whole step. The first network is the one tested.

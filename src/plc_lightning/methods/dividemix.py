@@ -36,7 +36,9 @@ def clean_probabilities(losses: Tensor) -> Tensor:
 
 
 class DivideMix(Classifier):
-    """Two networks. Each tells the other which labels to trust, and the other rows count as unlabelled.
+    """DivideMix has two networks.
+
+    Each tells the other which labels to trust, and the other rows count as unlabelled.
 
     Before each epoch, a network's losses give every label a probability of being clean. Its peer then trains
     with MixMatch: a trusted label is blended with the peer's own prediction, the other rows get the guess of
@@ -149,12 +151,12 @@ class DivideMix(Classifier):
         )
 
     def _mean(self, values: Tensor, chosen: Tensor) -> Tensor:
-        """Over the chosen rows of all ranks, once DDP has averaged the gradients."""
+        """The mean over the chosen rows of all ranks, once DDP has averaged the gradients."""
         count = self.trainer.strategy.reduce(chosen.float().sum(), reduce_op="sum")
         return (values * chosen).sum() * self.trainer.world_size / count.clamp(min=1)
 
     def _both(self, inputs: Tensor) -> Tensor:
-        """(2, batch, classes)"""
+        """(2, batch, classes) the outputs of both networks."""
         return torch.stack([self.network(inputs), self.peer(inputs)]).float()
 
     def _divide(self) -> Tensor:

@@ -12,7 +12,7 @@ CONFIDENT = 0.1
 
 
 class DoubleSoftmaxCorrection(LabelCorrection):
-    """Tests the softmax of the window's mean f, though f holds probabilities already.
+    """A correction that tests the softmax of the window's mean f, though f holds probabilities already.
 
     The ratio rule then reads f[h] - f[y] > -log(delta), so their delta of 0.7 is the margin rule's 0.643.
     Only rows that pass this test keep a round from being quiet. Takes the arguments of `LabelCorrection`.

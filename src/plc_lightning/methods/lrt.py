@@ -16,7 +16,7 @@ LABEL_WEIGHT = 0.9
 
 
 class LikelihoodRatioCorrection(LabelCorrection):
-    """Relabels where f[h] / f[y] passes a bound that grows by `bound_step` a round: stricter with time.
+    """A correction that relabels where f[h] / f[y] passes a bound, which grows by `bound_step` a round.
 
     From epoch `retroactive_epoch` on, the loss gains a retroactive term, times `retroactive_weight`: the
     cross-entropy against a target saved at that epoch. Logs the bound's inverse as `delta`.

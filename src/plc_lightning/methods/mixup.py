@@ -25,7 +25,7 @@ def mix_rows(inputs: Tensor, alpha: float, mostly_own: bool = False) -> Mixture:
 
 
 class Mixup(Callback):
-    """Makes a `Classifier` train on blends of two inputs, against the same blend of their labels.
+    """A mixer by which a `Classifier` trains on blends of two inputs, against the same blend of their labels.
 
     A network cannot memorise a wrong label as easily when it never sees that row alone.
 

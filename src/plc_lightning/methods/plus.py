@@ -1,59 +1,29 @@
-"""plc_plus: PLC with the neighbours and the given labels, and with any checks and votes."""
+"""plc_plus: the better of our two extensions of PLC for the evidence at hand."""
 
-import math
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-import torch
-from lightning import LightningModule, Trainer
+from lightning import Trainer
 from torch import Tensor
-from torch.nn import functional as F
 
 from plc_lightning.correction.beliefs import Beliefs
-from plc_lightning.correction.decision import candidates, decide
-from plc_lightning.correction.neighbours import nearest_rows, neighbour_votes
-from plc_lightning.correction.soft_targets import SoftTargets
 from plc_lightning.correction.window import TopK
-from plc_lightning.errors import require
-from plc_lightning.training.correction import LabelCorrection, planned_epochs
-from plc_lightning.training.embedding import embed_rows
-from plc_lightning.training.exchange import from_rank_zero
-from plc_lightning.training.protocols import ExtraLoss
-
-NEIGHBOURS = 10
-LAST_DELTA = 0.99
-#: The model of the labels holds all rows' features on one rank.
-MAX_MODELLED_ROWS = 2_000_000
-#: The power of the network's probabilities in the last round. It has trained on the labels that it judges.
-LAST_NETWORK_WEIGHT = 0.5
-#: Without checks or votes the model is too sure of the labels. Softening passes on what the features say.
-UNCHECKED_TEMPERATURE = 3.0
+from plc_lightning.methods.belief_rounds import BeliefRounds
+from plc_lightning.methods.neighbours import NeighbourCorrection
 
 
-class PlusCorrection(LabelCorrection):
-    """`LabelCorrection` with three additions.
+class PlusCorrection(NeighbourCorrection):
+    """PLC+: correction by the cleaner's model of the labels, or else by PLC with each row's neighbours.
 
-    1. A row's probabilities are mixed with the predicted classes of its ten nearest rows. Nearness is
-       measured once, in the first round, on what the network's last linear layer receives.
-    2. Delta rises in a line, from its first value to 0.99 at the last epoch.
-    3. The last round weighs each prediction against the row's *given* label (`correction.decision`),
-       which undoes the changes that the evidence does not bear out.
-
-    With checks or votes, the cleaner's model of the labels takes the place of all three. The first round fits
-    it to the network's embeddings. Later rounds multiply its probabilities by the network's, ever more.
+    With checks, votes, a model's probabilities or a cleaning folder, the rounds are those of `BeliefRounds`.
+    Without, they are those of `NeighbourCorrection`, which also explains the other arguments.
 
     Example:
         >>> trainer = Trainer(max_epochs=6, callbacks=[PlusCorrection(warmup_epochs=2)], barebones=True)
         >>> trainer.fit(module, datamodule=data)
 
     Args:
-        label_model: Whether to use that model. By default, if the DataModule has checks or votes.
-        neighbour_weight: The neighbours' share of the mixture. 0 skips the search.
-        final_decision: Whether the last round is that of point 3.
-        soft_weight: If set, the loss pulls each row towards its mean in the window, from the second epoch on
-            (`correction.soft_targets`).
-        neighbours: (rows, k) indices of each row's nearest rows, if they are known already.
+        label_model: Whether to use the model of the labels, whatever the evidence.
     """
 
     def __init__(
@@ -76,6 +46,10 @@ class PlusCorrection(LabelCorrection):
         super().__init__(
             warmup_epochs,
             delta,
+            neighbour_weight=neighbour_weight,
+            final_decision=final_decision,
+            soft_weight=soft_weight,
+            neighbours=neighbours,
             window=window,
             window_top_k=window_top_k,
             predictions=predictions,
@@ -83,129 +57,25 @@ class PlusCorrection(LabelCorrection):
             safe=safe,
             output_dir=output_dir,
         )
-        require(0 <= neighbour_weight <= 1, f"neighbour_weight must lie in 0 to 1, not {neighbour_weight}.")
-        require(
-            soft_weight is None or 0 <= soft_weight < math.inf,
-            f"soft_weight must be a number from 0 up, such as 3, not {soft_weight}.",
-        )
-        self._soft_weight = soft_weight or 0.0
-        self._neighbour_weight = neighbour_weight
-        self._final_decision = final_decision
-        self.adds_loss = bool(soft_weight)
-        self._given_neighbours = neighbours
-        self._found_neighbours: Tensor | None = None
-        self._rounds_left = 0.0
         self._label_model = label_model
-        self._beliefs: Beliefs | None = None
-
-    @property
-    def neighbours(self) -> Tensor | None:
-        """(rows, k) indices. Those that you set hold for every `fit`; those it finds, for that run alone."""
-        return self._found_neighbours if self._given_neighbours is None else self._given_neighbours
-
-    @neighbours.setter
-    def neighbours(self, neighbours: Tensor | None) -> None:
-        self._given_neighbours, self._found_neighbours = neighbours, None
-
-    @property
-    def uses_label_model(self) -> bool:
-        return (
-            self.data.labels.evidence.has_checks_or_votes if self._label_model is None else self._label_model
-        )
-
-    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        super().setup(trainer, pl_module, stage)
-        if stage != "fit":
-            return
-        require(
-            max(trainer.max_epochs or 0, trainer.max_steps) > 0,
-            "plc_plus spreads its ramp over the whole run, so the trainer needs max_epochs.",
-        )
-        given, rows = self._given_neighbours, len(self.data.labels)
-        require(
-            not self.uses_label_model or rows <= MAX_MODELLED_ROWS,
-            f"The model of the labels takes up to {MAX_MODELLED_ROWS:,} rows. Set label_model to false.",
-        )
-        require(
-            given is None
-            or (given.ndim == 2 and len(given) == rows and ((given >= 0) & (given < rows)).all()),
-            f"neighbours must have shape ({rows}, k) and hold indices of this data set's rows. "
-            "Set it to None to have them found.",
-        )
+        self._rounds: BeliefRounds | None = None
 
     def reset(self) -> None:
         super().reset()
-        self._found_neighbours = self._beliefs = None
-
-    def extra_loss(self, device: torch.device) -> ExtraLoss | None:
-        if not (self._soft_weight and len(self.window)):
-            return None
-        # Made from the window alone, so every rank and every resumed run has the same targets.
-        targets, weight = SoftTargets.from_window(self.window, device), self._soft_weight
-        return lambda logits, batch: weight * targets.loss(logits, batch.indices)
-
-    def needs_predictions(self, epoch: int) -> bool:
-        return bool(self._soft_weight) or super().needs_predictions(epoch)
-
-    def probabilities(self) -> Iterator[tuple[Tensor, Tensor]]:
-        labels = self.data.labels
-        if self.neighbours is None:
-            yield from self.window.chunks()
-            return
-        # A row that this epoch did not score votes for its label.
-        predicted = labels.current.clone()
-        for rows, probs in self.window.chunks():
-            predicted[rows] = probs.argmax(1)
-        for rows, probs in self.window.chunks():
-            votes = neighbour_votes(predicted, self.neighbours[rows].long(), labels.num_classes)
-            yield rows, probs.lerp(votes, self._neighbour_weight)
+        known = self.data.labels.evidence
+        has_evidence = known.has_checks_or_votes or known.probs is not None or known.beliefs is not None
+        uses_model = has_evidence if self._label_model is None else self._label_model
+        self._rounds = BeliefRounds(self.data.labels) if uses_model else None
 
     def run_round(self, trainer: Trainer) -> int:
-        if not self.uses_label_model:
-            return super().run_round(trainer)
-        # The safeguards are left out. They judge by the given labels, which checks may show to be wrong.
-        labels, epoch = self.data.labels, trainer.current_epoch
-        if self._beliefs is None:
-            points, are_inputs = embed_rows(trainer.lightning_module, self.predict, len(labels), True)
-            self._beliefs = from_rank_zero(lambda: Beliefs.estimate(labels, points, are_inputs))
-        progress = (epoch - self.warmup_epochs) / max(1, planned_epochs(trainer) - 1 - self.warmup_epochs)
-        beliefs = self._beliefs.with_predictions(self.window.chunks(), LAST_NETWORK_WEIGHT * progress)
-        labels.soft = beliefs.soft_labels(
-            labels, 1 if labels.evidence.has_checks_or_votes else UNCHECKED_TEMPERATURE
-        )
-        confidence = (beliefs.log_probs.exp() * (beliefs.classes == labels.soft.labels[:, None])).sum(1)
-        return labels.update(labels.soft.labels, epoch, confidence)
-
-    def propose(self, trainer: Trainer) -> Tensor:
-        labels = self.data.labels
-        if self.neighbours is None and self._neighbour_weight and len(labels) > 1:
-            self._found_neighbours = self._find_neighbours(trainer)
-        self._rounds_left = planned_epochs(trainer) - 1 - trainer.current_epoch
-        if self._rounds_left or not self._final_decision:
-            return super().propose(trainer)
-        parts = [candidates(probs, labels.given[rows]) for rows, probs in self.probabilities()]
-        classes, probs = (torch.cat(columns) for columns in zip(*parts, strict=True))
-        return labels.current.index_put(
-            (self.window.scored_rows,), decide(classes, probs, labels.num_classes)
-        )
-
-    def next_delta(self, changed: int) -> float:
-        return self.delta + max(0, LAST_DELTA - self.delta) / max(1, self._rounds_left)
+        return self._rounds.run_round(self, trainer) if self._rounds else super().run_round(trainer)
 
     def state_dict(self) -> dict[str, Any]:
-        state = super().state_dict()
-        if self._beliefs is not None:
-            state["beliefs"] = list(self._beliefs)
-        return state if self.neighbours is None else {**state, "neighbours": self.neighbours}
+        beliefs = self._rounds and self._rounds.beliefs
+        return super().state_dict() | ({"beliefs": list(beliefs)} if beliefs else {})
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         super().load_state_dict(state_dict)
-        if self.is_fitting and "beliefs" in state_dict:
-            self._beliefs = Beliefs(*(part.cpu() for part in state_dict["beliefs"]))
-        if self.is_fitting and "neighbours" in state_dict:
-            self._found_neighbours = state_dict["neighbours"].cpu()
-
-    def _find_neighbours(self, trainer: Trainer) -> Tensor:
-        points, _ = embed_rows(trainer.lightning_module, self.predict, len(self.data.labels))
-        # One search for all ranks: another machine's rounding could break a tie the other way.
-        return from_rank_zero(lambda: nearest_rows(F.normalize(points - points.mean(0)), NEIGHBOURS).int())
+        # A cleaning folder's own beliefs come first.
+        if self.is_fitting and self._rounds and self._rounds.beliefs is None and "beliefs" in state_dict:
+            self._rounds.beliefs = Beliefs(*(part.cpu() for part in state_dict["beliefs"]))

@@ -31,7 +31,7 @@ class Loss(Protocol):
 
 
 def context_asked_for(loss: Loss) -> tuple[str, ...]:
-    """Those of `LOSS_CONTEXT` that the loss names."""
+    """The names in `LOSS_CONTEXT` that the loss takes."""
     if inspect.isroutine(loss) or isinstance(loss, partial):
         return _context_named_by(loss)
     return _context_named_by(type(loss).forward if isinstance(loss, nn.Module) else type(loss).__call__)

@@ -65,7 +65,10 @@ def resnet34(input_shape: Shape, num_classes: int) -> nn.Module:
 def resnet50(
     input_shape: Shape, num_classes: int, pretrained: bool = True, head_width: int | None = None
 ) -> nn.Module:
-    """With `head_width`, the head is that of PLC's authors: two linear layers, no activation between."""
+    """ResNet-50.
+
+    With `head_width`, the head is that of PLC's authors: two linear layers, no activation between.
+    """
     from torchvision import models
 
     require(head_width is None or head_width >= 1, f"head_width must be 1 or more, not {head_width}.")

@@ -1,7 +1,9 @@
 """Pretrained networks to fine-tune, each with a new head and its own preprocessing."""
 
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,6 +14,7 @@ from torch import Tensor, nn
 
 from plc_lightning.errors import InputError, require
 from plc_lightning.extras import require_extra
+from plc_lightning.models.pieces import in_pieces
 
 #: Stands for "no token" in a tensor of token ids. A model's own padding token may also be a real one.
 PADDING = -1
@@ -129,28 +132,21 @@ class TextClassifier(nn.Module):
         self.max_length = min(max_length, self.tokenizer.model_max_length, max(positions, 0) or max_length)
 
     def tokenise(self, texts: Sequence[str]) -> Tensor:
-        """int32 (texts, tokens of the longest), filled with `PADDING`. A piece starts every `max_length`."""
-        pieces: list[tuple[int, int, np.ndarray]] = []
+        """Token ids, int32 (texts, longest), filled with `PADDING`. A piece starts every `max_length`."""
+        rows: list[np.ndarray] = []
+        tokenise = partial(uncut_tokens, self.tokenizer)
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            part = list(texts[start : start + _TEXTS_AT_ONCE])
-            encoded = self.tokenizer(
-                part, truncation=True, max_length=self.max_length, return_overflowing_tokens=True
-            )
-            for row, ids in zip(encoded["overflow_to_sample_mapping"], encoded["input_ids"], strict=True):
-                number = pieces[-1][1] + 1 if pieces and pieces[-1][0] == start + row else 0
+            for pieces in in_pieces(tokenise, texts[start : start + _TEXTS_AT_ONCE], self.max_length):
                 require(
-                    number < MAX_PIECES,
-                    f"Text {start + row} has over {MAX_PIECES} pieces of {self.max_length} tokens, the "
+                    len(pieces) <= MAX_PIECES,
+                    f"Text {len(rows)} has over {MAX_PIECES} pieces of {self.max_length} tokens, the "
                     "limit. Shorten it, or raise model.max_length.",
                 )
                 # Some tokenizers make nothing of an empty text, and attention needs one token.
-                pieces.append(
-                    (start + row, number, np.array(ids or [self.model.config.pad_token_id or 0], np.int32))
-                )
-        longest = max((number * self.max_length + len(ids) for _, number, ids in pieces), default=1)
-        tokens = np.full((len(texts), longest), PADDING, np.int32)
-        for row, number, ids in pieces:
-            tokens[row, number * self.max_length :][: len(ids)] = ids
+                rows.append(np.array([*chain(*pieces)] or [self.model.config.pad_token_id or 0], np.int32))
+        tokens = np.full((len(texts), max(map(len, rows), default=1)), PADDING, np.int32)
+        for padded, row in zip(tokens, rows, strict=True):
+            padded[: len(row)] = row
         return torch.from_numpy(tokens)
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -170,8 +166,16 @@ class TextClassifier(nn.Module):
         return self.model(input_ids=ids, attention_mask=present.long()).logits
 
 
+def uncut_tokens(tokenizer: Any, texts: list[str]) -> list[list[int]]:
+    """All of each text's tokens, from a transformers tokenizer of any backend, without a warning."""
+    return tokenizer(texts, truncation=False, padding=False, verbose=False)["input_ids"]
+
+
 def _renew_head(model: nn.Module, num_classes: int) -> None:
-    """The libraries keep a stored head that has the right size, though it stands for other classes."""
+    """Start the head anew.
+
+    The libraries keep a stored one of the right size, though it stands for other classes.
+    """
     heads = [
         layer
         for layer in model.modules()

@@ -15,7 +15,7 @@ def no_noise(labels: Tensor) -> Tensor:
 
 
 def uniform_noise(labels: Tensor, num_classes: int, generator: torch.Generator, rate: float) -> Tensor:
-    """With probability `rate`, move to any other class."""
+    """Move each label, with probability `rate`, to any other class."""
     others = (labels + torch.randint(1, num_classes, labels.shape, generator=generator)) % num_classes
     return _replace_some(labels, others, rate, generator)
 
@@ -23,7 +23,7 @@ def uniform_noise(labels: Tensor, num_classes: int, generator: torch.Generator, 
 def asymmetric_noise(
     labels: Tensor, num_classes: int, confusions: dict[int, int], generator: torch.Generator, rate: float
 ) -> Tensor:
-    """With probability `rate`, move as `confusions` says; if that is empty, to the next class."""
+    """Move each label, with probability `rate`, as `confusions` says; if that is empty, to the next class."""
     moves = confusions or {label: (label + 1) % num_classes for label in range(num_classes)}
     targets = torch.tensor([moves.get(label, label) for label in range(num_classes)])
     return _replace_some(labels, targets[labels], rate, generator)

@@ -20,7 +20,9 @@ def instance_noise(
     rate: float,
     deviation: float = 0.1,
 ) -> Tensor:
-    """Each row has its own rate, from a normal around `rate` that is cut to 0 and 1.
+    """Move labels by their rows' features.
+
+    Each row has its own rate, from a normal around `rate`, cut to 0 and 1.
 
     Its wrong class is drawn from the softmax of its input times a random matrix, one for each class. Pixels
     count from 0 to 1.

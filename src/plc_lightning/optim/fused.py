@@ -6,7 +6,8 @@ from torch.optim import SGD, Optimizer
 
 
 def with_zeroed_momentum(optimizer: Optimizer) -> Optimizer:
-    """Fused SGD leaves its momentum uninitialised if the first step overflows, as it often does in float16.
+    """The optimiser with its momentum set: fused SGD leaves it unset if the first step overflows, as in
+    float16.
 
     Without dampening, starting from zero takes the very same steps.
     """
@@ -19,7 +20,10 @@ def with_zeroed_momentum(optimizer: Optimizer) -> Optimizer:
 
 
 def match_state_layout(optimizer: Optimizer) -> None:
-    """A checkpoint keeps the layout it was saved in: channels-last on CUDA, say, but resumed on a Mac."""
+    """Lay the optimiser's state out as its parameters are.
+
+    A checkpoint keeps the layout that it was saved in.
+    """
     for parameter, state in optimizer.state.items():
         for name, value in state.items():
             if isinstance(value, Tensor) and value.ndim > 1 and value.shape == parameter.shape:

@@ -25,7 +25,7 @@ def own_groups(loss: object) -> list[dict[str, Any]]:
 
 
 def add_groups(optimizer: Optimizer, groups: list[dict[str, Any]]) -> None:
-    """A group has the settings of the optimiser's first, but for those that it names."""
+    """Add parameter groups, each with the settings of the optimiser's first, but for those that it names."""
     inherited = {key: value for key, value in optimizer.param_groups[0].items() if key != "params"}
     for group in groups:
         unknown = sorted(group.keys() - inherited.keys() - {"params", "scheduled"})

@@ -18,7 +18,7 @@ _IMAGE_CHANNELS = 3
 
 
 def orthogonalise(filters: Tensor) -> Tensor:
-    """Of the matrix with one filter a row, keeps the singular vectors and evens out the singular values."""
+    """The matrix with one filter a row, with its singular vectors kept and its singular values evened out."""
     matrix = filters.flatten(1)
     matrix = matrix / (matrix.norm() + 1e-7)
     linear, cubic, quintic = _QUINTIC

@@ -11,7 +11,7 @@ Schedule = Callable[[float, int], float]
 
 @dataclass(frozen=True)
 class Cosine:
-    """Rises in a line over the share `rise` of the run, then falls to 0 along half a cosine."""
+    """A rate that rises in a line over the share `rise` of the run, then falls to 0 along half a cosine."""
 
     rise: float = 0.0
 
@@ -27,7 +27,7 @@ class Cosine:
 
 @dataclass(frozen=True)
 class Steps:
-    """Multiplies by `gamma` at the start of each epoch in `milestones`."""
+    """A rate that is multiplied by `gamma` at the start of each epoch in `milestones`."""
 
     milestones: tuple[int, ...]
     gamma: float

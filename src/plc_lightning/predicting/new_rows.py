@@ -1,5 +1,6 @@
 """New data for a trained run, from a file or from memory, prepared as its training rows were."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,7 @@ from plc_lightning.data.augment import BatchTransform
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.preprocessing import Pixels, RawTexts
 from plc_lightning.data.features.stored import StoredFeatures
+from plc_lightning.data.features.unusual_values import far_rows, unparsed, warn_of_unknown_values
 from plc_lightning.data.files.arrays import as_matrix, as_path, is_tensor, to_numpy
 from plc_lightning.data.files.cells import matching
 from plc_lightning.data.files.formats.tables import image_table, is_table_folder, read_table
@@ -25,6 +27,10 @@ from plc_lightning.errors import InputError, require
 from plc_lightning.runs.model_file import ModelFile
 
 NewData = str | Path | pd.DataFrame | np.ndarray | Tensor | Sequence[str | Path]
+#: A row of stored features is far if most of them are so many deviations from the training rows' means.
+FAR_DEVIATIONS = 20
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class NewRows:
     unreadable: dict[int, str] = field(default_factory=dict)
     #: For a model that reads text itself.
     texts: list[str] | None = None
+    #: By row, why it is too unlike the training rows to be predicted, though it can be read.
+    far: dict[int, str] = field(default_factory=dict)
 
 
 def read_new_rows(
@@ -48,7 +56,10 @@ def read_new_rows(
     sheet: str | None = None,
     device: str = "auto",
 ) -> NewRows:
-    """`features` is a `.npy` file with a row for each of the table's, for a run on such a file."""
+    """The rows of `data`, as the run's network takes them.
+
+    `features` is a `.npy` file with a row for each of the table's, for a run on such a file.
+    """
     form, path = model.preprocessing, as_path(data)
     if form is None:
         raise InputError(
@@ -78,17 +89,20 @@ def read_new_rows(
     )
     table = _read(model, path or data, encoding, sheet)
     inputs = form.find(table)
-    keys = _keys(model, table, len(table.cells), next(iter(inputs.images), None))
+    keys = _keys(model, table, len(table.cells), next(iter(inputs.of_kind("image")), None))
     if isinstance(form, FeaturePipeline):
-        form.warn_of_unknown_values(inputs)
+        warn_of_unknown_values(form.numbers, form.categories, inputs)
         encoded = form.encode(inputs, device)
         return NewRows(
-            keys, torch.from_numpy(form.matrix(encoded)), unreadable=encoded.unparsed() | encoded.unreadable()
+            keys,
+            torch.from_numpy(form.matrix(encoded)),
+            unreadable=unparsed(inputs) | encoded.unreadable(),
+            far=far_rows(form.numbers, inputs),
         )
     unreadable = form.unreadable(inputs)
     if isinstance(form, RawTexts):
         return NewRows(keys, torch.empty(len(keys), 0), None, unreadable, inputs.joined_texts())
-    (paths,) = inputs.images.values()
+    (paths,) = inputs.of_kind("image").values()
     readable = next((each for row, each in enumerate(paths) if row not in unreadable), "")
     require(readable, f"None of the {len(paths):,} images can be read. {unreadable.get(0)}")
     images = form.images([readable if row in unreadable else each for row, each in enumerate(paths)])
@@ -114,6 +128,8 @@ def _read(model: ModelFile, data: NewData, encoding: str, sheet: str | None) -> 
         data, [model.label_column], encoding, sheet=sheet, labels_optional=True, header_names=columns
     )
     require(len(table.cells), f"{table.source} has a header but no rows.")
+    for note in table.notes:
+        log.warning(note)
     return table
 
 
@@ -137,7 +153,13 @@ def _stored_rows(
         features.shape == shape,
         f"{name} has shape {features.shape}, not {shape}: a row an item, with the run's features.",
     )
-    return NewRows(_keys(model, table, len(features)), torch.from_numpy(form.scaling.apply_(features)))
+    scaled = form.scaling.apply_(features)
+    is_far = ((scaled > FAR_DEVIATIONS) | (scaled < -FAR_DEVIATIONS)).mean(1) > 0.5
+    far = {
+        row: f"Most features of row {row} lie far outside the training rows'. Were they made in the same way?"
+        for row in np.flatnonzero(is_far & bool(form.scaling.mean)).tolist()
+    }
+    return NewRows(_keys(model, table, len(features)), torch.from_numpy(scaled), far=far)
 
 
 def _pixel_array(form: Pixels, array: np.ndarray) -> NewRows:

@@ -12,10 +12,9 @@ from pyarrow import parquet
 from torch import Tensor
 from tqdm import tqdm
 
-from plc_lightning.atomic import replacing
 from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.data.files.csv_writer import write_csv
-from plc_lightning.data.files.outputs import check_replaceable, note_written, remove_leftovers
+from plc_lightning.data.files.outputs import check_replaceable, replacing_output
 from plc_lightning.data.loading.network_inputs import for_network
 from plc_lightning.errors import InputError, require
 from plc_lightning.predicting.new_rows import NewData, NewRows, read_new_rows
@@ -54,7 +53,8 @@ def predict(
 
     Returns:
         A row for each input, in order: its key, `predicted_label`, `confidence`, and `probability_<class>`
-        for each class. If some rows cannot be read, those are empty and a column `problem` says why.
+        for each class. A row that cannot be read, or has a number far outside the training rows', is
+        empty, and a column `problem` says why.
 
     Example:
         >>> frame = predict("runs/reviews", ["A fine, moving film.", "A dull, tedious film."])
@@ -68,18 +68,17 @@ def predict(
     chosen = choose_device(device)
     trained = load_trained(Path(run).expanduser(), epoch, trust_code)
     rows = read_new_rows(trained.model, data, stored, encoding, sheet, str(chosen))
-    problems = dict(rows.unreadable)
+    problems = rows.far | rows.unreadable
     probabilities = _probabilities(trained, rows, problems, chosen)
     require(
-        len(problems) < len(probabilities), f"No row can be predicted. {next(iter(problems.values()), '')}"
+        rows.far or len(problems) < len(probabilities),
+        f"No row can be predicted. {next(iter(problems.values()), '')}",
     )
     if problems:
         log.warning("%d rows have no prediction; the column `problem` says why.", len(problems))
     table = _table(rows.keys, trained.model.classes, probabilities, problems)
     if target is not None:
-        remove_leftovers(target)
         _write(target, table)
-        note_written(target, _PURPOSE)
     frame = table.to_pandas()
     frame.attrs["epochs_trained"] = trained.epoch + 1
     return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) and len(data) == len(frame) else frame
@@ -97,7 +96,10 @@ def _check_out(out: Path, inputs: list[str | Path]) -> None:
 
 @torch.inference_mode()
 def _probabilities(trained: Trained, rows: NewRows, problems: dict[int, str], device: torch.device) -> Tensor:
-    """(rows, classes). Rows that turn out to be unreadable are added to `problems`."""
+    """(rows, classes) the network's probabilities.
+
+    Rows that turn out to be unreadable are added to `problems`.
+    """
     module = trained.module.to(device)
     inputs, transform = for_network(
         getattr(module, "network", module), rows.inputs, rows.transform, rows.texts
@@ -150,8 +152,8 @@ def _shares(values: Tensor) -> pa.Array:
 
 
 def _write(path: Path, table: pa.Table) -> None:
-    if path.suffix.lower() == ".parquet":
-        with replacing(path) as scratch:
+    with replacing_output(path, _PURPOSE) as scratch:
+        if path.suffix.lower() == ".parquet":
             parquet.write_table(table, scratch)
-    else:
-        write_csv(path, table)
+        else:
+            write_csv(scratch, table)

@@ -16,7 +16,7 @@ from plc_lightning.experiment.assembly import make_classifier
 from plc_lightning.experiment.build import Node
 from plc_lightning.experiment.config import CONF
 from plc_lightning.experiment.inputs import Begun, load_data
-from plc_lightning.runs.checkpoints import BEST, LAST, read_checkpoint
+from plc_lightning.runs.checkpoints import BEST, LAST, read_checkpoint, weights_in
 from plc_lightning.runs.model_file import ModelFile
 from plc_lightning.runs.run_folder import MODEL, RunFolder
 from plc_lightning.training.classifier import Classifier
@@ -115,7 +115,7 @@ def _weights(folder: RunFolder, epoch: Epoch) -> tuple[dict[str, Tensor], int]:
         log.warning(
             "%s has not finished. Using its weights after %d epochs.", folder.path, checkpoint["epoch"] + 1
         )
-    return checkpoint["state_dict"], checkpoint["epoch"]
+    return weights_in(checkpoint), checkpoint["epoch"]
 
 
 def _from_training_data(folder: RunFolder, config: Node, trust_code: bool) -> ModelFile:

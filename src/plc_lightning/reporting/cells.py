@@ -38,7 +38,7 @@ class Cell:
         return self.runs[0].settings
 
     def _values(self, key: str) -> list[float]:
-        """Of every run, or of none: a mean over some of the seeds would pass for one over all."""
+        """A figure of every run, or of none: a mean over some of the seeds would pass for one over all."""
         values = [value for run in self.runs if (value := run.result.get(key)) is not None]
         return values if len(values) == len(self.runs) else []
 
@@ -69,7 +69,10 @@ class Table:
 
 
 def make_tables(runs: list[Run], tune: Collection[str] = (), by: Collection[str] = ()) -> list[Table]:
-    """`tune` adds keys to those that are chosen on validation. Keys in `by` are never chosen or averaged."""
+    """Group runs into tables.
+
+    `tune` adds keys that are chosen on validation; those in `by` are never averaged.
+    """
     tables: list[Table] = []
     named = group(runs, lambda run: tuple(run.table.get(key, "") for key in ("name", "tier", "title")))
     for _, members in sorted(named.items()):

@@ -20,7 +20,7 @@ def command_of(run: Run) -> str:
 
 
 def _from_config(run: Run) -> list[str]:
-    """For a run that stored no command: name the groups, then each value that is not theirs."""
+    """The arguments of a run that stored no command: the groups, then each value that is not theirs."""
     stored = dict(flatten(RunFolder(run.folder).config(), PLACEMENT_KEYS))
     names = {group: stored.get(f"{group}.name") for group in _GROUPS}
     arguments = [
@@ -42,5 +42,5 @@ def _from_config(run: Run) -> list[str]:
 
 
 def _typed(value: Any) -> str:
-    """As Hydra reads it: JSON's numbers, lists and quoted strings are its own."""
+    """A value as Hydra reads it: JSON's numbers, lists and quoted strings are its own."""
     return json.dumps(value, ensure_ascii=False)

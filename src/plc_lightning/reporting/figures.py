@@ -53,7 +53,7 @@ _MARKERS = "x^vDPos*<>hp"
 def draw_figures(
     tables: list[Table], folder: Path, warn: Callable[[str], None], curves_only: bool = False
 ) -> list[str]:
-    """Returns the names of the figures."""
+    """Draw the figures, and return their names."""
     names: list[str] = []
 
     def draw(function: Callable[..., bool], words: list[str], *arguments: Any) -> None:

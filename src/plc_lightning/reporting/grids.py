@@ -55,7 +55,7 @@ def make_grids(table: Table) -> list[Grid]:
 
 
 def mean_and_std(mean: float | None, std: float | None, measure: str = "test_acc_last") -> str:
-    """A share is in per cent. A module's own metric is as it was logged."""
+    """A cell's text. A share is in per cent, and a module's own metric is as it was logged."""
     shown = [_percent(each) if each is None or _is_share(measure) else f"{each:.4g}" for each in (mean, std)]
     return shown[0] if std is None else " ± ".join(shown)
 
@@ -79,7 +79,10 @@ def difference_text(difference: Difference | None) -> str:
 
 
 def on_test_labels(cells: list[Cell]) -> str:
-    """For a caption. Empty where the cells differ: a column then says which each row has."""
+    """A caption's words on the test labels.
+
+    Empty where the cells differ: a column then says which each row has.
+    """
     return f", on {kinds[0]} test labels" if len(kinds := kinds_of_test_labels(cells)) == 1 else ""
 
 

@@ -80,7 +80,7 @@ def _heat_map(panel: Axes, scores: Scores, framed: tuple[Any, ...] | None = None
 
 
 def _scatter(panel: Axes, scores: Scores) -> None:
-    """The first point is the chosen one."""
+    """Plot the tried settings, of which the first is the chosen one."""
     ys, xs = zip(*scores, strict=True)
     points = panel.scatter(xs, ys, c=[100 * mean for mean, _ in scores.values()], cmap="viridis", s=28)
     panel.scatter(

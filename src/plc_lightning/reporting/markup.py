@@ -95,7 +95,7 @@ def _markdown_grid(grid: Grid) -> str:
 
 
 def _upright(grid: Grid) -> Grid:
-    """With the methods as rows, where there are too many for a page's width, and fewer noises."""
+    """The grid with the methods as rows, where there are too many for a page's width, and fewer noises."""
     methods = grid.header[grid.row_labels :]
     if grid.measure == "summary" or len(methods) <= max(MAX_LATEX_COLUMNS, len(grid.rows)):
         return grid

@@ -49,7 +49,7 @@ def shown_value(value: Any) -> str:
 
 
 def natural_order(text: str) -> list[Any]:
-    """Sorts `5%` before `35%`, and `5e-05` before `0.01`."""
+    """A sort key that puts `5%` before `35%`, and `5e-05` before `0.01`."""
     parts = re.split(r"([0-9]+(?:\.[0-9]+)?(?:e-[0-9]+)?)", text)
     return [float(part) if at % 2 else part for at, part in enumerate(parts)]
 

@@ -42,7 +42,7 @@ def paired_difference(runs: list[Run], baseline: list[Run], key: str) -> Differe
 
 
 def what_varied(cells: Iterable[list[Run]]) -> str:
-    """For a caption, such as `mean ± std over n = 6 runs: 2 training seeds × 3 draws of noise`."""
+    """A caption's words, such as `mean ± std over n = 6 runs: 2 training seeds × 3 draws of noise`."""
     shapes = {
         (len(runs), len({run.seed for run in runs}), len({run.labels_hash for run in runs})) for runs in cells
     }

@@ -26,7 +26,9 @@ def write_report(
     metrics: Collection[str] = (),
     brief: bool = False,
 ) -> None:
-    """`show` gets the Markdown before the figures, which take longer, are drawn. `tell` gets remarks.
+    """Write the tables and figures.
+
+    `show` gets the Markdown before the slower figures, and `tell` gets remarks.
 
     `tune`, `by`, `metrics` and `brief` are the flags of `plc-table`.
     """
@@ -63,7 +65,9 @@ def write_report(
 
 
 def _result_keys(runs: list[Run], metric: str) -> list[str]:
-    """`test_nll` stands for its value at the last epoch and at the selected one."""
+    """The keys of the asked-for metrics: `test_nll` stands for its value at the last epoch and the selected
+    one.
+    """
     numbers = {key for run in runs for key, value in run.result.items() if isinstance(value, int | float)}
     keys = [key for key in (metric, f"{metric}_last", f"{metric}_selected") if key in numbers]
     names = sorted({key.removesuffix("_last").removesuffix("_selected") for key in numbers})

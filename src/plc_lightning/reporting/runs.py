@@ -40,7 +40,7 @@ class Run:
 
     @property
     def repeat(self) -> tuple[int, str]:
-        """Runs of two methods with the same value here are a pair."""
+        """The seeds and labels of a run. Runs of two methods with the same value are a pair."""
         return self.seed, self.labels_hash
 
     @property
@@ -56,7 +56,7 @@ class Run:
         return [self.full_key(each.partition("=")[0].lstrip("+~")) for each in self.arguments or ()]
 
     def full_key(self, key: str) -> str:
-        """`model.name` for the group `model`."""
+        """A key in full, such as `model.name` for the group `model`."""
         return f"{key}.name" if f"{key}.name" in self.settings else key
 
     def value(self, key: str) -> Any:
@@ -107,7 +107,9 @@ def flatten(
 
 
 def comparable_settings(config: dict[str, Any]) -> dict[str, Any]:
-    """Without placement keys, nor added keys that change nothing, so that runs which lack those are equal."""
+    """The settings without placement keys, or added ones that change nothing, so that runs which lack those
+    are equal.
+    """
     as_before = {key for key, value in ADDED_KEYS.items() if value_at(config, key) == value}
     return {key: _portable(key, value) for key, value in flatten(config, {*PLACEMENT_KEYS, *as_before})}
 
@@ -149,7 +151,7 @@ def _read_run(folder: Path, name: str) -> Run:
 
 @contextmanager
 def _named(folder: Path, name: str) -> Iterator[None]:
-    """Tables quote a run's faults, and must not name a folder of this machine."""
+    """A fault's text with no folder of this machine in it, since tables quote it."""
     try:
         yield
     except InputError as error:

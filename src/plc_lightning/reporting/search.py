@@ -55,7 +55,10 @@ def varied_keys(runs: list[Run], asked: Collection[str], kept_apart: Collection[
 
 
 def rank(runs: list[Run], tuned: Collection[str]) -> Search | None:
-    """None if the runs have one setting. Seeds that only some settings have do not count in the ranking."""
+    """A search's settings in order of merit, or None if there is one.
+
+    Seeds that only some settings have do not count.
+    """
     by_setting = group(runs, lambda run: tuple(run.settings.get(key) for key in sorted(tuned))).values()
     if len(by_setting) < 2:
         return None

@@ -8,7 +8,7 @@ from plc_lightning.reporting.search import Search
 
 
 def searches(table: Table) -> list[tuple[Cell, Search]]:
-    """A reproduced table has dozens of searches, which are left to search.csv."""
+    """The grids of a few searches. A reproduced table has dozens, which are left to search.csv."""
     return [(cell, cell.search) for cell in table.cells if cell.search and not table.tier]
 
 

@@ -55,7 +55,7 @@ def search_sheet(tables: list[Table]) -> pa.Table:
 
 
 def runs_sheet(runs: list[Run]) -> pa.Table:
-    """With no path of the machine in it, so that it can be committed."""
+    """A row for each run, with no path of the machine in it, so that it can be committed."""
     setting_keys = sorted({key for run in runs for key in run.settings if not key.endswith("._target_")})
     return _sheet(
         [
@@ -77,7 +77,7 @@ def _ranked(cell: Cell) -> list[list[Run]]:
 
 
 def _swept_keys(tables: list[Table]) -> list[str]:
-    """Those that a sweep named, and any other that differs between the runs of one method."""
+    """The keys that a sweep named, and any other that differs between the runs of one method."""
     runs = [run for table in tables for cell in table.cells for same in _ranked(cell) for run in same]
     keys = {run.full_key(key) for run in runs for key in run.swept}
     keys = {key for key in keys if any(run.value(key) is not None for run in runs)}

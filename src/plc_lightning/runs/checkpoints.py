@@ -22,6 +22,10 @@ FORMAT_VERSION = 1
 LAST, PREVIOUS, BEST = "last.ckpt", "previous.ckpt", "best.ckpt"
 TERMINATED = 128 + signal.SIGTERM
 ZIP_SIGNATURE = b"PK\x03\x04"
+#: The key of the weights that validation saw, where they differ from those in `state_dict`.
+VALIDATED = "validated_weights"
+
+Weights = dict[str, torch.Tensor]
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +38,11 @@ def write_checkpoint(path: Path, checkpoint: dict[str, Any]) -> None:
 
 
 class DamagedCheckpointError(InputError):
-    """The file is cut short or garbled. It does not hold code."""
+    """A checkpoint is cut short or garbled, as opposed to holding code."""
 
 
 def read_checkpoint(path: Path, advice: str) -> dict[str, Any]:
-    """`advice` ends the message if it cannot be read."""
+    """Load a checkpoint without running code. `advice` ends the message if it cannot be read."""
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
@@ -58,6 +62,11 @@ def read_checkpoint(path: Path, advice: str) -> dict[str, Any]:
     return checkpoint
 
 
+def weights_in(checkpoint: dict[str, Any]) -> Weights:
+    """The weights of a checkpoint for testing and predicting, which are those that were validated."""
+    return checkpoint["state_dict"] | checkpoint.get(VALIDATED, {})
+
+
 def newest_whole_checkpoint(folder: Path) -> dict[str, Any] | None:
     saved = [path for path in (folder / LAST, folder / PREVIOUS) if path.exists()]
     for path in saved:
@@ -71,7 +80,7 @@ def newest_whole_checkpoint(folder: Path) -> dict[str, Any] | None:
 
 
 class RunCheckpointIO(TorchCheckpointIO):
-    """Hands Lightning a checkpoint that is loaded already: only rank 0's machine need have the file."""
+    """This plugin hands Lightning a loaded checkpoint, so only rank 0's machine need have the file."""
 
     def __init__(self, resume_from: dict[str, Any] | None) -> None:
         self._resume_from = resume_from
@@ -89,7 +98,7 @@ class RunCheckpointIO(TorchCheckpointIO):
 
 
 class ResumeCheckpoint(Checkpoint):
-    """Saves after every `every_n_epochs` epochs, after the last, and on SIGTERM.
+    """This callback saves after every `every_n_epochs` epochs, when training ends, and on SIGTERM.
 
     On SIGTERM the epoch under way has `grace_seconds` to end and be saved. Then the process exits either way.
     An epoch that is too long to be waited for is always saved.
@@ -102,7 +111,7 @@ class ResumeCheckpoint(Checkpoint):
         self._every_n_epochs = every_n_epochs
         self._grace_seconds = grace_seconds
         self._deadline: threading.Timer | None = None
-        self._epoch_began = time.monotonic()
+        self._epoch, self._epoch_began = 0, time.monotonic()
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         # In place of Lightning's handler, which stops in mid-epoch, saves nothing and exits with 0.
@@ -111,29 +120,38 @@ class ResumeCheckpoint(Checkpoint):
             signal.signal(signal.SIGTERM, self._on_sigterm)
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._epoch_began = time.monotonic()
+        self._epoch, self._epoch_began = trainer.current_epoch, time.monotonic()
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         epochs = trainer.current_epoch + 1
-        stopping = trainer.strategy.reduce_boolean_decision(self._deadline is not None, all=False)
         is_long = time.monotonic() - self._epoch_began > self._grace_seconds / 2
-        if (
-            stopping
-            or trainer.strategy.reduce_boolean_decision(is_long, all=False)
-            or epochs % self._every_n_epochs == 0
-            or epochs == trainer.max_epochs
-        ):
-            trainer.save_checkpoint(self._path, weights_only=False)
-        if stopping:
-            raise SystemExit(TERMINATED)
+        if epochs != trainer.max_epochs:
+            self._save(trainer, is_due=is_long or epochs % self._every_n_epochs == 0)
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # Only now, since training may stop early, and a callback may change the weights as it ends.
+        self._save(trainer, is_due=True)
+
+    def on_save_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        # When training has ended, Lightning names the epoch that would come next.
+        checkpoint["epoch"] = self._epoch
 
     def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
         # Here the progress bar has ended its line.
         if isinstance(exception, SystemExit) and exception.code == TERMINATED:
             log.warning(
                 "Stopped by SIGTERM with %d epochs saved. The same command goes on from there.",
-                trainer.current_epoch + 1,
+                self._epoch + 1,
             )
+
+    def _save(self, trainer: Trainer, is_due: bool) -> None:
+        stopping = trainer.strategy.reduce_boolean_decision(self._deadline is not None, all=False)
+        if stopping or trainer.strategy.reduce_boolean_decision(is_due, all=False):
+            trainer.save_checkpoint(self._path, weights_only=False)
+        if stopping:
+            raise SystemExit(TERMINATED)
 
     def _on_sigterm(self, *_: Any) -> None:
         if self._deadline is None:

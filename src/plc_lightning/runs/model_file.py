@@ -35,7 +35,7 @@ class ModelFile:
 
     @classmethod
     def parse(cls, content: dict[str, Any]) -> Self:
-        """From what `RunFolder.read` gives."""
+        """The model file from what `RunFolder.read` gives."""
         try:
             return TypeAdapter(cls).validate_python(migrations.model_file(content))
         except (ValidationError, KeyError, TypeError, AttributeError) as error:
@@ -45,6 +45,6 @@ class ModelFile:
             ) from None
 
     def write(self, folder: RunFolder) -> None:
-        """A resumed run keeps the file that it began with."""
+        """Store the file, unless a resumed run has the one that it began with."""
         if not (folder.path / MODEL).exists():
             folder.write(MODEL, asdict(self))

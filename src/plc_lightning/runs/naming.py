@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from plc_lightning.errors import InputError, require
-from plc_lightning.migrations import ADDED_KEYS, NEW_DEFAULTS
-from plc_lightning.runs.run_folder import RunFolder
+from plc_lightning.migrations import ADDED_KEYS, FORMER_DEFAULTS, NEW_DEFAULTS
+from plc_lightning.runs.run_folder import INPUTS, RunFolder
 
 Config = dict[str, Any]
 
@@ -36,6 +36,7 @@ PATH_KEYS = {
     "data.trusted",
     "data.votes",
     "data.classes",
+    "data.probs",
 }
 #: Targets from other packages that count by their last part, as our own do.
 _SHORT_TARGETS = {"torch.optim.SGD", "torch.optim.AdamW"}
@@ -49,9 +50,20 @@ def run_folder_path(config: Config) -> Path:
 
 
 def locate(config: Config) -> tuple[Path, Config]:
-    """The run's folder, and the config to run there: `config`, less any key that the folder predates."""
-    out, words, wanted = Path(str(config["out"])).expanduser(), _words(config), settings(config)
-    if found := _folders(out, wanted):
+    """The run's folder, and the config to run there: `config`, with the defaults that it began with."""
+    out = Path(str(config["out"])).expanduser()
+    if found := _existing(out, config):
+        return found
+    earlier = {key: value for key, value in FORMER_DEFAULTS.items() if value_at(config, key, ...) is None}
+    found = _existing(out, _with_values(config, earlier)) if earlier else None
+    # In a later folder, the user asked for that value.
+    if found and (RunFolder(found[0]).read(INPUTS) or {}).get("format_version", 1) == 1:
+        return found
+    return out / f"{_words(config)}-{_digest(settings(config))}", config
+
+
+def _existing(out: Path, config: Config) -> tuple[Path, Config] | None:
+    if found := _folders(out, settings(config)):
         return found[0], config
     at_default = [key for key, default in NEW_DEFAULTS.items() if value_at(config, key, ...) == default]
     for lacked in (at_default[oldest:] for oldest in range(len(at_default) or 1)):
@@ -67,7 +79,7 @@ def locate(config: Config) -> tuple[Path, Config]:
                 and all(value_at(stored, key, ...) is ... for key in lacked)
             ):
                 return folder, as_begun
-    return out / f"{words}-{_digest(wanted)}", config
+    return None
 
 
 def run_name(config: Config, folder: Path) -> str:
@@ -81,12 +93,12 @@ def settings(config: Config) -> dict[str, Any]:
 
 
 def target_name(target: str) -> str:
-    """The whole path, unless it is ours: our classes have unique names, and may move between modules."""
+    """A target's name: its whole path, unless it is ours. Our classes have unique names, and may move."""
     return _last_part(target) if target.startswith("plc_lightning.") or target in _SHORT_TARGETS else target
 
 
 def key_list(value: Any) -> list[str]:
-    """`table.tune` is one key, a list of keys, or keys with commas between them."""
+    """The keys in `table.tune`: one key, a list of keys, or keys with commas between them."""
     return re.findall(r"[^\s,]+", " ".join(map(str, value)) if isinstance(value, list) else str(value or ""))
 
 
@@ -100,7 +112,7 @@ def value_at(config: Config, key: str, default: Any = None) -> Any:
 
 
 def _words(config: Config) -> str:
-    """Such as `table-reviews-none-mlp-plc-delta=0.5-seed0`."""
+    """The readable part of a run's name, such as `table-reviews-none-mlp-plc-delta=0.5-seed0`."""
     for group in _NAMED_GROUPS:
         require("name" in config[group], f"{group}.name is missing. Add a line `name: ...` to its YAML file.")
     words = [str(config[group]["name"]) for group in _NAMED_GROUPS]
@@ -167,6 +179,6 @@ def _last_part(dotted: str) -> str:
 
 
 def _portable(path: Path, root: Path) -> str:
-    """A file under the data root moves with it."""
+    """A path relative to the data root, if it lies there, so that it may move with it."""
     whole, root = (Path(os.path.abspath(each.expanduser())) for each in (path, root))  # noqa: PTH100 (keeps links)
     return f"<root>/{whole.relative_to(root).as_posix()}" if whole.is_relative_to(root) else path.as_posix()

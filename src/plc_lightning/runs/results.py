@@ -8,16 +8,17 @@ from lightning import Trainer
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
+from plc_lightning.correction.beliefs import Beliefs
 from plc_lightning.correction.labels import CHANGE_COLUMNS, LabelBuffer, labels_sha256
 from plc_lightning.data.files.csv_writer import write_csv
 from plc_lightning.data.record import DataRecord
 from plc_lightning.runs.checkpoints import BEST, PREVIOUS, write_checkpoint
 from plc_lightning.runs.history import RunHistory
 from plc_lightning.runs.run_folder import RunFolder
-from plc_lightning.training.audit import CLASS_COLUMNS, LabelAudit
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.correction import LabelCorrection
 from plc_lightning.training.datamodule import NoisyLabelDataModule
+from plc_lightning.training.label_accuracy import CLASS_COLUMNS, LabelAccuracy
 from plc_lightning.training.label_files import write_label_files
 from plc_lightning.training.suspects import Suspects
 
@@ -35,6 +36,7 @@ _OUR_COLUMNS = {
         "confidence",
         "image",
         "wrong_score",
+        "label_quality",
         "suspected",
     ),
 }
@@ -54,13 +56,17 @@ def score_run(
         found = _finding(suspects, data.labels.given, true)
         return {"val_acc": None, **logged, **_test(trainer, data, record), **found}, suspects
 
-    row, selection = history.rows[-1], "last epoch"
+    module, row, selection = trainer.lightning_module, history.rows[-1], "last epoch"
+    history.use(module, history.last_weights(module))
+    if history.changed_at_end:
+        validated = trainer.validate(module, datamodule=data, verbose=False)[0]
+        row = row | {name: round(value, 7) for name, value in validated.items()}
     last, suspects = score(row)
     selected = last
     if history.best_row is not None and history.best_weights is not None:
         row = history.best_row
         selection = f"best epoch on {'clean' if record.val_is_clean else 'noisy'} validation labels"
-        trainer.lightning_module.load_state_dict(history.best_weights)
+        history.use(module, history.best_weights)
         selected, suspects = score(row)
     # JSON has no NaN.
     figures = {
@@ -78,7 +84,7 @@ def score_run(
 
 
 def _test(trainer: Trainer, data: NoisyLabelDataModule, record: DataRecord) -> dict[str, Any]:
-    """With whatever the module logs while it is tested."""
+    """The test figures, with whatever the module logs while it is tested."""
     scores: dict[str, Any] = dict.fromkeys(("test_acc", "test_macro_f1", "test_recall", "test_ece"))
     if record.test is None:
         return scores
@@ -122,14 +128,14 @@ def _finding(suspects: Suspects | None, given: Tensor, true: Tensor | None) -> d
 
 
 def label_figures(labels: LabelBuffer, true: Tensor | None) -> dict[str, Any]:
-    audit = {} if true is None else LabelAudit(true).summary(labels)
+    accuracy = {} if true is None else LabelAccuracy(true).summary(labels)
     known = 0 if true is None else int((true >= 0).sum())
     return {
         "audited_rows": known,
         "label_acc_given": None if true is None else int((labels.given == true).sum()) / known,
-        "label_acc_final": audit.get("label_acc"),
-        "fixed": audit.get("fixed"),
-        "broken": audit.get("broken"),
+        "label_acc_final": accuracy.get("label_acc"),
+        "fixed": accuracy.get("fixed"),
+        "broken": accuracy.get("broken"),
         "checked_rows": int(labels.checked.sum()),
         "labels_corrected": int((labels.current != labels.given).sum()),
         "given_labels_sha256": labels_sha256(labels.given),
@@ -146,14 +152,14 @@ def write_outputs(
     record: DataRecord,
     labels: LabelBuffer,
     history: RunHistory,
-    audit: LabelAudit | None,
+    accuracy: LabelAccuracy | None,
     suspects: Suspects | None,
 ) -> None:
     columns: dict[str, Any] = {}
-    if audit is not None:
-        true = audit.true_labels.numpy()
+    if accuracy is not None:
+        true = accuracy.true_labels.numpy()
         columns["true_label"] = pa.array(true, mask=true < 0)
-        write_csv(folder.path / "audit.csv", pa.table([*audit.by_class.numpy().T], names=CLASS_COLUMNS))
+        write_csv(folder.path / "audit.csv", pa.table([*accuracy.by_class.numpy().T], names=CLASS_COLUMNS))
     keys = {}
     if record.train_names is not None:
         classes = pa.array(record.classes)
@@ -163,12 +169,26 @@ def write_outputs(
     if suspects is not None:
         columns["wrong_score"] = suspects.scores.numpy()
         columns["suspected"] = suspects.flagged.numpy()
+    if (quality := _label_quality(labels, suspects)) is not None:
+        columns["label_quality"] = quality.double().numpy()
     write_label_files(folder.path, labels, columns, keys)
     history.write()
     if history.best_row is not None:
         best = {"epoch": history.best_row["epoch"], "state_dict": history.best_weights}
         write_checkpoint(folder.checkpoints / BEST, best)
     (folder.checkpoints / PREVIOUS).unlink(missing_ok=True)
+
+
+def _label_quality(labels: LabelBuffer, suspects: Suspects | None) -> Tensor | None:
+    """The probability that each given label is right: by the model of the labels, or else by the network."""
+    quality, evidence = labels.quality, labels.evidence
+    if quality is None and evidence.beliefs is not None:
+        quality = Beliefs.of(evidence.candidates, evidence.beliefs).probability(labels.given)
+    elif quality is None and suspects is not None:
+        quality = 1 - suspects.scores
+    return (
+        None if quality is None else quality.where(~labels.checked, (labels.current == labels.given).float())
+    )
 
 
 def summarise(result: dict[str, Any]) -> str:

@@ -22,8 +22,10 @@ from plc_lightning.locks import holding
 RESULT, INPUTS, ENVIRONMENT, MODEL = "result.json", "inputs.json", "environment.json", "model.json"
 #: The projects that have the whole run.
 WANDB_RECEIPTS = "wandb.json"
+#: The hashes of the user's own modules.
+CODE = "code.json"
 #: Each file's format has a version of its own.
-VERSIONS = {RESULT: 1, INPUTS: 1, ENVIRONMENT: 1, MODEL: 2, WANDB_RECEIPTS: 1}
+VERSIONS = {RESULT: 1, INPUTS: 2, ENVIRONMENT: 1, MODEL: 3, WANDB_RECEIPTS: 1, CODE: 1}
 #: Long enough for the ranks of a job that was just killed to go.
 LOCK_WAIT_SECONDS = 5
 #: Holds the newest metrics while another program keeps metrics.csv locked.
@@ -64,12 +66,12 @@ class RunFolder:
             raise InputError(f"{self.metrics} is missing or damaged.") from error
 
     def data_sha256(self) -> str | None:
-        """Of the data that the run began with."""
+        """The hash of the data that the run began with."""
         inputs = self.read(INPUTS)
         return inputs["data"]["sha256"] if inputs else None
 
     def result(self) -> dict[str, Any] | None:
-        """None until the run has finished."""
+        """The run's result, or None until it has finished."""
         return self.read(RESULT)
 
     def finish(self, result: dict[str, Any]) -> None:
@@ -94,7 +96,7 @@ class RunFolder:
         began_with = self.read(INPUTS)
         for kind, now in inputs.items():
             require(
-                began_with is None or began_with[kind]["sha256"] == now["sha256"],
+                (began_with or {}).get(kind, now)["sha256"] == now["sha256"],
                 f"The {kind} from {now['source']} changed since the run in {self.path} began. "
                 "Restore the original, or start afresh: choose another out, or delete that run folder.",
             )
@@ -102,7 +104,8 @@ class RunFolder:
     def begin(
         self, config: dict[str, Any], inputs: dict[str, dict[str, str]], hardware: dict[str, Any]
     ) -> None:
-        self.write(INPUTS, inputs)
+        if not (self.path / INPUTS).exists():
+            self.write(INPUTS, inputs)
         self.write(ENVIRONMENT, {**hardware, **software()})
         # A resumed run keeps the config that it began with.
         if not (self.path / "config.yaml").exists():
@@ -114,7 +117,7 @@ class RunFolder:
         )
 
     def read(self, name: str) -> dict[str, Any] | None:
-        """None if the folder has no such file."""
+        """The contents of one of the folder's files, or None if it has no such file."""
         path = self.path / name
         if not path.exists():
             return None
@@ -144,7 +147,7 @@ def software() -> dict[str, Any]:
 
 
 def _commit() -> str | None:
-    """Of the checkout that this code runs from. An installed copy has only its version."""
+    """The commit of the checkout that this code runs from. An installed copy has only its version."""
     checkout = Path(__file__).parents[3]
     if not (checkout / ".git").exists():
         return None

@@ -38,7 +38,10 @@ log = logging.getLogger(__name__)
 
 
 class WandbReport(Checkpoint):
-    """Mirrors a RunHistory, so it is listed after one. If wandb cannot be reached, it logs offline."""
+    """A callback that mirrors a RunHistory, so it is listed after one.
+
+    If wandb cannot be reached, it logs offline.
+    """
 
     def __init__(
         self,
@@ -118,7 +121,7 @@ class WandbReport(Checkpoint):
         self._is_complete = True
 
     def close(self, failed: bool) -> None:
-        """An open run would swallow the next job of a sweep."""
+        """Finish the wandb run, which would otherwise swallow the next job of a sweep."""
         if self._run is not None:
             where, is_offline = self._run.settings.sync_dir, self._run.offline
             self._is_complete &= not self._run.disabled
@@ -169,7 +172,7 @@ class WandbReport(Checkpoint):
 
 
 def _shortened(name: str) -> str:
-    """It keeps its end, which has the seed and the folder's hash."""
+    """A name cut to wandb's limit. It keeps its end, which has the seed and the folder's hash."""
     return name if len(name) <= MAX_NAME_LENGTH else f"{name[: MAX_NAME_LENGTH - 33]}...{name[-30:]}"
 
 

@@ -12,12 +12,15 @@ BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 
 
 def batch_norm_across_ranks(accelerator: str) -> LayerSync:
-    """The plugin for a Trainer."""
+    """The Trainer's plugin that shares batch normalisation among the ranks."""
     return SyncInPlace() if accelerator == "cpu" else SyncOnGpus()
 
 
 class SyncInPlace(LayerSync):
-    """For any device: `torch.nn.SyncBatchNorm` refuses a CPU. A layer with unknown steps stays as it is."""
+    """Shared statistics on any device: `torch.nn.SyncBatchNorm` refuses a CPU.
+
+    A layer with unknown steps stays.
+    """
 
     def apply(self, model: nn.Module) -> nn.Module:
         for layer in model.modules():
@@ -33,7 +36,7 @@ class SyncInPlace(LayerSync):
 
 
 class SyncOnGpus(LayerSync):
-    """torch's is faster, but replaces each layer, and with it whatever a subclass does besides."""
+    """Shared statistics by torch's own layer, which is faster but replaces whatever a subclass adds."""
 
     def apply(self, model: nn.Module) -> nn.Module:
         are_plain = all(_is_plain(layer) for layer in model.modules() if isinstance(layer, BATCH_NORMS))
@@ -49,7 +52,7 @@ def _is_plain(layer: nn.Module) -> bool:
 
 
 def _is_timm_s(layer: nn.Module) -> bool:
-    """Its `BatchNormAct2d` ends in dropout and an activation."""
+    """Whether the layer is timm's `BatchNormAct2d`, which ends in dropout and an activation."""
     return type(layer).forward.__qualname__ == "BatchNormAct2d.forward"
 
 

@@ -23,7 +23,9 @@ OptimizerFactory = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
 
 
 class Classifier(LightningModule):
-    """Trains a network with a loss, an optimiser and a schedule. A method with its own step subclasses it.
+    """A module that trains a network with a loss, an optimiser and a schedule.
+
+    A method with its own step subclasses it.
 
     A subclass overrides `compute_loss`, and perhaps `forward`, which is what validation, testing and
     prediction use. It logs `train_loss`, `lr`, `val_acc`, `test_acc` and `test_ece` once an epoch, so that no
@@ -65,7 +67,7 @@ class Classifier(LightningModule):
 
     @property
     def mixes_inputs(self) -> bool:
-        """If so, a correction takes its predictions from a pass of its own, on unmixed inputs."""
+        """Whether a step mixes rows. A correction then takes its predictions from a pass of its own."""
         return self.mixer is not None
 
     def networks(self) -> list[nn.Module]:

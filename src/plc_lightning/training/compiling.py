@@ -37,7 +37,10 @@ def compiler_fault(device: torch.device) -> str | None:
 def compile_networks(
     trainer: Trainer, networks: Sequence[nn.Module], wanted: bool | Literal["auto"], passes: int = 1
 ) -> None:
-    """In place, so that checkpoint keys stay as they are. A step calls each network `passes` times."""
+    """Compile the networks in place, so that checkpoint keys stay.
+
+    A step calls each network `passes` times.
+    """
     device = trainer.strategy.root_device
     if wanted == "auto":
         # Each exchange of batch statistics would cut the compiled graph in two.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -16,11 +17,13 @@ from plc_lightning.correction.vetoes import rare_class_veto, with_vetoes
 from plc_lightning.correction.window import PredictionWindow, Scores, TopK
 from plc_lightning.errors import InputError, require
 from plc_lightning.training.datamodule import NoisyLabelDataModule
+from plc_lightning.training.exchange import from_all_ranks
 from plc_lightning.training.label_files import write_label_files
 from plc_lightning.training.neighbour_check import NeighbourCheck
 from plc_lightning.training.notices import Notices
 from plc_lightning.training.old_package import refuse_the_old_package
 from plc_lightning.training.protocols import ExtraLoss
+from plc_lightning.training.random_state import RandomState, random_state, restore_random_state
 from plc_lightning.training.scoring import EpochScorer
 from plc_lightning.training.spawning import is_spawned
 from plc_lightning.training.steps import named_submodule
@@ -126,6 +129,8 @@ class LabelCorrection(Callback):
         self._scorer: EpochScorer | None = None
         self._round = Round(-1, delta, 0)
         self._unfinished: Scores | None = None
+        #: Of each rank, as a checkpoint held them or as training ended.
+        self._random_states: list[RandomState] = []
 
     @property
     def state_key(self) -> str:
@@ -182,7 +187,7 @@ class LabelCorrection(Callback):
             named_submodule(pl_module, self._logits_from)
         # A second `fit` of the same trainer, module and data goes on where the first stopped.
         goes_on = trainer.current_epoch > 0 and self._module_id == id(pl_module) and self.data is data
-        self.data, self._module_id = data, id(pl_module)
+        self.data, self._module_id, self._random_states = data, id(pl_module), []
         if not goes_on:
             self._round, self._unfinished = Round(-1, self._first_delta, 0), None
             self._neighbours_check = NeighbourCheck(data)
@@ -202,7 +207,9 @@ class LabelCorrection(Callback):
         )
         if self._unfinished is not None:
             self._scorer.go_on_from(self._unfinished)
-        self._loss_epoch, self._unfinished = -1, None
+        if len(self._random_states) == trainer.world_size:
+            restore_random_state(self._random_states[trainer.global_rank], pl_module.device)
+        self._loss_epoch, self._unfinished, self._random_states = -1, None, []
 
     def on_train_batch_start(
         self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
@@ -234,6 +241,7 @@ class LabelCorrection(Callback):
         pl_module.log("labels_corrected", float((labels.current != labels.given).sum()), sync_dist=True)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._random_states = _random_states(trainer)
         self._stop_scoring()
         folder = self._output_dir
         if folder is None and is_spawned(trainer):
@@ -244,6 +252,10 @@ class LabelCorrection(Callback):
         self._notices.sum_up(self.data.labels)
 
     def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
+        # Other ranks may not be there to answer.
+        if trainer.world_size == 1 and self._scorer is not None:
+            with suppress(RuntimeError):  # The fault may be the device's.
+                self._random_states = _random_states(trainer)
         self._stop_scoring()
 
     def state_dict(self) -> dict[str, Any]:
@@ -257,6 +269,7 @@ class LabelCorrection(Callback):
             "safeguards": safeguards,
             "round": list(self._round),
             "unfinished": unfinished and list(unfinished),
+            "random": self._random_states if self._scorer is None else _random_states(self._scorer.trainer),
         }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -266,6 +279,7 @@ class LabelCorrection(Callback):
         self.window.load_state_dict(state_dict["window"])
         self._round = Round(*state_dict.get("round", self._round))
         self._unfinished = Scores(*state_dict["unfinished"]) if state_dict.get("unfinished") else None
+        self._random_states = state_dict.get("random", [])
         if self._safeguards is not None and state_dict.get("safeguards"):
             self._safeguards.load_state_dict(state_dict["safeguards"])
 
@@ -284,7 +298,10 @@ class LabelCorrection(Callback):
         self._round = Round(epoch, delta, changed)
 
     def run_round(self, trainer: Trainer) -> int:
-        """Returns how many labels changed. Every rank holds the same window, so they agree."""
+        """Correct the labels once, and return how many changed.
+
+        Every rank holds the same window, so they agree.
+        """
         labels = self.data.labels
 
         def propose() -> Tensor:
@@ -317,6 +334,10 @@ class LabelCorrection(Callback):
         if self._scorer is not None:
             self._scorer.steps.close()
             self._scorer = None
+
+
+def _random_states(trainer: Trainer) -> list[RandomState]:
+    return from_all_ranks(random_state(trainer.strategy.root_device), trainer.world_size)
 
 
 def planned_epochs(trainer: Trainer) -> float:

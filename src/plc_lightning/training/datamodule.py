@@ -35,7 +35,8 @@ _PLAN_OPTIONS = ("shuffle", "sampler", "batch_sampler", "drop_last")
 
 
 class NoisyLabelDataModule(LightningDataModule):
-    """Serves batches whose labels are `self.labels.current`; `self.labels.given` keeps the first ones.
+    """A DataModule whose batches have the labels `self.labels.current`; `self.labels.given` keeps the first
+    ones.
 
     Make one with `from_dataset`. Every batch has `inputs`, `labels` and `indices`.
     The DataModule shards its own loaders under DDP.
@@ -53,7 +54,10 @@ class NoisyLabelDataModule(LightningDataModule):
         plain_inputs: Dataset | None = None,
         loader_options: dict[str, Any] | None = None,
     ) -> None:
-        """`record.train.labels` are the given labels. With `split_batches`, ranks share `batch_size`."""
+        """Serve a record, whose training labels are the given ones.
+
+        With `split_batches`, ranks share `batch_size`.
+        """
         super().__init__()
         require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
         self.labels = ReturningLabelBuffer(record.train.labels, len(record.classes), locked, record.evidence)
@@ -124,7 +128,7 @@ class NoisyLabelDataModule(LightningDataModule):
             checked_split(plain_dataset, labels, num_classes, "plain_dataset")
         val, val_loader = held_out(val_dataset, val_labels, num_classes, "val")
         test, test_loader = held_out(test_dataset, test_labels, num_classes, "test")
-        evidence = checked_evidence(trusted, votes, len(train.labels), num_classes)
+        evidence = checked_evidence(trusted, votes, train.labels, num_classes)
         record = DataRecord(tuple(map(str, range(num_classes))), train, val, test, evidence=evidence)
         options = without_distributed_sampler(loader_options)
         data = cls(record, batch_size, seed=seed, plain_inputs=plain_dataset, loader_options=options)
@@ -144,7 +148,10 @@ class NoisyLabelDataModule(LightningDataModule):
 
     @trainer.setter
     def trainer(self, trainer: Trainer | None) -> None:
-        """Lightning asks a DataModule alone for loaders, so those that we lack are the module's own."""
+        """The attached Trainer.
+
+        It asks a DataModule alone for loaders, so those that we lack are the module's own.
+        """
         self._trainer = trainer
         if trainer is None:
             return
@@ -265,7 +272,7 @@ class NoisyLabelDataModule(LightningDataModule):
 
 
 def _fits(inputs: Tensor, device: torch.device) -> bool:
-    """Half of a GPU's free memory is left for the network."""
+    """Whether the data fits on the device, with half of a GPU's free memory left for the network."""
     return device.type != "cuda" or inputs.nbytes < torch.cuda.mem_get_info(device)[0] / 2
 
 

@@ -17,13 +17,11 @@ MAX_HIDDEN_WIDTH, MAX_INPUT_WIDTH = 512, 4096
 Predict = Callable[[], Iterator[tuple[Tensor, Tensor]]]
 
 
-def embed_rows(
-    module: LightningModule, predict: Predict, num_rows: int, first_layer: bool = False
-) -> tuple[Tensor, bool]:
+def embed_rows(module: LightningModule, predict: Predict, num_rows: int, first_layer: bool = False) -> Tensor:
     """(rows, width): what the last linear layer receives, or without one the logits.
 
     With `first_layer`, what the first layer receives instead, if that is one vector a row: such features have
-    learnt no wrong label. The flag that is returned says whether it was.
+    learnt no wrong label.
     """
     received: dict[str, Tensor] = {}
 
@@ -39,7 +37,7 @@ def embed_rows(
 
     layers = [layer for layer in module.modules() if next(layer.parameters(recurse=False), None) is not None]
     hooks = [layer.register_forward_pre_hook(note) for layer in layers]
-    own, is_input, projection = [], False, None
+    own, projection = [], None
     try:
         # Compiled code would not run hooks that were added after it was compiled.
         with torch.compiler.set_stance("force_eager"):
@@ -66,9 +64,9 @@ def embed_rows(
     for rows, embedding in parts:
         points[rows] = embedding
     require_finite(points.isfinite().all(), "The network's features are not finite. Lower the learning rate.")
-    return points, is_input
+    return points
 
 
 def _random_projection(width: int) -> Tensor:
-    """The same on every rank. It keeps angles nearly as they are, and bounds memory."""
+    """A projection that is the same on every rank. It keeps angles nearly as they are, and bounds memory."""
     return torch.randn(width, MAX_HIDDEN_WIDTH, generator=torch.Generator().manual_seed(0))

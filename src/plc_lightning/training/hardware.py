@@ -47,7 +47,7 @@ def describe_hardware(trainer: Trainer) -> dict[str, Any]:
 
 
 class FastConvolutions(Callback):
-    """Keeps filters channels-last, except on MPS, and compiles the networks where that pays."""
+    """A callback that keeps filters channels-last, except on MPS, and compiles networks where that pays."""
 
     def __init__(self, channels_last: bool = True, compile: bool | Literal["auto"] = "auto") -> None:
         self._channels_last = channels_last
@@ -56,6 +56,10 @@ class FastConvolutions(Callback):
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         if stage != "fit":
             return
+        if trainer.strategy.root_device.type == "cpu" and trainer.precision == "bf16-mixed":
+            for layer in pl_module.modules():
+                if isinstance(layer, nn.Conv2d):
+                    layer.register_forward_hook(_in_float32_if_tiny)
         if trainer.strategy.root_device.type == "mps":
             # There, BatchNorm's gradients are wrong for any input that is not contiguous (pytorch #175189).
             for layer in pl_module.modules():
@@ -70,6 +74,18 @@ class FastConvolutions(Callback):
             match_state_layout(optimizer)
         networks = list(getattr(pl_module, "networks", pl_module.children)())
         compile_networks(trainer, networks, self._compile, passes=getattr(pl_module, "views", 1))
+
+
+def _in_float32_if_tiny(layer: nn.Conv2d, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
+    """A convolution's output, computed again if its input is so small that bf16 would spoil the gradient.
+
+    On a CPU, oneDNN reads stray memory for a map that is narrower than the stride or half the filter.
+    """
+    least = max(*layer.stride, (max(layer.kernel_size) + 1) // 2)
+    if not inputs or not output.requires_grad or min(inputs[0].shape[-2:]) >= least:
+        return output
+    with torch.autocast("cpu", enabled=False):
+        return layer.forward(inputs[0].float(), *inputs[1:]).to(output.dtype)
 
 
 def _contiguous(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:

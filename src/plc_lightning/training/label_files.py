@@ -18,7 +18,10 @@ def write_label_files(
     more_columns: dict[str, Any] | None = None,
     keys: dict[str, pa.Array] | None = None,
 ) -> None:
-    """`more_columns` go into `labels.csv`, and `keys`, the user's names for the rows, into both files."""
+    """Write the labels and their changes.
+
+    `more_columns` go into `labels.csv`, and the rows' `keys` into both.
+    """
     columns = {
         "index": range(len(labels)),
         "given_label": labels.given.numpy(),

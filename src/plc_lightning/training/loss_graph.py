@@ -32,7 +32,10 @@ class LossReading(NamedTuple):
 
 
 def read_loss(loss: Tensor, labels: Tensor, num_classes: int, skip: Collection[Any] = ()) -> LossReading:
-    """`labels` (batch,) are those that the batch was served with. Nodes in `skip` are not followed."""
+    """What a loss's graph shows of its logits and of the `labels` that were served.
+
+    Nodes in `skip` are not followed.
+    """
     own, other = None, False
     queue = deque([loss.grad_fn])
     for _ in range(MAX_NODES):
@@ -65,7 +68,10 @@ def is_rescaled(logits: Tensor, output: Tensor) -> bool:
 
 
 def as_logits(output: Any, rows: int, num_classes: int) -> Tensor | None:
-    """(rows, classes), or None if `output` is no such thing. One column is the second of two classes."""
+    """An output as (rows, classes) logits, or None if it is no such thing.
+
+    One column is the second of two classes.
+    """
     if not isinstance(output, Tensor) or not output.is_floating_point():
         return None
     if output.shape == (rows, num_classes):

@@ -14,7 +14,7 @@ SAMPLE_ROWS = 1000
 
 
 class Memorisation(Callback):
-    """Logs `memorised`: the share of wrongly labelled rows whose given label is predicted.
+    """A callback that logs `memorised`: the share of wrongly labelled rows whose given label is predicted.
 
     `true_labels` is int64 (rows,), with -1 where the truth is unknown. It changes nothing.
     """

@@ -6,7 +6,7 @@ from torch import Tensor
 
 
 class Mixture(NamedTuple):
-    """`inputs[i]` holds `share` of the batch's row i, and `1 - share` of its row `partners[i]`."""
+    """A mixed batch: `inputs[i]` holds `share` of row i, and `1 - share` of row `partners[i]`."""
 
     inputs: Tensor
     partners: Tensor
@@ -14,7 +14,7 @@ class Mixture(NamedTuple):
 
 
 class Mixer(Protocol):
-    """Mixes the rows of a batch of network inputs, (batch, ...). The loss is mixed by the same shares.
+    """A call that mixes the rows of a batch of network inputs. The loss is mixed by the same shares.
 
     Name one as `augment._target_`, or set it as `Classifier.mixer`.
 

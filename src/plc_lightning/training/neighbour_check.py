@@ -21,7 +21,10 @@ MAX_WIDTH = 4096
 
 
 class NeighbourCheck:
-    """Lives for one run. It looks at the inputs and the given labels alone, so no checkpoint holds it."""
+    """A second opinion from each row's neighbours.
+
+    It needs only inputs and given labels, so no checkpoint holds it.
+    """
 
     def __init__(self, data: NoisyLabelDataModule) -> None:
         self._data = data
@@ -71,7 +74,7 @@ class NeighbourCheck:
         return torch.cat(votes)
 
     def _points(self, rows: Tensor) -> Tensor | None:
-        """(rows, width), if the inputs are a few numbers a row."""
+        """(rows, width) the inputs as points, if they are a few numbers a row."""
         parts = []
         # A Dataset may augment at random, and must not use up the training's random numbers.
         with same_random_numbers():

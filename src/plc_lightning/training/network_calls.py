@@ -24,7 +24,7 @@ class NetworkCall(NamedTuple):
 
 
 class NetworkCalls:
-    """Hooks the module's `forward` and its children. Only the outermost calls of a step count."""
+    """A watch on the module's `forward` and its children. Only the outermost calls of a step count."""
 
     def __init__(self, module: LightningModule, num_classes: int) -> None:
         self._num_classes = num_classes
@@ -99,5 +99,8 @@ def _tensors(nest: Any) -> list[Tensor]:
 
 
 def _identity(tensor: Tensor) -> tuple[int, int, int]:
-    """Shared by a view. It changes when the tensor is written to, as CutMix does."""
+    """A mark that a tensor shares with its views.
+
+    It changes when the tensor is written to, as CutMix does.
+    """
     return tensor.data_ptr(), tensor.numel(), tensor._version

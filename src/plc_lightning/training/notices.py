@@ -11,7 +11,7 @@ class CorrectionWarning(UserWarning):
 
 
 class Notices:
-    """Lives for one `fit`. Only rank 0 `speaks`."""
+    """What a correction tells the user in one `fit`. Only rank 0 `speaks`."""
 
     def __init__(self, owner: str, speaks: bool) -> None:
         self._owner, self._speaks = owner, speaks

@@ -9,7 +9,7 @@ from plc_lightning.errors import require
 
 
 def refuse_the_old_package() -> None:
-    """Its Trainer fails before it calls any hook of ours, so the user's own modules have to tell."""
+    """Refuse a module of `pytorch_lightning`, whose Trainer would fail before it called any hook of ours."""
     old = sys.modules.get("pytorch_lightning")
     if old is None or _users_modules(LightningModule):
         return

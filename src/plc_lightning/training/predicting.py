@@ -63,7 +63,7 @@ def scores_in(output: Any, rows: int, num_classes: int) -> Tensor | None:
 
 
 def checked_logits(output: Any, rows: int, num_classes: int) -> Tensor:
-    """(rows, classes). A network that ends in a softmax has its probabilities turned back into logits."""
+    """A network's output as (rows, classes) logits. A final softmax is turned back into them."""
     logits = as_logits(scores_in(output, rows, num_classes), rows, num_classes)
     if logits is None:
         found = f"shape {tuple(output.shape)}" if isinstance(output, Tensor) else type(output).__name__

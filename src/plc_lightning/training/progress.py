@@ -9,7 +9,10 @@ from tqdm import tqdm
 
 
 class RunProgressBar(ProgressBar):
-    """Shows the epoch and whatever is logged with `prog_bar=True`. Lightning's own starts anew each epoch."""
+    """One bar for a whole run, with whatever is logged with `prog_bar=True`.
+
+    Lightning's own starts anew each epoch.
+    """
 
     def __init__(self) -> None:
         super().__init__()

@@ -23,7 +23,7 @@ class PredictsLogits(Protocol):
     """
 
     def predict_logits(self, batch: Any) -> Tensor:
-        """(batch, classes), in the batch's order. Called in evaluation mode, without gradients."""
+        """(batch, classes) logits in the batch's order. Called in evaluation mode, without gradients."""
         ...
 
 

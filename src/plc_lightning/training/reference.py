@@ -43,7 +43,8 @@ def reference_posterior(
     show_progress: bool = True,
     split: Literal["train", "val"] = "train",
 ) -> Tensor:
-    """(rows, classes) of `split`. Trained on the record's own labels once for each setting, then cached.
+    """(rows, classes) the probabilities of `split`, by a network trained on the record's own labels, and
+    cached.
 
     With `training_pass`, as in the authors' code, it is the softmax of the last epoch's augmented batches.
     """

@@ -8,6 +8,7 @@ from lightning.pytorch.utilities.rank_zero import rank_zero_info
 from torch import Tensor
 
 from plc_lightning.correction.window import PredictionWindow, Scores, join_scores
+from plc_lightning.data.fingerprint import same_random_numbers
 from plc_lightning.data.loading.batches import Served
 from plc_lightning.data.loading.loader import Loader
 from plc_lightning.errors import InputError, require
@@ -24,7 +25,9 @@ _MIXED = (
 
 
 class EpochScorer:
-    """Lives for one `fit`. Once a step shows that its logits will not do, a prediction pass takes over."""
+    """The rows' scores in one `fit`: from each step's logits or, if those will not do, from a prediction
+    pass.
+    """
 
     def __init__(
         self,
@@ -37,7 +40,7 @@ class EpochScorer:
         adds_loss: bool,
         owner: str,
     ) -> None:
-        self._trainer, self._module, self._data, self._window = (
+        self.trainer, self._module, self._data, self._window = (
             trainer,
             trainer.lightning_module,
             data,
@@ -65,16 +68,16 @@ class EpochScorer:
     def unfinished(self) -> Scores | None:
         """What all ranks have scored so far in this epoch."""
         own = join_scores(self._batches).cpu() if self._batches else None
-        parts = [part for part in from_all_ranks(own, self._trainer.world_size) if part is not None]
+        parts = [part for part in from_all_ranks(own, self.trainer.world_size) if part is not None]
         return join_scores(parts) if parts else None
 
     def go_on_from(self, scores: Scores) -> None:
-        if self._trainer.is_global_zero:
+        if self.trainer.is_global_zero:
             self._batches = [Scores(*(part.to(self._module.device) for part in scores))]
 
     def finish_epoch(self, is_wanted: bool) -> Scores | None:
         """The scores of all ranks, if any. Unless `is_wanted`, none are worth a prediction pass."""
-        world_size = self._trainer.world_size
+        world_size = self.trainer.world_size
         own, self._batches = join_scores(self._batches).cpu() if self._batches else None, []
         # One rank alone may have seen a mixed batch.
         parts, separate, mixed = zip(
@@ -113,14 +116,17 @@ class EpochScorer:
     def _loader(self, single_rows: bool) -> Loader:
         if single_rows not in self._loaders:
             make = self._data.predict_dataloader
-            self._loaders[single_rows] = make(single_rows=True) if single_rows else make()
+            with same_random_numbers():
+                self._loaders[single_rows] = make(single_rows=True) if single_rows else make()
         return self._loaders[single_rows]
 
     def _find_call(self) -> Call:
         if self._call is None:
-            self._call = find_prediction_call(
-                self._module, self._loader(False), self._data.labels.num_classes
-            )
+            # A resumed run looks again, and must go on with the random numbers of an unbroken one.
+            with same_random_numbers():
+                self._call = find_prediction_call(
+                    self._module, self._loader(False), self._data.labels.num_classes
+                )
         return self._call
 
     def _check_step(self, step: Step) -> None:

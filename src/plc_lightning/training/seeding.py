@@ -7,7 +7,7 @@ from plc_lightning.data.loading.sampling import derive_seed
 
 
 class SeedEachEpoch(Callback):
-    """No checkpoint holds torch's global generator, so it is seeded from (seed, epoch, rank)."""
+    """This callback seeds torch from (seed, epoch, rank), so a run resumes alike whatever its method."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed

@@ -47,7 +47,7 @@ class ReturningLabelBuffer(LabelBuffer):
             self._choose_path()
 
     def collect_for_parent(self) -> None:
-        """In a rank: start from the labels of an earlier fit, if the parent has not read them yet."""
+        """Have a rank start from the labels of an earlier fit, if the parent has not read them yet."""
         if (path := self._parent_path()).exists():
             self._read(path)
 

@@ -45,7 +45,7 @@ class Step:
 
 
 class StepWatcher:
-    """Fills in a `Step` for each batch, from `wrap` until `close`.
+    """A watch that fills in a `Step` for each batch, from `wrap` until `close`.
 
     No callback hook sees a step's output while its graph is whole, so `strategy.training_step` is wrapped.
     """
@@ -65,7 +65,7 @@ class StepWatcher:
         self._training_step = trainer.strategy.training_step
 
     def wrap(self, after_step: Callable[[Step], None]) -> None:
-        """`after_step(step)` runs before the backward pass; under manual optimisation, after the step."""
+        """Have `after_step(step)` run before the backward pass; under manual optimisation, after the step."""
 
         def training_step(*args: Any, **kwargs: Any) -> Any:
             self.step = step = Step(getattr(self._trainer.train_dataloader, "served"))  # noqa: B009
@@ -127,7 +127,10 @@ class StepWatcher:
         step.got_own_inputs = bool(self._calls.got_own_inputs)
 
     def _own_logits(self, step: Step, heads: list[NetworkCall]) -> Tensor | None:
-        """A loss's input may hold a margin or a class prior, or come from an auxiliary head."""
+        """The network's own logits.
+
+        A loss's input may hold a margin or a class prior, or come from another head.
+        """
         if len({head.network for head in heads}) != 1 or (len(heads) > 1 and step.returned is not None):
             return None
         is_intact = all(head.output._version == head.version for head in heads)

@@ -13,14 +13,17 @@ from plc_lightning.training.predicting import evaluate
 
 
 class Suspects(NamedTuple):
-    """(rows,) each. `scores` run from 0 to 1, and are higher where the given label is likelier wrong."""
+    """The doubt in each given label, (rows,) each.
+
+    `scores` run from 0 to 1, and are higher where it is likelier wrong.
+    """
 
     scores: Tensor
     flagged: Tensor
 
 
 def for_every_row(module: LightningModule, measure: Callable[[Any, Tensor], Tensor]) -> Tensor:
-    """(rows, ...) from a prediction pass on all ranks. `measure` takes a batch's inputs and given labels."""
+    """(rows, ...) what `measure` makes of each batch's inputs and given labels, in a pass on all ranks."""
     data = module.trainer.datamodule  # type: ignore[attr-defined]
     given = data.labels.given.to(module.device)
     batches = evaluate(

@@ -19,17 +19,18 @@ from PIL import Image
 from table_forms import FORMS, noisy_frame
 
 from plc_lightning.cleaning.folder.export import check_export, write_export
-from plc_lightning.cleaning.source import read_source
-from plc_lightning.data.features.choice import choose_inputs
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.files.classes import number_classes
 from plc_lightning.data.files.formats import parquet
 from plc_lightning.data.files.formats.tables import read_table
+from plc_lightning.data.intake.columns import choose_inputs
+from plc_lightning.data.intake.options import ReadingOptions
+from plc_lightning.data.intake.source import open_source
 from plc_lightning.errors import InputError
 
 
 def read(data, **options):
-    return read_source(data, None, None, "label", options.pop("encoding", "utf-8"), **options)
+    return open_source(data, ReadingOptions.of(options))
 
 
 def export(data, path, labels, dropped=(), **options):
@@ -44,7 +45,7 @@ def contents(path):
 
 def evidence(source):
     classes, labels = number_classes(source.table.labels, print)
-    inputs = choose_inputs(source.table, labels, print)
+    inputs = choose_inputs(source.table, labels, ReadingOptions(), print)
     encoded = (pipeline := FeaturePipeline.choose(inputs)).encode(inputs, "cpu")
     return classes, labels.tolist(), pipeline.fit(encoded, np.arange(len(labels))).matrix(encoded).tolist()
 
@@ -114,7 +115,7 @@ def test_any_cells_survive_an_export(tmp_path_factory, rows, separator):
 def test_a_table_without_labels_gains_the_column(name):
     (write, read_back), (frame, true) = FORMS[name], noisy_frame(6)
     write(frame.drop(columns="label"), name)
-    out = export(name, f"new-{name}", true, labels_optional=True)
+    out = export(name, f"new-{name}", true, votes="votes.csv")
     pd.testing.assert_frame_equal(read_back(out), frame.assign(label=true))
 
 
@@ -235,6 +236,24 @@ def test_a_merged_label_holds_for_each_of_its_rows():
     assert [*map(str, openpyxl.load_workbook(out).active.merged_cells.ranges)] == ["B5:B6"]
 
 
+@pytest.mark.parametrize("name", ["out.csv.dropped.csv", "out.csv"])
+def test_an_export_that_is_killed_just_after_a_file_is_in_place_can_be_repeated(name, monkeypatch, tmp_path):
+    monkeypatch.setenv("PLC_CACHE", str(tmp_path / "cache"))
+    Path("in.csv").write_text("x,label\n1,a\n2,b\n3,a\n")
+    rename = Path.replace
+
+    def rename_and_die(path, target):
+        if rename(path, target).name == name:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", rename_and_die)
+        export("in.csv", "out.csv", [*"bba"], dropped=[1])
+    Path(".partial-0123abcd-.partial-4567abcd-out.csv.dropped.csv").touch()
+    assert export("in.csv", "out.csv", [*"bbb"], dropped=[1]).read_text() == "x,label\n1,b\n3,b\n"
+    assert not [*Path().glob(".partial-*")]
+
+
 def test_only_an_unedited_export_of_the_same_input_is_replaced():
     for name in ("t.csv", "other.csv", "precious.csv"):
         Path(name).write_text(f"x,label\n{name},a\n2,b\n")
@@ -285,7 +304,11 @@ def test_a_data_set_keeps_its_splits_and_embedded_images(as_parquet):
     source = read("set")
     assert source.table.labels.to_pylist() == ["dog", "cat", "cat", ""]
     assert source.table.splits.tolist() == ["train", "train", "train", "val"]
-    (paths,) = choose_inputs(source.table, np.array([0, 1, 1, -1]), print).images.values()
+    (paths,) = (
+        choose_inputs(source.table, np.array([0, 1, 1, -1]), ReadingOptions(), print)
+        .of_kind("image")
+        .values()
+    )
     assert [Image.open(path).getpixel((0, 0)) for path in paths] == [10, 20, 30, 40]
 
     out = export("set", "out", ["cat", "cat", "cat", "dog"], [1])
@@ -380,7 +403,7 @@ def test_a_data_frame_is_exported_as_a_table():
 
 @pytest.mark.slow
 def test_reading_and_exporting_do_not_load_torch():
-    modules = ["cleaning.source", "cleaning.folder.export", "data.features.pipeline"]
+    modules = ["data.intake.reader", "cleaning.folder.export", "data.features.pipeline"]
     code = f"import sys, {', '.join(f'plc_lightning.{name}' for name in modules)}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert {"pyarrow", "torch", "datasets"} & set(loaded.split()) == {"pyarrow"}

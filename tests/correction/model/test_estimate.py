@@ -47,12 +47,14 @@ def test_wrong_labels_in_clusters_are_corrected(sizes, width):
     assert share(corrected(features, spoil(true, 0.25)) == true) > 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("classes", "distance"), [(2, 1.0), (8, 1.2), (4, 5.0), (3, 0.0)])
 def test_right_labels_stay_however_far_the_classes_overlap(classes, distance):
     sets = [clusters([600 // classes] * classes, distance=distance, seed=seed) for seed in range(2)]
     assert share(torch.cat([corrected(features, true) != true for features, true in sets])) < 0.02
 
 
+@pytest.mark.slow
 def test_confidence_is_the_chance_of_being_right():
     features, true = clusters([500] * 5, distance=2.5)
     verdict = judge(features, spoil(true, 0.3))
@@ -65,6 +67,7 @@ def test_confidence_is_the_chance_of_being_right():
     assert least_sure < 0.8 < 0.93 < middling < surest
 
 
+@pytest.mark.slow
 def test_trusted_rows_rescue_a_class_that_is_mostly_mislabelled():
     features, true = clusters([250] * 4)
     given = torch.where((true == 0) & (torch.rand(len(true)) < 0.8), 1, true)
@@ -73,6 +76,7 @@ def test_trusted_rows_rescue_a_class_that_is_mostly_mislabelled():
     assert share(corrected(features, given, checked) == true) > 0.98
 
 
+@pytest.mark.slow
 def test_a_reviewers_rejections_do_not_take_over_a_cluster():
     features, true = clusters([250] * 4)
     given = spoil(true, 0.1)

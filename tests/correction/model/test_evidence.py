@@ -44,6 +44,7 @@ def test_each_classifier_alone_corrects_the_labels(scored, term):
     assert (corrected(evidence, earlier=alone) == true).mean() > 0.97
 
 
+@pytest.mark.slow
 def test_a_further_round_trains_nothing_and_gives_the_same_answer(scored, monkeypatch):
     evidence, true, found = scored
     evidence = checking(evidence, true, range(30))
@@ -126,6 +127,7 @@ def test_a_few_checks_mend_labels_that_are_mostly_wrong():
     assert (second.suggested == true).mean() > 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_checking_suspects_does_not_harm_the_other_rows(seed):
     features, true, given = blobs(390, classes=5, distance=3.5, seed=seed)

@@ -25,6 +25,7 @@ def cleaned(frame, given, checks=None):
     return clean_labels(frame.assign(label=given), trusted=trusted).corrected_label.to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_noise_between_large_clear_classes_does_not_wipe_out_a_rare_one_that_overlaps(seed):
     frame, true, random = clouds([600, 500, 40], [5, 0, 2.2], seed)
@@ -43,6 +44,7 @@ def test_errors_that_run_one_way_are_mended(every):
     assert (cleaned(frame, given) != true).sum() <= 1
 
 
+@pytest.mark.slow
 def test_errors_that_run_one_way_in_real_measurements_are_mended():
     frame, true = load_breast_cancer(return_X_y=True, as_frame=True)
     true = true.to_numpy().astype(str)
@@ -52,6 +54,7 @@ def test_errors_that_run_one_way_in_real_measurements_are_mended():
     assert (cleaned(frame, given) != true).sum() <= 12
 
 
+@pytest.mark.slow
 def test_a_new_class_takes_its_own_cluster_and_leaves_the_rest_of_the_old_one():
     frame, true, _ = clouds([90] * 4, [4] * 4)
     given = np.where(true == "owl", "cat", true)

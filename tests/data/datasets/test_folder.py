@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from image_trees import pictured_labels, write_class_folders, write_image
 
@@ -65,10 +67,21 @@ def test_labels_and_names_stay_with_their_images(tmp_path):
     assert record.transform(record.train.inputs[0][None]).shape == (1, 3, 16, 16)
 
 
-def test_all_files_that_are_no_images_are_named_before_training(tmp_path):
-    write_image(tree(tmp_path, ["cat/empty.png", "dog/phone.HEIC"]) / "cat/fine.png", 0)
-    with pytest.raises(InputError, match=r"(?s)2 of 3 images.*empty\.png.*phone\.HEIC"):
-        read_folder(tmp_path)
+def test_all_files_that_are_no_images_are_named_before_training(tmp_path, caplog):
+    record = read_folder(tree(write_class_folders(tmp_path), ["cat/empty.png", "dog/phone.HEIC"]))
+    assert re.search(r"(?s)Left out 2 rows.*empty\.png.*phone\.HEIC", caplog.text)
+    assert sum(len(split.labels) for split in record.splits.values()) == 30
+
+
+def test_images_are_mirrored_only_when_asked(tmp_path):
+    root = write_class_folders(tmp_path)
+    assert not read_folder(root).transform.flip and read_folder(root, flip=True).transform.flip
+
+
+def test_two_folders_that_differ_by_letter_case_are_two_classes(tmp_path):
+    root = write_class_folders(tmp_path)
+    (root / "dog").rename(root / "Cat")
+    assert set(read_folder(root).classes) == {"cat", "Cat", "猫"}
 
 
 def test_split_folders_are_the_splits_and_a_missing_one_is_drawn(tmp_path):

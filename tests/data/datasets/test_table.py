@@ -92,7 +92,7 @@ def test_a_forgotten_column_of_true_labels_is_named_with_the_config_key(caplog):
     [
         ({"clean": True}, "includes train, but 2 labels differ"),
         ({"clean": ["tset"]}, "Give true, or some of"),
-        ({"split_column": "colour"}, "line 2, has '#"),
+        ({"split_column": "x"}, "line 2, has .* which is no split"),
         ({"test_path": "t.csv"}, "has test rows of its own"),
         ({"true_label_column": "label"}, "data.clean=true"),
         ({"true_label_column": "colour"}, "Spell both columns alike"),

@@ -67,3 +67,12 @@ def test_test_rows_that_repeat_training_rows_do_not_score(caplog):
 def test_too_few_groups_to_draw_from_are_named():
     with pytest.raises(InputError, match="only 3 groups"):
         origins(ROWS.assign(herd=ROWS.index % 3), group_column="herd")
+
+
+def test_a_group_that_spans_the_user_s_own_split_does_not_score(caplog):
+    frame = ROWS.assign(patient=ROWS.index // 4, split=np.where(ROWS.index >= 78, "test", "train"))
+    assert origins(frame, val_fraction=0)[1][1] == set(range(80, 100))
+    assert "2 test rows that share a value of 'patient' with training rows" in caplog.text
+    frame["split"] = np.where(ROWS.index % 4, "train", "test")
+    with pytest.raises(InputError, match=r"Every test row shares a value of 'patient'.*group_column=false"):
+        origins(frame)

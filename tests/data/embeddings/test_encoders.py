@@ -4,9 +4,17 @@ import sys
 
 import pytest
 import torch
-from tiny_encoders import allow_eight_bits, write_dinov2, write_text_encoder, write_timm_resnet
+from tiny_encoders import (
+    allow_eight_bits,
+    write_dinov2,
+    write_python_tokenizer,
+    write_text_encoder,
+    write_timm_resnet,
+)
 
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
+from plc_lightning.data.embeddings.feature_cache import cached_features
+from plc_lightning.data.embeddings.feeding import encode_strings, text_key
 from plc_lightning.data.embeddings.ngrams import ngram_features
 from plc_lightning.errors import InputError
 
@@ -161,6 +169,38 @@ def test_the_end_of_a_long_text_counts(tmp_path, monkeypatch, fast):
     assert cut[0].equal(cut[1]) and (whole[0] - whole[1]).norm() > 0.1
     torch.testing.assert_close(whole[2], encoder(["the cat"])[0], atol=0.02, rtol=0)
     assert (ngram_features(texts)[0] != ngram_features(texts)[1]).any()
+
+
+def test_a_tokenizer_that_is_written_in_python_gives_the_same_features(tmp_path):
+    usual, other = (
+        TextEncoder(write(tmp_path / write.__name__))
+        for write in (write_text_encoder, write_python_tokenizer)
+    )
+    texts = ["the cat", "the " * 600 + "dog " * 500]
+    assert not other.network.tokenizer.is_fast
+    torch.testing.assert_close(other.encode_whole(texts), usual.encode_whole(texts))
+
+
+def test_a_table_of_word_vectors_reads_a_text_of_any_length(tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(write_text_encoder(tmp_path / "bert") / "tokenizer.json"))
+    table = StaticEmbedding(tokenizer, torch.eye(8))
+    SentenceTransformer(modules=[table]).save(str(tmp_path / "table"), create_model_card=False)
+    (tmp_path / "table/config.json").write_text('{"model_type": "model2vec"}')
+    features = TextEncoder(tmp_path / "table").encode_whole(["cat " * 600 + "dog " * 200])
+    assert features[0, 5:].tolist() == [0.75, 0.25, 0]
+
+
+def test_cut_texts_that_an_earlier_release_cached_are_not_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("PLC_CACHE", str(tmp_path / "cache"))
+    encoder, texts = TextEncoder(write_text_encoder(tmp_path / "encoder")), ["the " * 600 + "dog " * 500]
+    cached_features(
+        f"{encoder.cache_name()}-whole", [*map(text_key, texts)], lambda _: {0: encoder(texts)[0]}, "text"
+    )
+    assert encode_strings(texts, encoder).equal(encoder.encode_whole(texts))
 
 
 def test_settings_are_found_where_transformers_5_saves_them(tmp_path):

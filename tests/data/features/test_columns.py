@@ -2,17 +2,20 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from plc_lightning.data.features.choice import choose_inputs
 from plc_lightning.data.features.columns import CLIP, MAX_CATEGORIES
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.files import arrays
 from plc_lightning.data.files.labelled_table import LabelledTable
+from plc_lightning.data.intake.columns import choose_inputs
+from plc_lightning.data.intake.options import ReadingOptions
 from plc_lightning.errors import InputError
 
 
 def choose(**cells):
     table, notes = LabelledTable(pa.table(cells), "label"), []
-    return choose_inputs(table, np.arange(len(table.cells)) % 2, notes.append), " ".join(notes)
+    return choose_inputs(table, np.arange(len(table.cells)) % 2, ReadingOptions(), notes.append), " ".join(
+        notes
+    )
 
 
 def read(fitted_rows=None, **cells):

@@ -30,6 +30,69 @@ def test_chance_makes_no_copies_in_any_number_of_dimensions(width):
     assert groups([features]) == [[3, 7, 9]]
 
 
+def sets_of(size, count):
+    return np.arange(size * count).reshape(count, size).tolist()
+
+
+@pytest.mark.parametrize(
+    ("width", "size", "jitter"), [(60, 3, 0.15), (3, 3, 1e-3), (60, 12, 0.03), (8, 60, 1e-3)]
+)
+@pytest.mark.parametrize("single_rows", [0, 200])
+def test_near_copies_are_found_in_sets_of_any_size(width, size, jitter, single_rows):
+    random, case = np.random.default_rng(0), np.r_[np.arange(12 * size) // size, 12 + np.arange(single_rows)]
+    columns = random.normal(size=(212, width))[case] + jitter * random.normal(size=(len(case), width))
+    assert groups([], columns) == sets_of(size, 12)
+
+
+def test_the_rule_by_which_earlier_runs_drew_their_splits_is_kept():
+    random = np.random.default_rng(0)
+    columns = random.normal(size=(50, 60)).repeat(3, 0) + 1e-3 * random.normal(size=(150, 60))
+    assert groups([], columns, whole_sets=False) == []
+
+
+@pytest.mark.parametrize(("classes", "size", "spread"), [(3, 30, 0.001), (20, 10, 0.2), (10, 50, 0.05)])
+def test_tight_classes_are_no_copies(classes, size, spread):
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(classes, 20)).repeat(size, 0)
+    assert groups([], centres + spread * random.normal(size=centres.shape)) == []
+
+
+@pytest.mark.parametrize(("words", "size"), [(8, 3), (14, 12), (30, 25)])
+def test_texts_that_each_have_a_slip_of_their_own_are_copies(words, size):
+    texts = [
+        f"{text[: 7 * copy + 2]}z{text[7 * copy + 3 :]}"
+        for text in sentences(12, words)
+        for copy in range(size)
+    ]
+    assert text_groups(texts) == sets_of(size, 12)
+
+
+def test_slips_of_unlike_size_do_not_cut_a_set_in_pieces():
+    random = np.random.default_rng(0)
+    texts = [
+        text[:place] + "zq"[: random.integers(3)] + text[place + 1 :]
+        for text in sentences(12, 24)
+        for place in random.integers(8, size=30) * 12
+    ]
+    assert text_groups(texts) == sets_of(30, 12)
+
+
+def test_many_messages_of_one_template_are_no_copies():
+    numbers = np.random.default_rng(0).integers(10**5, 10**6, 100)
+    sent = [f"we have sent your order {number} and it should be with you in a few days" for number in numbers]
+    assert max(map(len, text_groups([*sentences(40), *sent])), default=0) < 5
+
+
+@pytest.mark.parametrize("size", [3, 20])
+def test_a_picture_that_was_saved_many_times_is_one_set(tmp_path, size):
+    random, paths = np.random.default_rng(0), [tmp_path / f"{row}.jpg" for row in range(10 * size)]
+    for rows in sets_of(size, 10):
+        picture = Image.fromarray(random.integers(256, size=(6, 6, 3), dtype=np.uint8)).resize((64, 48))
+        for copy, row in enumerate(rows):
+            picture.resize((64 + copy, 48)).save(paths[row], quality=90 - copy)
+    assert groups([random.normal(size=(len(paths), 128))], images=[paths]) == sets_of(size, 10)
+
+
 def test_a_row_of_a_table_that_was_rounded_is_a_copy():
     columns = np.random.default_rng(0).normal(size=(200, 12)) * np.logspace(0, 4, 12)
     columns[5] = columns[6].round(1)

@@ -14,6 +14,7 @@ from plc_lightning.data.datasets.folder import read_folder
 from plc_lightning.data.datasets.frozen_features import with_encoded_images, with_stored_features
 from plc_lightning.data.datasets.table import read_table_data
 from plc_lightning.data.embeddings import defaults, encoders, encoding
+from plc_lightning.data.features import pipeline
 from plc_lightning.errors import InputError
 from plc_lightning.predicting.new_rows import read_new_rows
 from plc_lightning.runs.model_file import ModelFile
@@ -71,6 +72,7 @@ def test_stored_features_are_standardised_as_in_training():
     record = with_stored_features(read_table_data("t.csv", _features="x.npy"), Path("x.npy"))
     assert_as_in_training(record, new_rows(record, "x.npy"))
     assert new_rows(record, "t.csv", features=Path("x.npy")).keys.column_names == ["id"]
+    assert [*new_rows(record, np.load("x.npy")[:3] * [[1], [1000], [2]]).far] == [1]
 
 
 def test_a_model_that_reads_text_gets_it_unencoded():
@@ -120,6 +122,7 @@ def test_a_frame_of_mixed_types_is_read_like_a_file():
     assert_as_in_training(record, new_rows(record, mixed))
 
 
+@pytest.mark.slow
 def test_a_missing_text_gets_the_mean_features_and_only_an_empty_row_is_unreadable():
     frame = with_text()
     frame.loc[3, "text"] = ""
@@ -139,6 +142,7 @@ def test_cleaning_training_and_prediction_ask_for_the_same_encoder_in_the_same_w
         return torch.from_numpy(encoding.ngram_features(texts))
 
     monkeypatch.setattr(encoding, "encode_texts", encode_texts)
+    monkeypatch.setattr(pipeline, "identified", lambda medium: medium)
     texts = [f"{word} วันนี้อากาศดีมาก {row}" for row in range(30) for word in ("แมวร้องเหมียว", "สุนัขเห่าเสียงดัง")]
     pd.DataFrame({"text": texts, "label": ["0", "1"] * 30}).to_csv("t.csv", index=False)
     clean_labels("t.csv")

@@ -9,23 +9,32 @@ import pandas as pd
 
 from plc_lightning.cleaning.comparison.figures import Comparison
 from plc_lightning.cleaning.comparison.linear_model import fit_and_predict
-from plc_lightning.cleaning.folder.as_data import open_for_training, read_cleaned
+from plc_lightning.cleaning.folder.as_data import as_intake
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
 from plc_lightning.cleaning.folder.files import is_cleaning_folder
+from plc_lightning.cleaning.for_training import open_for_training
 from plc_lightning.cleaning.rounds import run_round
 from plc_lightning.cleaning.rows.audit import SMALLEST_SAMPLE, SUGGESTED_SAMPLE
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.correction.equal_rows import equal_features
-from plc_lightning.data.features.pipeline import EncodedRows, FeaturePipeline
+from plc_lightning.correction.model.evidence import spread
+from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.scaling import Scaling
-from plc_lightning.data.files.cells import visible
-from plc_lightning.data.files.evidence.matching import number_labels
-from plc_lightning.data.files.formats.tables import is_table_folder, read_image_folder, read_table
+from plc_lightning.data.features.unusual_values import warn_of_unknown_values
+from plc_lightning.data.intake.encoding import copies_among, with_features
+from plc_lightning.data.intake.groups import group_codes
+from plc_lightning.data.intake.options import ReadingOptions
+from plc_lightning.data.intake.reader import read_data
+from plc_lightning.data.intake.record import Precedent
 from plc_lightning.errors import InputError, require
 
 log = logging.getLogger(__name__)
 
 FOLDS = 4
+_NOTHING_TRAINS = (
+    "Every training row is a copy of a row that scores, or is in its group. Score on other rows. If "
+    "a group's rows are independent, clean again with --group-column false."
+)
 
 
 def compare_models(
@@ -95,7 +104,7 @@ def compare_models(
 
 
 def _without(outcome: Outcome, stored: StoredEvidence, rows: np.ndarray) -> Outcome:
-    """Cleaned anew, with `rows` and their copies held out."""
+    """The folder cleaned anew, with `rows`, their copies and their groups held out."""
     findings, table = outcome.findings, outcome.findings.table
     split = np.full(len(table.cells), "train") if table.split is None else table.split.copy()
     split[rows] = "test"
@@ -104,13 +113,19 @@ def _without(outcome: Outcome, stored: StoredEvidence, rows: np.ndarray) -> Outc
         split[(groups >= 0) & np.isin(groups, groups[rows])] = "test"
     if (together := stored.evidence.groups) is not None:
         split[stored.rows[np.isin(together, together[np.searchsorted(stored.rows, rows)])]] = "test"
+    require("train" in split, _NOTHING_TRAINS)
     findings = replace(findings, table=replace(table, split=split))
     findings, _ = run_round(findings, replace(stored, reusable={}), findings.labels.checks())
     return Outcome(findings, outcome.min_confidence)
 
 
-def _both(outcome: Outcome, stored: StoredEvidence, new: np.ndarray) -> np.ndarray:
-    """(2, rows): the classes of the features `new`, learnt from the given labels and the corrected."""
+def _both(
+    outcome: Outcome, stored: StoredEvidence, new: np.ndarray, linked: np.ndarray | None = None
+) -> np.ndarray:
+    """(2, rows): the classes of the features `new`, learnt from the given labels and the corrected.
+
+    The `linked` rows of the folder do not train.
+    """
     labels, split, features = (
         outcome.findings.labels,
         outcome.findings.table.split,
@@ -119,9 +134,9 @@ def _both(outcome: Outcome, stored: StoredEvidence, new: np.ndarray) -> np.ndarr
     trains = np.ones(len(features), bool) if split is None else split[stored.rows] == "train"
     if (first := equal_features([np.vstack([new, features])])) is not None:
         trains &= first[len(new) :] >= len(new)
-    require(
-        trains.any(), "Every training row equals a row that scores. Score on other rows than were cleaned."
-    )
+    if linked is not None:
+        trains &= ~linked[stored.rows]
+    require(trains.any(), _NOTHING_TRAINS)
     width = sum(each.shape[1] for each in stored.evidence.embeddings)
     scaling = Scaling.fit(features[trains, :width]) if width else Scaling()
     features, new, predicted = scaling.apply_(features), scaling.apply_(new.copy()), []
@@ -140,42 +155,34 @@ def _on_other_rows(
     encoding: str,
     device: str,
 ) -> Comparison:
-    cleaned = read_cleaned(folder)
-    if not isinstance(pipeline := cleaned.preprocessing, FeaturePipeline):
+    own = as_intake(outcome, stored, folder)
+    if not isinstance(own.form, FeaturePipeline):
         raise InputError(
             f"{folder} was cleaned with features of your own, which other rows lack. Clean those rows "
             "with it, as its test split, and give --test-split."
         )
-    column = cleaned.table.label_column
-    is_images = isinstance(test, Path) and test.is_dir() and not is_table_folder(test)
-    table = (
-        read_image_folder(Path(str(test)), column)
-        if is_images
-        else read_table(
-            test, [column], encoding, f"Put the right labels in a column {column!r}.", annotator_columns=[]
-        )
-    )
-    require(table.tags is None, f"{table.source} has lists of tags. Give one label a row.")
-    spelt = table.labels.to_pylist()
-    classes, numbers = number_labels(
-        filter(visible, spelt), outcome.findings.labels.names, "Test labels", log.warning
-    )
-    known = len(outcome.findings.labels.names)
+    options = ReadingOptions(
+        label_column=own.table.label_column, encoding=encoding, device=device
+    ).for_other_rows()
+    other = read_data(test, options, Precedent(own.classes, own.fitted(np.arange(len(own.given))).form))
     require(
-        min(numbers.values(), default=known) < known,
-        f"No label in {table.source} is one of the folder's classes.",
+        ((other.given >= 0) & (other.given < len(own.classes))).any(),
+        f"No label in {other.table.source} is one of the folder's classes.",
     )
-    own = EncodedRows(
-        pipeline.find_unencoded(cleaned.table), cleaned.embeddings, [{}] * len(cleaned.embeddings)
-    )
-    pipeline = pipeline.fit(own, np.arange(len(cleaned.table.cells)))
-    pipeline.warn_of_unknown_values(inputs := pipeline.find(table))
-    embeddings, columns = pipeline.blocks(encoded := pipeline.encode(inputs, device))
-    true = np.array([numbers.get(label, -1) for label in spelt])
-    true[list(encoded.unreadable())] = -1
-    if left_out := int((true < 0).sum()):
+    assert isinstance(other.form, FeaturePipeline)
+    warn_of_unknown_values(other.form.numbers, other.form.categories, other.inputs)
+    other, count = with_features(other, options, with_names=False), len(own.given)
+    rows = other.readable[other.given[other.readable] >= 0]
+    if left_out := len(other.given) - len(rows):
         log.warning(f"Left out {left_out:,} test rows that are unlabelled or unreadable.")
-    new = np.hstack(embeddings if columns is None else [*embeddings, columns])[true >= 0]
-    return Comparison.of(
-        f"the rows of {table.source}", classes, true[true >= 0], *_both(outcome, stored, new)
-    )
+    copies = copies_among([own, other], np.concatenate([stored.rows, count + rows]))[0]
+    theirs = copies[len(stored.rows) :]
+    linked = spread(np.isin(copies[: len(stored.rows)], theirs[theirs >= 0]), stored.rows, count, False)
+    if column := own.group_column:
+        linked |= np.isin(group_codes(own.table, column), group_codes(other.table, column)[rows])
+    if linked.any():
+        log.warning(
+            f"Left out {linked.sum():,} training rows that are copies of test rows, or in their groups."
+        )
+    predicted = _both(outcome, stored, np.hstack(other.evidence.blocks)[rows], linked)
+    return Comparison.of(f"the rows of {other.table.source}", other.classes, other.given[rows], *predicted)

@@ -15,7 +15,7 @@ Z = 1.96
 
 @dataclass(frozen=True)
 class Change:
-    """Shares from 0 to 1. `low` and `high` bound the paired difference, with 95% confidence."""
+    """A score before and after, from 0 to 1. `low` and `high` bound the paired difference, at 95%."""
 
     given: float
     corrected: float
@@ -34,7 +34,7 @@ class Recall:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Of one model that is trained twice: on the `given` labels, and on the `corrected` ones."""
+    """The scores of one model that is trained twice: on the `given` labels, and on the `corrected` ones."""
 
     scored_on: str
     rows: int
@@ -47,7 +47,7 @@ class Comparison:
     def of(
         cls, scored_on: str, classes: list[str], true: np.ndarray, given: np.ndarray, corrected: np.ndarray
     ) -> Self:
-        """The arrays are (rows,): the right classes, and each model's."""
+        """Score both models from three (rows,) arrays: the right classes, and each model's."""
 
         def counts(rows: np.ndarray) -> list[ClassCounts]:
             labels = torch.from_numpy(true[rows])

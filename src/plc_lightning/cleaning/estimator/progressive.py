@@ -23,14 +23,14 @@ def correct_progressively(
     from lightning.pytorch.plugins.environments import LightningEnvironment
 
     from plc_lightning.cleaning.estimator.cross_fitted import WARMUP_EPOCHS, CrossFitted
-    from plc_lightning.methods.plus import PlusCorrection
+    from plc_lightning.methods.neighbours import NeighbourCorrection
     from plc_lightning.training.datamodule import NoisyLabelDataModule
     from plc_lightning.training.quiet import quiet_lightning
 
     record = DataRecord(tuple(map(str, range(num_classes))), Split(points[: len(labels)], labels))
     batch_size = max(min(max(len(labels) // 20, 32), 1024), len(labels) // 200)
     data = NoisyLabelDataModule(record, batch_size, seed=seed)
-    correction = PlusCorrection(
+    correction = NeighbourCorrection(
         WARMUP_EPOCHS, window=3, neighbour_weight=NEIGHBOUR_WEIGHT, final_decision=False, safe=False
     )
     correction.neighbours = neighbours[: len(labels), :NEAR]

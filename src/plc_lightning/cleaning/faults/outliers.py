@@ -42,7 +42,7 @@ def find_outliers(
     labels: np.ndarray,
     copies: np.ndarray | None = None,
 ) -> Outliers:
-    """`labels` is (N,) with -1 for none."""
+    """Score how little each row fits the classes. `labels` is (N,) with -1 for none."""
     rows = len(near.indices)
     if rows < 2:
         return Outliers(np.zeros(rows), np.zeros(rows, bool))
@@ -91,7 +91,7 @@ def _mean(values: np.ndarray, counted: np.ndarray, otherwise: np.ndarray | float
 
 
 def _deviations(values: np.ndarray, smallest_unit: float = 0.01) -> np.ndarray:
-    """From the median, in units that would be standard deviations of a normal distribution."""
+    """Each value's distance from the median, in what would be a normal distribution's deviations."""
     middle, upper = np.quantile(values, [0.5, 0.84])
     return (values - middle) / max(upper - middle, smallest_unit)
 
@@ -99,7 +99,10 @@ def _deviations(values: np.ndarray, smallest_unit: float = 0.01) -> np.ndarray:
 def _distance_to_a_class(
     points: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """To the nearest centre, and its number. A class of a row or two counts only if none is larger."""
+    """Each row's distance to the nearest class centre, and its class.
+
+    Tiny classes count only among their like.
+    """
     sizes = np.bincount(labels[labels >= 0])
     rows = np.flatnonzero((labels >= 0) & (sizes[labels] >= min(3, sizes.max())))
     classes = np.unique(labels[rows], return_inverse=True)[1]

@@ -15,7 +15,7 @@ HEADERS = {
 
 
 def annotator_tables(findings: Findings) -> dict[str, pa.Table]:
-    """By file name. Empty without votes."""
+    """The tables about annotators, by file name. There are none without votes."""
     crowd, classes = findings.crowd, findings.labels.names
     if crowd is None or crowd.counts is None:
         return {}

@@ -1,82 +1,76 @@
-"""A cleaning folder as a data set to train on: its rows, labels, checks, votes and features."""
+"""A cleaning folder as the reader's record, to train on, to compare on, or to judge a new batch by."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
-from plc_lightning.cleaning.folder.files import (
-    FINDINGS,
-    clean_again,
-    last_settings,
-    outcome_at,
-    stored_evidence,
-)
-from plc_lightning.cleaning.folder.findings_file import load_findings
+from plc_lightning.cleaning.folder.files import clean_again
 from plc_lightning.cleaning.rows.classes import Classes
-from plc_lightning.cleaning.rows.findings import Findings
-from plc_lightning.cleaning.rows.origin import IMAGE_FOLDER
 from plc_lightning.cleaning.rows.outcome import Outcome
-from plc_lightning.data.datasets.table_evidence import Cleaned, SpeltEvidence
-from plc_lightning.data.files.cells import distinct_names
-from plc_lightning.data.files.classes import class_names
-from plc_lightning.data.files.formulas import escape
+from plc_lightning.correction.model.evidence import spread
+from plc_lightning.data.features.pipeline import EncodedRows, FeaturePipeline
 from plc_lightning.data.files.labelled_table import LabelledTable
-from plc_lightning.errors import InputError, require
+from plc_lightning.data.files.origin import IMAGE_FOLDER, Origin
+from plc_lightning.data.intake.groups import find_group_column
+from plc_lightning.data.intake.options import MEANINGS, ReadingOptions
+from plc_lightning.data.intake.record import Intake
+from plc_lightning.errors import InputError
 
 
-def open_for_training(folder: Path) -> tuple[Outcome, StoredEvidence]:
-    findings = load_findings(folder / FINDINGS)
-    require(
-        isinstance(findings.labels, Classes), f"{folder} has lists of tags. Training needs one label a row."
-    )
-    stored = stored_evidence(findings, folder)
-    require(
-        stored.evidence.blocks,
-        f"{folder} has no features to train on. Clean a table with text, images or other columns.",
-    )
-    return outcome_at(findings, last_settings(findings, folder) | {"change_test_rows": False}), stored
-
-
-def read_cleaned(folder: Path) -> Cleaned:
-    outcome, stored = open_for_training(folder)
-    if stored.preprocessing is None:
+def as_intake(outcome: Outcome, stored: StoredEvidence, folder: Path) -> Intake:
+    """The record that was cleaned, which has one label a row. Its evidence gains what the cleaner found."""
+    findings, labels, form = outcome.findings, outcome.findings.labels, stored.preprocessing
+    assert isinstance(labels, Classes)
+    if form is None:
         raise InputError(f"{folder} does not record how its features were made. {clean_again(folder)}")
-    findings, labels, scores = outcome.findings, outcome.findings.labels, stored.evidence.name_scores
-    table = _table(findings, folder)
-    is_trained = np.ones(len(table.cells), bool) if table.splits is None else table.splits == "train"
-    changed = np.flatnonzero((outcome.held_out != labels.given) & is_trained).tolist()
-    corrected = {row: escape(labels.names[outcome.held_out[row]]) for row in changed}
-    votes = None
-    if findings.crowd is not None:
-        row, annotator, vote = findings.crowd.votes.T
-        named = pa.array(findings.crowd.annotators).take(annotator), class_names(labels.names, vote)
-        votes = pa.table([row, *named], names=["row", "annotator", "label"])
-
-    def of_all_rows(values: np.ndarray) -> np.ndarray:
-        result = np.zeros((len(table.cells), *values.shape[1:]), values.dtype)
-        result[stored.rows] = values
-        return result
-
-    return Cleaned(
+    own, origin, count = findings.table, findings.origin or Origin(), len(labels.given)
+    root = Path(origin.path or "")
+    table = LabelledTable(
+        own.cells,
+        own.label_column,
+        source=str(folder),
+        folder=root if origin.format == IMAGE_FOLDER else root.parent,
+        key_column=own.key_column,
+        splits=own.split,
+    )
+    arrays: dict[str, Any] = {
+        name: spread(each, stored.rows, count, -1 if each.dtype.kind == "i" else 0)
+        for name, each in vars(stored.evidence).items()
+        if isinstance(each, np.ndarray) and name not in ("votes", "neighbours")
+    }
+    evidence = replace(
+        stored.evidence,
+        **arrays,
+        embeddings=tuple(spread(each, stored.rows, count, 0) for each in stored.evidence.embeddings),
+        neighbours=None,
+        votes=findings.crowd.votes if findings.crowd else None,
+        annotators=tuple(findings.crowd.annotators if findings.crowd else ()),
+        cleaned=np.where(outcome.held_out != labels.given, outcome.held_out, -1),
+        candidates=labels.candidates,
+        beliefs=labels.beliefs,
+    )
+    unreadable = dict.fromkeys(
+        np.delete(np.arange(count), stored.rows).tolist(), "The cleaner could not read it."
+    )
+    said = {name: each for name, each in findings.account.options.items() if name in MEANINGS}
+    group = None if evidence.groups is None else find_group_column(table, ReadingOptions.of(said, asks=False))
+    intake = Intake(
         table,
         labels.names,
-        SpeltEvidence(labels.checks(), votes, corrected),
-        stored.preprocessing,
-        [*map(of_all_rows, stored.evidence.embeddings)],
-        np.delete(np.arange(len(table.cells)), stored.rows),
-        {} if scores is None else dict(zip(labels.names, of_all_rows(scores).T, strict=False)),
+        labels.given,
+        evidence.with_classes(len(labels.names)),
+        labels.checks(),
+        form=form,
+        group_column=group,
+        unreadable=unreadable,
+        name=own.name,
+        origin=origin,
     )
-
-
-def _table(findings: Findings, folder: Path) -> LabelledTable:
-    own, origin, cells, split_column = findings.table, findings.origin, findings.table.cells, None
-    if own.split is not None:
-        split_column = distinct_names(["split"], cells.column_names)[0]
-        cells = cells.append_column(split_column, pa.array(own.split.tolist()))
-    images = Path(origin.path) if origin and origin.path else Path()
-    images = images if origin and origin.format == IMAGE_FOLDER else images.parent
-    return LabelledTable(
-        cells, own.label_column, split_column, source=str(folder), folder=images, key_column=own.key_column
-    )
+    if not isinstance(form, FeaturePipeline):
+        return intake
+    inputs = form.find_encoded(table)
+    encoded = EncodedRows(inputs, [*evidence.embeddings], [unreadable] * len(evidence.embeddings))
+    return replace(intake, inputs=inputs, encoded=encoded)

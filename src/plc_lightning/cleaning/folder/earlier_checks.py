@@ -18,7 +18,6 @@ from plc_lightning.cleaning.review.thumbnails import shows_file
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.labels import Labels
-from plc_lightning.data.features.row_inputs import image_paths
 from plc_lightning.data.files.cells import as_text, name_key, visible
 from plc_lightning.data.files.classes import class_names
 from plc_lightning.data.files.csv_writer import write_csv
@@ -28,6 +27,7 @@ from plc_lightning.data.files.evidence.row_numbers import ROW_CODE, row_codes
 from plc_lightning.data.files.formulas import escape
 from plc_lightning.data.files.keys import MAX_HASHED_COLUMNS, hash_rows
 from plc_lightning.data.files.labelled_table import LabelledTable
+from plc_lightning.data.media.image import ImageColumn
 from plc_lightning.errors import InputError, require
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ MIN_SHARED_ROWS = 0.1
 
 
 def earlier_findings(folder: Path) -> Findings | None:
-    """Those that are about to be replaced. A file that cannot be read may hold checks, so a copy is kept."""
+    """The findings that are about to be replaced. An unreadable file may hold checks, so it is copied."""
     if not (folder / FINDINGS).exists():
         return None
     try:
@@ -60,7 +60,7 @@ def readable_findings(folder: Path) -> Findings | None:
 
 
 def place_rows(earlier: Findings, table: LabelledTable, folder: Path) -> LabelledTable:
-    """`table`, which now knows whether its rows have moved. Other data than the folder's is refused."""
+    """The table, marked with whether its rows have moved. Other data than the folder's is refused."""
     places, name = match_rows(earlier, table), shlex.quote(str(folder))
     require(
         (places >= 0).sum() >= MIN_SHARED_ROWS * min(len(places), len(table.cells)),
@@ -92,7 +92,7 @@ def carry_checks(
 
 
 def set_aside(earlier: Findings, checks: Mapping[int, Check], folder: Path) -> None:
-    """As a trusted file."""
+    """Write checks that have lost their rows to a trusted file of their own."""
     if not checks:
         return
     header = [escape(earlier.table.key_column or ROW), escape(earlier.table.label_column)]
@@ -147,13 +147,13 @@ def match_rows(earlier: Findings, table: LabelledTable) -> np.ndarray:
 
 
 def _same_pictures(earlier: Findings, table: LabelledTable, rows: np.ndarray, places: np.ndarray) -> bool:
-    """Two projects may both have a `train/0/0000.png`."""
+    """Whether the images are the folder's own: two projects may both have a `train/0/0000.png`."""
     kept = earlier.display.thumbnails
     columns = [name for name in earlier.display.image_columns[:1] if name in table.cells.column_names]
     rows = rows[np.isin(rows, list(kept))]
     with suppress(InputError):
         if columns and len(rows):
-            paths = image_paths(table, columns[0])
+            paths = ImageColumn.read(table, columns[0])
             alike = [
                 shows_file(kept[row], paths[places[row]])
                 for row in rows[:: len(rows) // COMPARED_PICTURES + 1]

@@ -12,13 +12,12 @@ import numpy as np
 from pydantic import Discriminator, TypeAdapter
 
 from plc_lightning import migrations
-from plc_lightning.cleaning.folder.earlier_rows import EarlierRows
 from plc_lightning.correction.model.evidence import TERMS_VERSION, Evidence
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.errors import InputError, require
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HEADER = "plc_lightning"
 _Form = Annotated[FeaturePipeline | StoredFeatures, Discriminator("kind")]
 _UNREADABLE = (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile)
@@ -36,16 +35,16 @@ class StoredEvidence:
     #: Slow results that no check changes, and the number of classes that they were made for.
     reusable: dict[str, np.ndarray] = field(default_factory=dict)
     reusable_classes: int = 0
-    earlier: EarlierRows | None = None
 
     def checksum(self) -> str:
-        """Of the evidence, which is the same in every round."""
+        """A checksum of the evidence, which is the same in every round."""
         arrays = [self.rows, *_arrays(self.evidence).values()]
         sums = np.array([zlib.crc32(np.ascontiguousarray(each).data) for each in arrays])
         return f"{zlib.crc32(sums.data):08x}"
 
 
 def save_evidence(stored: StoredEvidence, evidence_id: str | None, path: Path) -> None:
+    earlier = stored.evidence.earlier
     header = {
         "format_version": FORMAT_VERSION,
         "terms_version": TERMS_VERSION,
@@ -53,12 +52,12 @@ def save_evidence(stored: StoredEvidence, evidence_id: str | None, path: Path) -
         "num_classes": stored.evidence.num_classes,
         "preprocessing": stored.preprocessing and asdict(stored.preprocessing),
         "reusable_classes": stored.reusable_classes,
-        "earlier": stored.earlier and [stored.earlier.evidence.num_classes, stored.earlier.annotators],
+        "earlier": earlier and [earlier.num_classes, earlier.annotators],
     }
     arrays = {HEADER: np.array(json.dumps(header)), "rows": stored.rows, **_arrays(stored.evidence)}
     arrays |= {f"reusable.{name}": array for name, array in stored.reusable.items()}
-    if stored.earlier:
-        arrays |= {f"earlier.{name}": array for name, array in _arrays(stored.earlier.evidence).items()}
+    if earlier:
+        arrays |= {f"earlier.{name}": array for name, array in _arrays(earlier).items()}
     np.savez(path, allow_pickle=False, **arrays)
 
 
@@ -75,21 +74,20 @@ def load_evidence(path: Path, evidence_id: str | None) -> StoredEvidence:
             def part(prefix: str) -> dict[str, Any]:
                 return {name.removeprefix(prefix): file[name] for name in file if name.startswith(prefix)}
 
-            def evidence(classes: int, prefix: str = "") -> Evidence:
+            def evidence(classes: int, prefix: str = "", **others: Any) -> Evidence:
                 embeddings = tuple(part(f"{prefix}embeddings.").values())
-                return Evidence(classes, embeddings=embeddings, **part(f"{prefix}evidence."))
+                return Evidence(classes, embeddings=embeddings, **part(f"{prefix}evidence."), **others)
 
             earlier = header.get("earlier")
-            earlier = earlier and EarlierRows(evidence(earlier[0], "earlier."), earlier[1])
+            earlier = earlier and evidence(earlier[0], "earlier.", annotators=tuple(earlier[1]))
             reusable = part("reusable.") if header["terms_version"] == TERMS_VERSION else {}
             form: Any = TypeAdapter(_Form | None).validate_python(header["preprocessing"])
             return StoredEvidence(
                 file["rows"],
-                evidence(header["num_classes"]),
+                evidence(header["num_classes"], earlier=earlier),
                 form,
                 reusable,
                 header["reusable_classes"],
-                earlier,
             )
     except InputError:
         raise

@@ -8,29 +8,28 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from plc_lightning.atomic import replacing
 from plc_lightning.cleaning.folder.export_folder import (
     check_folder_replaceable,
     copy_images,
     replacing_folder,
 )
 from plc_lightning.cleaning.folder.files import ALL_FILES
-from plc_lightning.cleaning.rows.origin import IMAGE_FOLDER, IN_MEMORY, Origin, content_sha256
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.data.files.cells import distinct_names, is_list
 from plc_lightning.data.files.csv_writer import write_csv
-from plc_lightning.data.files.formats.arrow_columns import relabel
 from plc_lightning.data.files.formats.rows import Edits, Label, Request
 from plc_lightning.data.files.formats.tables import (
     FORMATS,
-    format_module,
+    edited_cells,
     read_table,
     suffix_format,
+    write_table,
 )
 from plc_lightning.data.files.formats.text_files import format_suffix
 from plc_lightning.data.files.labelled_table import LabelledTable
-from plc_lightning.data.files.outputs import check_replaceable, note_written, remove_leftovers
-from plc_lightning.data.files.tags import read_tags, tag_writer
+from plc_lightning.data.files.origin import IMAGE_FOLDER, IN_MEMORY, Origin, content_sha256
+from plc_lightning.data.files.outputs import check_replaceable, replacing_output
+from plc_lightning.data.files.tag_cells import read_tags, tag_writer
 from plc_lightning.errors import InputError, require
 
 log = logging.getLogger(__name__)
@@ -105,14 +104,13 @@ def write_export(
         origin.path is None or content_sha256(source, origin.format) == origin.sha256,
         f"{source} has changed since it was cleaned. Give it to plc-clean again, with --export.",
     )
+    is_folder, purpose = origin.path and source.is_dir(), _purpose(origin)
     try:
-        for written in (path.resolve(), dropped_list(path)):
-            remove_leftovers(written)
-        with replacing_folder(path) if origin.path and source.is_dir() else replacing(path) as scratch:
+        with replacing_folder(path) if is_folder else replacing_output(path, purpose) as scratch:
             if origin.format == IMAGE_FOLDER:
                 copy_images(source, [str(label) for label in labels], gone, scratch)
             elif origin.format == IN_MEMORY:
-                _write_cells(relabel(table.cells, {}, _edits(table, origin, labels, gone, None), 0), scratch)
+                _write_cells(edited_cells(table.cells, _edits(table, origin, labels, gone, None)), scratch)
             else:
                 request = Request([origin.label_column], origin.encoding, origin.sheet, not origin.has_labels)
                 again = _read_again(source, origin)
@@ -121,12 +119,10 @@ def write_export(
                     if origin.holds_votes
                     else _edits(again, origin, labels, gone, confidence)
                 )
-                format_module(origin.format).write(source, request, edits, scratch, path.name)
-            _list_dropped(table, gone, dropped_list(path))
+                write_table(origin.format, source, request, edits, scratch, path.name)
+            _list_dropped(table, gone, dropped_list(path), purpose)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
-    for written in filter(Path.is_file, (path, dropped_list(path))):
-        note_written(written, _purpose(origin))
     listed = f" The {gone.sum():,} dropped rows are listed in {dropped_list(path)}." if gone.any() else ""
     log.info(f"Exported {(~gone).sum():,} rows to {path}.{listed}")
 
@@ -148,7 +144,10 @@ def _check_kind(source: Path, kind: str, path: Path) -> None:
         )
     else:
         suffix = format_suffix(source)
-        fits = suffix_format(path) == kind and (kind == "parquet" or format_suffix(path) == suffix)
+        # The content may have said the format, as that of a .manifest file does.
+        fits = suffix_format(path) == kind == "parquet" or (
+            suffix_format(path) == suffix_format(source) and format_suffix(path) == suffix
+        )
         example = f"clean{suffix}"
     if not fits:
         raise InputError(
@@ -178,7 +177,7 @@ def _read_again(source: Path, origin: Origin, annotator_columns: list[str] | Non
 def _beside_votes(
     source: Path, table: LabelledTable, origin: Origin, labels: Sequence[Label], gone: np.ndarray
 ) -> Edits:
-    """What each annotator said stays. Every line gains its item's label."""
+    """Edits that give every line its item's label, and keep what each annotator said."""
     items = _read_again(source, origin, [*filter(None, [origin.annotator_column])]).items
     assert items is not None
     column = distinct_names(["corrected_label"], table.cells.column_names)[0]
@@ -217,8 +216,9 @@ def _write_cells(cells: pa.Table, path: Path) -> None:
         write_csv(path, cells, keep_formulas=True)
 
 
-def _list_dropped(table: LabelledTable, gone: np.ndarray, path: Path) -> None:
+def _list_dropped(table: LabelledTable, gone: np.ndarray, path: Path, purpose: str) -> None:
     if not (gone.any() or path.exists()):
         return
     rows = np.flatnonzero(gone)
-    write_csv(path, table.cells.take(rows).add_column(0, "dropped_row", pa.array(rows)))
+    with replacing_output(path, purpose) as scratch:
+        write_csv(scratch, table.cells.take(rows).add_column(0, "dropped_row", pa.array(rows)))

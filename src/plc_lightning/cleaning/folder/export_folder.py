@@ -15,6 +15,7 @@ import numpy as np
 
 from plc_lightning.atomic import PARTIAL_PREFIX
 from plc_lightning.data.files.image_folders import list_image_tree
+from plc_lightning.data.files.outputs import remove_leftovers
 from plc_lightning.errors import require
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ def check_folder_replaceable(path: Path) -> None:
 @contextmanager
 def replacing_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder, which becomes `path` if the block ends without an error."""
-    path = path.resolve()
+    remove_leftovers(path := path.resolve())
     scratch, old = (path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex[:8]}-{path.name}") for _ in range(2))
     scratch.mkdir(parents=True)
     try:

@@ -47,7 +47,7 @@ LOCK = ".plc-clean.lock"
 
 
 def is_cleaning_folder(folder: Path) -> bool:
-    """Either of two files tells, so that a folder is known after a kill, or with one of them damaged."""
+    """Whether plc-clean wrote the folder. Either of two files tells, since one may be lost or damaged."""
     with suppress(pa.ArrowException, OSError):
         if METADATA_KEY in (pq.read_metadata(folder / FINDINGS).metadata or {}):
             return True
@@ -92,7 +92,7 @@ def claimed(out: Path) -> Iterator[None]:
 
 
 def in_place_of(earlier: Findings | None, findings: Findings) -> Findings:
-    """With the folder's own name for its decisions in a browser. A new folder inherits none."""
+    """The findings with the folder's own name for its decisions in a browser. A new folder inherits none."""
     folder_id = (earlier and earlier.account.folder_id) or secrets.token_hex(8)
     was_shared = earlier is not None and earlier.account.had_shared_store
     return replace(
@@ -101,7 +101,7 @@ def in_place_of(earlier: Findings | None, findings: Findings) -> Findings:
 
 
 def write_folder(outcome: Outcome, out: Path, stored: StoredEvidence | None) -> None:
-    """Every file is whole before any replaces an old one. A summary on disk describes the files beside it."""
+    """Write the folder's files, all whole before any replaces an old one, and the summary last."""
     findings, tables = outcome.findings, annotator_tables(outcome.findings)
     names = [*([EVIDENCE] if stored else []), *tables, *FILES]
     with ExitStack() as stack:
@@ -182,7 +182,7 @@ def _written_digest(folder: Path) -> str | None:
 
 
 def _summary(folder: Path) -> dict[str, Any]:
-    """Empty unless plc-clean wrote it."""
+    """The folder's summary, which is empty unless plc-clean wrote it."""
     with suppress(OSError, ValueError):
         summary = json.loads((folder / SUMMARY).read_bytes())
         if isinstance(summary, dict) and "corrected_sha256" in summary:

@@ -17,11 +17,11 @@ import pyarrow.parquet as pq
 from plc_lightning import migrations
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.findings import Account, Crowd, Display, Faults, Findings, Table
-from plc_lightning.cleaning.rows.origin import Origin
-from plc_lightning.cleaning.rows.tags import Tags
+from plc_lightning.cleaning.rows.tag_labels import Tags
+from plc_lightning.data.files.origin import Origin
 from plc_lightning.errors import InputError, require
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 METADATA_KEY = b"plc_lightning"
 #: Under these names the parts are stored.
 PARTS: dict[str, Any] = {
@@ -82,7 +82,7 @@ def _findings(header: dict[str, Any], table: pa.Table) -> Findings:
     if ARRAYS in columns:
         with np.load(io.BytesIO(columns.pop(ARRAYS)[0].as_py()), allow_pickle=False) as file:
             arrays = dict(file)
-    if header["format_version"] < FORMAT_VERSION:
+    if header["format_version"] < 3:
         stored = migrations.findings(
             header, arrays | {name: each.to_numpy() for name, each in columns.items()}
         )

@@ -13,7 +13,7 @@ from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.labels import Labels
 from plc_lightning.cleaning.rows.outcome import STATUSES, Outcome
 from plc_lightning.cleaning.rows.summary import summarise
-from plc_lightning.cleaning.rows.tags import Tags
+from plc_lightning.cleaning.rows.tag_labels import Tags
 from plc_lightning.data.files.evidence.checks import BLIND_COLUMN
 from plc_lightning.data.files.formulas import FORMULA, HARMLESS
 
@@ -22,7 +22,10 @@ MAX_NOTES = 200
 
 
 def page_data(outcome: Outcome, rows: np.ndarray, needed: np.ndarray) -> dict[str, Any]:
-    """`rows` are the rows that the page holds, ascending, and `needed` the same, the most needed first."""
+    """All that the page shows.
+
+    `rows` are its rows, ascending, and `needed` the same, the most needed first.
+    """
     findings, summary = outcome.findings, summarise(outcome)
     table, labels, faults = findings.table, findings.labels, findings.faults
     # The last place answers for -1.
@@ -87,7 +90,7 @@ def _label_data(labels: Labels, outcome: Outcome, rows: np.ndarray) -> dict[str,
 
 @_label_data.register
 def _classes(labels: Classes, outcome: Outcome, rows: np.ndarray) -> dict[str, Any]:
-    """A trusted row shows what the model would have suggested without its check."""
+    """The page's labels and suggestions. A trusted row shows what the model would say without its check."""
     suggested, confidence = labels.without_own_checks()
     both, count = labels.is_labelled & ~labels.dropped, len(labels.names)
     pairs, counts = np.unique(labels.given[both] * count + outcome.corrected[both], return_counts=True)

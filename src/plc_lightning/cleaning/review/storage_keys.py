@@ -16,7 +16,7 @@ IDENTIFYING_COLUMNS = 3
 
 
 def storage_keys(findings: Findings, rows: np.ndarray) -> dict[str, object]:
-    """No label enters a name, so editing labels or adding rows loses no decision."""
+    """The names of a browser's stored decisions. No label enters them, so editing labels loses none."""
     table, labels = findings.table, findings.labels
     named = (table.label_column, table.key_column, "split")
     others = [

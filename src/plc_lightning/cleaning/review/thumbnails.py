@@ -2,13 +2,13 @@
 
 import io
 import math
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from tqdm import tqdm
 
+from plc_lightning.cores import usable_cores
 from plc_lightning.errors import InputError
 
 THUMBNAIL_SIDE, SMALLEST_SIDE = 160, 48
@@ -23,7 +23,7 @@ SAME_PICTURE = 4
 def make_thumbnails(paths: Sequence[str], rows: list[int]) -> dict[int, bytes]:
     """WebP pictures of `rows`, by row. Give the rows as `rows_by_need` orders them: the first are larger."""
     rows = rows[:MAX_THUMBNAILS]
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
+    with ThreadPoolExecutor(usable_cores()) as threads:
         made = threads.map(thumbnail, [paths[row] for row in rows], thumbnail_sides(len(rows)))
         pictures = tqdm(made, "Thumbnails", len(rows), unit="image", delay=2, leave=False, disable=None)
         return {row: picture for row, picture in zip(rows, pictures, strict=True) if picture}

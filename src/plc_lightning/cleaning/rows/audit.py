@@ -20,7 +20,7 @@ TAIL = 0.025
 
 @dataclass(frozen=True)
 class ErrorRate:
-    """A fraction of all the audited rows, not only of the sample, with its 95% interval."""
+    """The share of wrong labels among all the rows that an audit stands for, with its 95% interval."""
 
     rate: float
     low: float

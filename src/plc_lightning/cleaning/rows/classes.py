@@ -12,12 +12,11 @@ from plc_lightning.cleaning.rows.labels import Labels, Proposal, as_written
 from plc_lightning.data.files.cells import as_text
 from plc_lightning.data.files.classes import UNLABELLED, class_names
 from plc_lightning.data.files.formats.rows import Label
-from plc_lightning.data.files.tags import read_lists
 
 
 @dataclass(frozen=True, kw_only=True)
 class Classes(Labels):
-    """Values are (N,): a place in `names`, or UNLABELLED."""
+    """Labels with one class a row. Values are (N,): a place in `names`, or UNLABELLED."""
 
     #: UNLABELLED for a row that could not be read.
     suggested: np.ndarray
@@ -26,6 +25,9 @@ class Classes(Labels):
     held_out_confidence: np.ndarray | None = None
     #: (N,) bool: a person has said that the given label is wrong, without giving another.
     refuted: np.ndarray | None = None
+    #: (N, K) each: the classes that were weighed for a row, and their probabilities, for training.
+    candidates: np.ndarray | None = None
+    beliefs: np.ndarray | None = None
 
     @classmethod
     def of(cls, names: list[str], given: np.ndarray) -> Self:
@@ -68,11 +70,6 @@ class Classes(Labels):
 
     def spelt(self, values: np.ndarray) -> list[Label]:
         return class_names(self.names, values).to_pylist()
-
-    def read_cell(self, cell: str) -> tuple[str, ...]:
-        # As the input may have it: a list of one.
-        lists = read_lists(pa.array([cell])) if cell.startswith("[") and cell not in self.names else None
-        return (lists[0][0],) if lists and len(lists[0]) == 1 else (cell,)
 
     def write_cell(self, check: tuple[str, ...]) -> str:
         return check[0]

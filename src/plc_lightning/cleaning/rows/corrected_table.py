@@ -17,14 +17,14 @@ FAULT_COLUMNS = ("duplicate_group", "outlier_score", "overlaps_with")
 
 
 def corrected_table(outcome: Outcome) -> pa.Table:
-    """A user's column that has one of our names gets a number."""
+    """The table of corrected.csv. A user's column that has one of our names gets a number."""
     cells, results = outcome.findings.table.cells, _results(outcome)
     names = [*distinct_names(cells.column_names, results.column_names), *results.column_names]
     return pa.table([*cells.columns, *results.columns], names=names)
 
 
 def corrected_frame(outcome: Outcome, own: pd.DataFrame | None = None) -> pd.DataFrame:
-    """The user's `own` frame keeps its index and types."""
+    """The results as a data frame. The user's `own` frame keeps its index and types."""
     if own is None:
         return _to_pandas(corrected_table(outcome))
     results = _to_pandas(_results(outcome)).set_axis(own.index)

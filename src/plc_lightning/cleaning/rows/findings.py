@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from plc_lightning.cleaning.rows.labels import Labels
-from plc_lightning.cleaning.rows.origin import Origin
 from plc_lightning.data.files.cells import as_text
 from plc_lightning.data.files.keys import hash_rows
+from plc_lightning.data.files.origin import Origin
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Faults:
-    """Those of the data set, other than wrong labels. No check changes them."""
+    """The data set's faults other than wrong labels. No check changes them."""
 
     #: (N,) copies of a row share a number, and -1 is a row without one. Group 0 is the most pressing.
     duplicate_group: np.ndarray
@@ -83,7 +83,7 @@ class Display:
 
 @dataclass(frozen=True)
 class Account:
-    """How the run went."""
+    """A record of how the cleaning went."""
 
     judged_by: str
     notes: list[str] = field(default_factory=list)
@@ -101,7 +101,7 @@ class Account:
 
 @dataclass(frozen=True)
 class Findings:
-    """A part that is None was not looked for, or not recorded."""
+    """All that a cleaning found. A part that is None was not looked for, or not recorded."""
 
     table: Table
     labels: Labels

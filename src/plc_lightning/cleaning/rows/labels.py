@@ -8,8 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from plc_lightning.data.files.evidence.checks import Action, Check, Sighted
-from plc_lightning.data.files.evidence.matching import number_labels
+from plc_lightning.data.files.evidence.checks import Action, Check, Sighted, number_checks
 from plc_lightning.data.files.formats.rows import Label
 from plc_lightning.data.files.formulas import escape
 
@@ -62,7 +61,7 @@ class Labels(ABC):
         return np.argsort(self.quality, kind="stable")
 
     def checks(self) -> dict[int, Check]:
-        """By row, as a trusted file would spell them."""
+        """The checked labels by row, as a trusted file would spell them."""
         rows = np.flatnonzero(self.is_checked)
         spelt = zip(rows.tolist(), self.spelt(self.checked[rows]), strict=True)
         blind = self.is_blind
@@ -73,13 +72,13 @@ class Labels(ABC):
         return checks | dict.fromkeys(np.flatnonzero(self.dropped).tolist(), Action.DROP)
 
     def with_checks(self, checks: Mapping[int, Check], known: int, tell: Callable[[str], None]) -> Self:
-        """With these checks in place of any others. The first `known` names are the input's own."""
-        labels = {row: check for row, check in sorted(checks.items()) if isinstance(check, tuple)}
-        typed = (label for check in labels.values() for label in check)
-        names, numbers = number_labels(typed, self.names[:known], "Trusted labels", tell)
+        """The labels with these checks in place of any others.
+
+        The first `known` names are the input's own.
+        """
+        names, numbered = number_checks(checks, self.names[:known], tell)
         dropped = np.zeros(len(self.given), bool)
         dropped[[row for row, check in checks.items() if check is Action.DROP]] = True
-        numbered = {row: [numbers[label] for label in check] for row, check in labels.items()}
         sighted = np.zeros(len(self.given), bool)
         sighted[[row for row, check in checks.items() if isinstance(check, Sighted)]] = True
         return replace(self, names=names, dropped=dropped, sighted=sighted)._with_numbered_checks(
@@ -103,7 +102,7 @@ class Labels(ABC):
 
     @abstractmethod
     def may_be_outlier(self) -> np.ndarray:
-        """(N,) False where the estimates show that the row does fit."""
+        """(N,) whether each row may be an outlier: False where the estimates show that it fits."""
 
     @abstractmethod
     def as_classes(self, values: np.ndarray) -> np.ndarray:
@@ -111,11 +110,7 @@ class Labels(ABC):
 
     @abstractmethod
     def spelt(self, values: np.ndarray) -> list[Label]:
-        """As an export takes them."""
-
-    @abstractmethod
-    def read_cell(self, cell: str) -> tuple[str, ...]:
-        """The labels in a cell of a trusted file."""
+        """The values as an export takes them."""
 
     @abstractmethod
     def write_cell(self, check: tuple[str, ...]) -> str: ...
@@ -129,7 +124,9 @@ class Labels(ABC):
 
     @abstractmethod
     def counts(self, corrected: np.ndarray) -> list[np.ndarray]:
-        """By name, the rows that were given it, lost it, gained it, and end with it and are not dropped."""
+        """For each class, the rows that were given it, lost it, gained it, and end with it and are not
+        dropped.
+        """
 
     @abstractmethod
     def doubted_tags(self) -> dict[str, int] | None:
@@ -137,7 +134,7 @@ class Labels(ABC):
 
     @abstractmethod
     def __str__(self) -> str:
-        """Such as "in 3 classes"."""
+        """Words for the set of labels, such as "in 3 classes"."""
 
 
 def any_in_row(flags: np.ndarray) -> np.ndarray:
@@ -150,5 +147,5 @@ def by_row(chosen: np.ndarray, values: np.ndarray, otherwise: np.ndarray) -> np.
 
 
 def as_written(confidence: np.ndarray) -> np.ndarray:
-    """Rounded, so that the value in corrected.csv explains the decision."""
+    """The values rounded as corrected.csv has them, so that the file explains the decision."""
     return confidence.astype(np.float64).round(4)

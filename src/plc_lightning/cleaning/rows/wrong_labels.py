@@ -12,7 +12,10 @@ DEVIATIONS = 1.96
 
 
 def wrong_labels(outcome: Outcome) -> dict[str, Any] | None:
-    """Each figure has a `rate`, a 95% interval from `low` to `high`, and what it is measured `by`."""
+    """The shares of wrong labels.
+
+    Each has a `rate`, a 95% interval from `low` to `high`, and its source, `by`.
+    """
     labels, audit = outcome.findings.labels, outcome.audit
     counted = labels.is_labelled & ~labels.dropped
     doubts = np.where(labels.is_checked, outcome.changed, 1 - labels.quality.astype(float))

@@ -38,7 +38,7 @@ class Covariance:
             self._points, self._clusters = _unit_variance(points), _unit_variance(self._drawn_together())
 
     def between(self, rows: Tensor, others: Tensor) -> Tensor:
-        """(rows, others)"""
+        """(rows, others) the covariance of each pair."""
         settings = self._settings
         covariance = settings.shared + settings.by_label * (self.labels[rows, None] == self.labels[others])
         if self._scores is not None:

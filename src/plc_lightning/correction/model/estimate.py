@@ -7,6 +7,7 @@ from torch import Tensor
 from plc_lightning.correction import space
 from plc_lightning.correction.model.checks import learn_from_checks
 from plc_lightning.correction.model.covariance import Covariance
+from plc_lightning.correction.model.earlier import joined, of_new_rows
 from plc_lightning.correction.model.evidence import MIN_CLASS_ROWS, Estimate, Evidence
 from plc_lightning.correction.model.joint_fit import JointFit
 from plc_lightning.correction.model.noise import posterior_of
@@ -24,7 +25,15 @@ def estimate_labels(
     progressive: Progressive | None = None,
     settings: Settings = DEFAULTS,
 ) -> Estimate:
-    """`earlier` is the `reusable` of an estimate from the same evidence and seed, checks apart."""
+    """Judge every label from the evidence.
+
+    `earlier` is the `reusable` of an estimate that differs only in checks.
+    """
+    if evidence.earlier is not None:
+        found = estimate_labels(
+            joined(evidence), seed=seed, earlier=earlier, progressive=progressive, settings=settings
+        )
+        return of_new_rows(found, len(evidence.given))
     rows, num_classes = Rows(evidence, seed), evidence.num_classes
     blocks = rows.blocks(evidence).on_sphere_()
     if earlier:

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from plc_lightning.correction.minimiser import gaussian_penalty, minimise
+from plc_lightning.correction.model.across_groups import row_worth
 from plc_lightning.correction.model.rows import Rows
 from plc_lightning.correction.model.settings import Settings
 from plc_lightning.correction.model.terms import CORRECTED, REFITTED, Terms
@@ -18,7 +19,10 @@ MAX_PAIRED_CLASSES = 300
 
 
 class JointFit:
-    """`scores`, (rows, candidates), is the weighted sum of the terms, as logits of the true class."""
+    """The terms' weights and the annotators' errors, fitted together. `scores` are the true class's logits.
+
+    `worth`, (rows,), is how much each row counts: under 1 if it repeats what the others of its group say.
+    """
 
     def __init__(self, terms: Terms, all_rows: Rows, settings: Settings) -> None:
         votes, num_classes = all_rows.votes[all_rows.teaches], len(all_rows.sizes)
@@ -28,31 +32,41 @@ class JointFit:
         # Terms that learnt mended labels predict the given ones worse, which says nothing against them.
         stacked = terms.stacked([name for name in terms.scores if name not in (CORRECTED, REFITTED)])
         sample, classes = stacked[rows], terms.classes[rows]
+        self.worth = torch.ones(len(stacked))
 
         def loss(weights: Tensor, slopes: Tensor, bias: Tensor, **noise: Tensor) -> Tensor:
             priors = gaussian_penalty(weights - weights.sum() / max(1, len(weights)), settings.weight_prior)
             priors += gaussian_penalty(weights.exp().sum(), settings.slope_prior)
             priors += gaussian_penalty(slopes, settings.class_slope_prior)
             priors += gaussian_penalty(bias, settings.bias_prior)
-            misfit = self._misfit(_weighted(sample, classes, weights, slopes, bias), noise)
+            misfit = self._misfit(_weighted(sample, classes, weights, slopes, bias), self.worth[rows], noise)
             # The root keeps L-BFGS's first step in proportion, for few rows and for many.
             return (priors + misfit) / len(rows) ** 0.5
 
         annotators, count = int(all_rows.votes[:, 1].max()) + 1, stacked.shape[2]
         paired = num_classes if num_classes <= MAX_PAIRED_CLASSES else 0
         crowd = annotators if annotators > 1 else 0
-        self._noise = minimise(
-            loss,
-            weights=torch.full((count,), math.log(settings.slope_prior / 4 / max(1, count))),
-            slopes=torch.zeros(num_classes),
-            bias=torch.zeros(num_classes),
-            rate=torch.ones(1),
-            by_class=torch.zeros(num_classes),
-            by_annotator=torch.zeros(crowd),
-            by_both=torch.zeros(crowd, paired),
-            destination=torch.zeros(paired, paired),
-        )
-        self.scores = _weighted(stacked, terms.classes, *map(self._noise.pop, ("weights", "slopes", "bias")))
+        start = {
+            "weights": torch.full((count,), math.log(settings.slope_prior / 4 / max(1, count))),
+            "slopes": torch.zeros(num_classes),
+            "bias": torch.zeros(num_classes),
+            "rate": torch.ones(1),
+            "by_class": torch.zeros(num_classes),
+            "by_annotator": torch.zeros(crowd),
+            "by_both": torch.zeros(crowd, paired),
+            "destination": torch.zeros(paired, paired),
+        }
+
+        def fitted() -> tuple[Tensor, dict[str, Tensor]]:
+            found = minimise(loss, **start)
+            return _weighted(stacked, terms.classes, *map(found.pop, ("weights", "slopes", "bias"))), found
+
+        self.scores, self._noise = fitted()
+        if all_rows.groups is not None:
+            some = slice(all_rows.labelled)
+            probs, is_label = self.scores[some].softmax(1), terms.classes[some] == all_rows.labels[some, None]
+            self.worth[some] = row_worth(probs, is_label.float(), terms.classes[some], all_rows.groups[some])
+            self.scores, self._noise = fitted()
 
     def log_chances(self, votes: Tensor, noise: dict[str, Tensor] | None = None) -> Tensor:
         """(votes, candidates): log P(the vote | the candidate is the true class)."""
@@ -69,7 +83,7 @@ class JointFit:
             destination = noise["destination"].masked_fill(own, -1e4).log_softmax(1)[true, vote]
         return torch.where(true == vote, 0, is_wrong + destination) - F.softplus(is_wrong)
 
-    def _misfit(self, scores: Tensor, noise: dict[str, Tensor]) -> Tensor:
+    def _misfit(self, scores: Tensor, worth: Tensor, noise: dict[str, Tensor]) -> Tensor:
         settings = self._settings
         # Each class that is no candidate counts as much as the weakest that is.
         others = scores.amin(1, keepdim=True) + math.log(self._num_classes - scores.shape[1] + 1e-9)
@@ -80,8 +94,8 @@ class JointFit:
         )
         seen_right = settings.clean_rows * F.softplus(settings.first_rate + noise["rate"][0])
         rates = (settings.first_rate + noise["rate"] + noise["by_class"]).sigmoid()
-        priors += settings.chaos_cost * len(scores) * rates.pow(4).mean()
-        return priors + seen_right - joint.logsumexp(1).sum()
+        priors += settings.chaos_cost * float(worth.sum()) * rates.pow(4).mean()
+        return priors + seen_right - (worth * joint.logsumexp(1)).sum()
 
 
 def _weighted(stacked: Tensor, classes: Tensor, weights: Tensor, slopes: Tensor, bias: Tensor) -> Tensor:

@@ -15,7 +15,10 @@ FITTED_VOTES = 6000
 
 
 def centred(cosines: Tensor) -> Tensor:
-    """(rows, classes). Some words are near to every row. A class without a name scores 0."""
+    """(rows, classes) the names' scores less their means, since some words are near to every row.
+
+    No name scores 0.
+    """
     return (cosines - cosines.nanmean(0)).nan_to_num()
 
 

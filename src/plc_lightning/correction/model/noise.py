@@ -3,11 +3,13 @@
 The given label is the vote of one more annotator, so one model serves single labels and crowds.
 """
 
+import math
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from plc_lightning.correction.model.evidence import MIN_CLASS_ROWS
 from plc_lightning.correction.model.joint_fit import JointFit
 from plc_lightning.correction.model.names import second_opinion
 from plc_lightning.correction.model.one_offs import weigh_one_offs
@@ -19,7 +21,9 @@ from plc_lightning.correction.model.terms import CORRECTED, REFITTED, Terms, dee
 
 @dataclass(frozen=True)
 class Posterior:
-    """Two (rows, candidates) logs. Their sum is that of the posterior, up to a constant for each row."""
+    """The posterior in two parts, (rows, candidates) logs whose sum is its log, up to a constant for each
+    row.
+    """
 
     from_features: Tensor
     from_labels: Tensor
@@ -40,19 +44,23 @@ def posterior_of(terms: Terms, fit: JointFit, rows: Rows, settings: Settings) ->
     for name, share in ((REFITTED, settings.refitted_share), (CORRECTED, settings.corrected_share)):
         if name in terms.scores:
             mended = mended.lerp(deep_margin(plain) * terms.scores[name], share)
-    pairs = Pairs(mended, classes, rows, settings)
+    pairs = Pairs(mended, classes, rows, fit.worth, settings)
     # Each candidate is weighed against the row's label, or without one against its best class.
     held = torch.where(rows.labels >= 0, rows.labels, terms.best(mended))[:, None]
     discount, is_held = pairs.discount(classes, held), classes == held
     # Scores that learnt from mended labels are believed as far as the label is discounted.
     scores = _beside(plain, is_held).lerp(_beside(mended, is_held), 1 - 1 / discount)
     scores *= torch.where(scores > 0, pairs.steepness(classes, held), pairs.steepness(held, classes))
+    # Scores from other groups may be wrong for a whole group at once. They must show that they know a class.
+    is_unknown = ~pairs.recognised() & (rows.sizes >= MIN_CLASS_ROWS) & (rows.groups is not None)
+    scores[(rows.labels >= 0) & is_unknown[rows.labels]] = 0
 
     true, vote, alone = classes[votes[:, 0]], votes[:, 2:], rows.vote_weights[:, None]
     # Several votes on a row show who errs. For a lone label, the fit may take noise for overlap or overlap
     # for noise. So the disputes that were counted are added, and only a share of both is believed.
     fitted = _beside(chances, true == vote)
     lone = (settings.noise_share * (fitted.exp() + pairs.deep_rate(true, vote))).log()
+    lone = torch.where(is_unknown[vote], lone.clamp(max=math.log(settings.noise_share)), lone)
     odds = fitted.lerp(lone, alone).masked_fill(true == vote, 0)
     from_labels = _by_row(odds / pairs.discount(true, vote) ** alone, votes, scores)
     sureness = pairs.sureness(classes, held)
@@ -64,7 +72,7 @@ def posterior_of(terms: Terms, fit: JointFit, rows: Rows, settings: Settings) ->
 
 
 def _beside(scores: Tensor, is_chosen: Tensor) -> Tensor:
-    """Less each row's one chosen score."""
+    """The scores less each row's one chosen score."""
     return scores - (scores * is_chosen).sum(1, keepdim=True)
 
 

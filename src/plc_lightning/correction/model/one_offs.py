@@ -19,7 +19,10 @@ def weigh_one_offs(
     rows: Rows,
     settings: Settings,
 ) -> Tensor:
-    """`from_labels`, set anew for the rows with such a label. All tensors are (rows, candidates)."""
+    """The labels' weight, `from_labels`, set anew for rows of a tiny class.
+
+    Tensors are (rows, candidates).
+    """
     labels, is_small = rows.labels, rows.sizes < MIN_CLASS_ROWS
     is_rare, is_common = (labels >= 0) & is_small[labels], (labels >= 0) & ~is_small[labels]
     is_common &= ~rows.held_out
@@ -53,7 +56,9 @@ def _ranks(score: Tensor, best: Tensor, among: Tensor, asked: Tensor) -> Tensor:
 
 
 def _chance_of_a_slip(foreign: Tensor, labels: Tensor) -> Tensor:
-    """`foreign` is each row's likelihood in a small class, where that as a slip is 1.
+    """How likely a rare label is a slip.
+
+    `foreign` is its row's likelihood in a small class, against 1 as a slip.
 
     The share of slips among such labels is learnt too. Each repeat halves a label's odds of being one.
     """

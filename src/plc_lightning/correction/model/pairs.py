@@ -16,12 +16,17 @@ from plc_lightning.correction.model.terms import DEEP_QUANTILE, MAX_CANDIDATES, 
 
 
 class Pairs:
-    """From `scores` for `classes`, both (rows, candidates). A class's rows are those predicted as it."""
+    """Figures for each pair of a predicted class and a label, from (rows, candidates) `scores` for `classes`.
 
-    def __init__(self, scores: Tensor, classes: Tensor, rows: Rows, settings: Settings) -> None:
+    Each row counts by its `worth`, (rows,).
+    """
+
+    def __init__(
+        self, scores: Tensor, classes: Tensor, rows: Rows, worth: Tensor, settings: Settings
+    ) -> None:
         self._settings, self._size = settings, len(rows.sizes)
         (voted, _, labels), weights = rows.votes[rows.teaches].unbind(1), rows.vote_weights[rows.teaches]
-        scores, classes = scores[voted], classes[voted]
+        scores, classes, weights = scores[voted], classes[voted], weights * worth[voted]
         learnt = max(2, int((rows.sizes >= MIN_CLASS_ROWS).sum()))
         best, lead = classes.gather(1, scores.argmax(1, keepdim=True))[:, 0], margins(scores)
         is_deep = lead >= _class_quantile(lead, best, 0.5)
@@ -54,7 +59,7 @@ class Pairs:
         self._lead_by_gap = -settings.gap_lead * ((border + settings.gap_doubt) / (count + 1)).log()
 
     def steepness(self, true: Tensor, label: Tensor) -> Tensor:
-        """By what factor to take the lead of that class over that label."""
+        """The factor by which to take the lead of that class over that label."""
         # Labels alone cannot show how far apart two tight clusters lie. Their empty border does.
         by_gap = (self._lead_by_gap[true].minimum(self._lead_by_gap[label]) / self._lead[true]).clamp(min=1)
         # Where deep rows have the other label as often as their own, the scores do not tell the two apart.
@@ -70,7 +75,7 @@ class Pairs:
         return (count - self._settings.count_doubt * count.sqrt()).clamp(min=0) / (rows / 2 + 1)
 
     def discount(self, true: Tensor, label: Tensor) -> Tensor:
-        """From 1 up: by how much less that label counts against that class than its rate of error says."""
+        """A factor from 1 up by which that label counts less against that class than its error rate says."""
         settings = self._settings
         gap = self._gap[true].minimum(self._gap[label])
         gap += settings.excess_weight * self._of_pairs(self._excess, true, label)
@@ -94,7 +99,7 @@ class Pairs:
         return self._right > expected + 3 * (expected * (1 - labelled) * (1 - predicted)).clamp(min=0).sqrt()
 
     def _with_borrowed(self, sums: Tensor) -> Tensor:
-        """`sums`, (classes, figures) with the rows first, plus a share of those of classes of like size."""
+        """The `sums`, (classes, figures) with the rows first, plus a share of like-sized classes'."""
         sizes, place = self._rows.round().unique(return_inverse=True)
         logs = (sizes + 0.01).log()
         by_size = torch.zeros(len(sizes), sums.shape[1]).index_add_(0, place, sums)

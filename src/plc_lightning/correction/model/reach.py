@@ -13,7 +13,7 @@ SAME_CLUSTER = 0.1
 
 
 def reach(covariance: Covariance, checks: Tensor, settings: Settings) -> Tensor:
-    """(rows,) 1 for a row as near to a check of its label as the checks are to each other; 0 far from all."""
+    """(rows,) how far checks speak for each row: 1 as near as they are to each other, 0 far from all."""
     labels = covariance.labels
 
     def distances(rows: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from plc_lightning.correction.equal_rows import (
     first_equal,
     linked_groups,
 )
+from plc_lightning.correction.model.across_groups import lies_in_one_group
 from plc_lightning.correction.model.evidence import MIN_CLASS_ROWS, Evidence
 from plc_lightning.correction.space import Blocks
 from plc_lightning.correction.votes import majority
@@ -39,13 +40,18 @@ class RowOrder:
         groups = torch.from_numpy(group).long()[self.order]
         #: (rows,) the place of the distinct row that stands for each.
         self.original = groups[: self.distinct].argsort()[groups]
-        #: (distinct,) a fold for each, which it shares with its group. None if the rows have no groups.
-        self.folds: Tensor | None = None
+        #: (rows,) each one's group, from 0. None unless the labelled rows have two groups or more.
+        self.groups: Tensor | None = None
         if evidence.groups is not None:
             # Numbered as they first stand in the random order, so that the folds are of like size.
-            numbers = pd.factorize(self.take(evidence.groups, self.distinct).numpy())[0]
-            if len(np.unique(numbers[: self.labelled])) >= FOLDS:
-                self.folds = torch.from_numpy(numbers % FOLDS)
+            numbers = torch.from_numpy(pd.factorize(self.take(evidence.groups).numpy())[0])
+            if numbers[: self.labelled].any():
+                self.groups = numbers
+
+    @property
+    def folds(self) -> Tensor | None:
+        """(distinct,) a fold for each row, which it shares with its group."""
+        return None if self.groups is None else self.groups[: self.distinct] % FOLDS
 
     def take(self, values: np.ndarray, count: int | None = None) -> Tensor:
         """A copy of the `values` at the first `count` places."""
@@ -57,7 +63,7 @@ class RowOrder:
 
 
 class Rows(RowOrder):
-    """For one label a row."""
+    """The rows in order, with their labels, votes and checks, where each has one label."""
 
     def __init__(self, evidence: Evidence, seed: int) -> None:
         votes, count = _all_votes(evidence), len(evidence.given)
@@ -82,16 +88,23 @@ class Rows(RowOrder):
         self.blank = _scattered(
             self.original, self.labels.masked_fill(self.held_out, -1), evidence.num_classes
         )
+        if self.groups is not None:
+            labels, groups = self.labels[: self.labelled], self.groups[: self.labelled]
+            alone = lies_in_one_group(labels, groups, evidence.num_classes).nonzero()[:, 0]
+            self.groups[alone] = self.groups.max() + 1 + torch.arange(len(alone))
 
 
 def held_out_rows(evidence: Evidence, has_label: np.ndarray) -> np.ndarray:
-    """(rows,) bool. A table with no labelled training row is judged by what it has."""
+    """(rows,) bool: the rows that must not teach.
+
+    A table with no labelled training row is judged by what it has.
+    """
     is_usable = evidence.held_out is not None and not evidence.held_out[has_label].all()
     return np.asarray(evidence.held_out) if is_usable else np.zeros(len(has_label), bool)
 
 
 def _all_votes(evidence: Evidence) -> np.ndarray:
-    """A given label is one more annotator's vote, unless it repeats a vote: it may be made from those."""
+    """The votes, with each given label as one more, unless it repeats a vote: it may be made from those."""
     votes = np.empty((0, 3), np.int64) if evidence.votes is None else evidence.votes.astype(np.int64)
     own = evidence.given.astype(np.int64)
     if not len(votes) and (own < 0).all() and evidence.checked is not None:
@@ -111,7 +124,7 @@ def _scattered(groups: Tensor, labels: Tensor, num_classes: int) -> Tensor:
 
 
 def _copy_groups(evidence: Evidence) -> np.ndarray:
-    """(rows,) numbered from 0. Rows share a number if they are stated copies, or have equal features."""
+    """(rows,) numbers from 0, which rows share if they are stated copies, or have equal features."""
     rows, blocks = np.arange(len(evidence.given)), evidence.blocks
     equal = equal_features(blocks) if blocks else None
     links = [rows if equal is None else equal]

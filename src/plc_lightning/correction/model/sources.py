@@ -104,7 +104,10 @@ def score_sources(
 
 
 def _nearest_labelled(points: Tensor, rows: Rows, known: np.ndarray | None) -> Tensor:
-    """For each distinct row. Where its `known` neighbours are all labelled and no copies, they will do."""
+    """Each distinct row's nearest labelled rows.
+
+    Its `known` neighbours do, if all are labelled and no copies.
+    """
     if rows.folds is not None:
         return nearest_in_other_folds(points, NEIGHBOURS, rows.labelled, rows.folds)
     if known is None or rows.labelled <= NEIGHBOURS:
@@ -116,7 +119,7 @@ def _nearest_labelled(points: Tensor, rows: Rows, known: np.ndarray | None) -> T
 
 
 def _self_taught(points: Tensor, labels: Tensor, classes: int, rounds: int, folds: Tensor | None) -> Tensor:
-    """In place of PLC's labels, for a callback, which cannot start a training of its own."""
+    """Labels that stand in for PLC's in a callback, which cannot start a training of its own."""
     ridge = left_out_ridge(points.clone(), len(labels), folds)
     for _ in range(rounds):
         scorer = ridge.fit(labels, classes)

@@ -17,7 +17,10 @@ DEEP_QUANTILE = 0.8
 
 @dataclass(frozen=True)
 class Terms:
-    """With more than MAX_CANDIDATES classes, a row keeps its labels and the classes that score best."""
+    """Each source's scores for the classes.
+
+    Past MAX_CANDIDATES, a row keeps its labels and the best classes.
+    """
 
     #: (rows, candidates)
     classes: Tensor
@@ -25,7 +28,7 @@ class Terms:
     scores: dict[str, Tensor]
 
     def stacked(self, names: list[str]) -> Tensor:
-        """(rows, candidates, names)"""
+        """(rows, candidates, names) the scores of the named terms."""
         parts = [self.scores[name][:, :, None] for name in names]
         return torch.cat([torch.empty(*self.classes.shape, 0), *parts], dim=2)
 
@@ -40,7 +43,7 @@ class Terms:
 
 
 def gather_terms(scorers: dict[str, Scorer], votes: Tensor, rows: int, num_classes: int) -> Terms:
-    """`votes` is (votes, 3), sorted by row: row, annotator, class."""
+    """The sources' scores for each row's candidates. `votes` is (votes, 3), by row: row, annotator, class."""
     classes, scores, voted = [], [], votes[:, 0].contiguous()
     for part in split_rows(rows, num_classes):
         full = [scorer(part).float() for scorer in scorers.values()]
@@ -72,5 +75,5 @@ def deep_margin(scores: Tensor) -> Tensor:
 
 
 def in_margins(scores: Tensor) -> Tensor:
-    """Scaled so that a row deep in its class leads by 1."""
+    """The scores, scaled so that a row deep in its class leads by 1."""
     return (scores - scores.mean(1, keepdim=True)) / deep_margin(scores).clamp(min=0.1 * scores.std())

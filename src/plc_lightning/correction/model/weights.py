@@ -11,7 +11,7 @@ from plc_lightning.correction.ridge import Ridge
 def feature_weights(
     blocks: space.Blocks, labels: Tensor, num_classes: int, importance: Tensor | None, settings: Settings
 ) -> Tensor:
-    """For each column. Features that say nothing of the labels would otherwise blur every distance."""
+    """A weight for each column, so that features which say nothing of the labels blur no distance."""
     weights = [torch.ones(block.shape[1]) for block in blocks.all]
     if importance is not None and (importance.sum() / importance.norm()) ** 2 < settings.max_weighted_columns:
         weights[-1] = importance.sqrt()

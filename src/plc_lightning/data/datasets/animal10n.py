@@ -26,7 +26,10 @@ LAYOUT = Layout(
 
 
 def read_animal10n(root: str | Path, val_fraction: float = 0.02) -> DataRecord:
-    """The set has no validation split, so `val_fraction` of the noisy training rows is held out as one."""
+    """Read ANIMAL-10N.
+
+    It has no validation split, so `val_fraction` of the noisy training rows is held out.
+    """
     root = Path(root).expanduser()
     folder = find_folder(root, "animal10n", ["training", "testing"])
     LAYOUT.require(root, [folder / "training", folder / "testing"])

@@ -36,7 +36,7 @@ def read_clothing1m(
     subset_seed: int | None = None,
     squash: bool | None = None,
 ) -> DataRecord:
-    """Noisy training rows; clean validation and test rows. The clean training list is not used.
+    """Read Clothing1M: noisy training rows, clean validation and test rows, and not the clean training list.
 
     Args:
         rows_per_class: An epoch trains on this many rows of each class, drawn anew each time.

@@ -22,7 +22,7 @@ LAYOUT = Layout(
 
 
 def read_food101n(root: str | Path) -> DataRecord:
-    """The images that `verified_val.tsv` marks as correct are held out as the validation split."""
+    """Read Food-101N. The images that `verified_val.tsv` marks as correct are the validation split."""
     root = Path(root).expanduser()
     noisy, clean = (find_folder(root, name, []) for name in ("Food-101N_release", "food-101"))
     class_file, image_list, verified_list = (

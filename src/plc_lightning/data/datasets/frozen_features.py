@@ -12,13 +12,15 @@ import torch
 from torch import Tensor
 
 from plc_lightning.data.embeddings.encoding import encode_pixels
-from plc_lightning.data.features.encoded_columns import ImageColumn, is_cpu
-from plc_lightning.data.features.pipeline import FeaturePipeline
+from plc_lightning.data.features.pipeline import FeaturePipeline, is_cpu
 from plc_lightning.data.features.preprocessing import Preprocessing
 from plc_lightning.data.features.scaling import Scaling
 from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.arrays import as_matrix, read_array
-from plc_lightning.data.images import ImageFiles
+from plc_lightning.data.fingerprint import fingerprint
+from plc_lightning.data.images import ImageFiles, typical_side
+from plc_lightning.data.media.identity import identified
+from plc_lightning.data.media.image import ImageColumn
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import InputError, require
 
@@ -45,23 +47,25 @@ def with_encoded_images(
 ) -> DataRecord:
     """The record with a frozen encoder's features in place of its images, in every split."""
     images = record.train.inputs
-    fast = begun.images[0].fast if isinstance(begun, FeaturePipeline) else is_cpu(device)
+    fast = is_cpu(device)
     if isinstance(images, ImageFiles):
-        column = ImageColumn.of("path", images.paths, encoder, fast, images.whole)
+        column = ImageColumn("path", encoder, typical_side(images.paths), fast, images.whole)
     elif isinstance(images, Tensor) and images.dtype == torch.uint8 and images.ndim == 4:
         column = ImageColumn("path", encoder, min(images.shape[2:]), fast, whole=True)
     else:
         raise InputError(f"The encoder {encoder} needs images, and this data set has none. Leave it out.")
+    column = identified(begun.of_kind("image")[0] if isinstance(begun, FeaturePipeline) else column)
+    encoded_from = f"{fingerprint(record)} {replace(column, encoder='')}"
 
     def encode(images: Any) -> np.ndarray:
         if isinstance(images, Tensor):
-            return encode_pixels(images, encoder, device, fast=fast).numpy()
+            return encode_pixels(images, encoder, device, fast=column.fast).numpy()
         features, faults = column.encode(images.paths, device)
         require(not faults, "\n  ".join([f"{len(faults)} images cannot be read:", *[*faults.values()][:20]]))
         return features
 
     inputs = {name: encode(split.inputs) for name, split in record.splits.items()}
-    return standardised(record, inputs, FeaturePipeline(images=(column,)), begun)
+    return standardised(replace(record, encoded_from=encoded_from), inputs, FeaturePipeline((column,)), begun)
 
 
 def standardised(

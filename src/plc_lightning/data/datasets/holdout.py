@@ -99,23 +99,11 @@ def draw_splits(
         require(
             name in splits or fraction * len(rows) < 1 or len(first) > len(rows) / 2,
             f"The {len(rows):,} rows are only {len(first):,} groups of copies, or of rows that belong "
-            f"together: too few to draw a {name} split. Give a split of your own, or data.{name}_fraction=0.",
+            f"together: too few to draw a {name} split. Give a split of your own, or "
+            + "data.val_fraction=0 " * (name == "val")
+            + "data.test_fraction=0.",
         )
     return splits
-
-
-def without_repeats(splits: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """(rows,) bool: all but the validation and test rows that repeat a training row, by `copies`' numbers."""
-    repeats = (splits != "train") & np.isin(copies, copies[splits == "train"])
-    for name, kind in (("val", "validation"), ("test", "test")):
-        if count := int(repeats[splits == name].sum()):
-            require(
-                count < (splits == name).sum(),
-                f"Every {kind} row repeats a training row, so a score on them would mean nothing. Give "
-                "other rows.",
-            )
-            log.warning(f"Left out of the score: {count:,} {kind} rows that repeat training rows.")
-    return ~repeats
 
 
 def check_fractions(val_fraction: float, test_fraction: float) -> None:
@@ -138,7 +126,7 @@ def named_splits(value: SplitNames, key: str) -> set[str]:
 def declared_clean(record: DataRecord, splits: Collection[str]) -> DataRecord:
     """The record, with the labels of `splits` counting as right. Warns of classes with no training row."""
     known = (record.train.labels, record.evidence.checked, record.evidence.cleaned)
-    trained = {label for labels in known if labels is not None for label in labels.unique().tolist()}
+    trained = {label for labels in known if labels is not None for label in np.unique(labels).tolist()}
     if unseen := [name for number, name in enumerate(record.classes) if number not in trained]:
         log.warning(f"No training row has these classes, so they cannot be learnt: {listed(unseen)}.")
     return replace(

@@ -39,7 +39,7 @@ class Layout:
 
 
 def find_folder(root: Path, name: str, markers: Sequence[str]) -> Path:
-    """`root/name` in any letter case and with or without hyphens, or `root` itself if it holds a marker."""
+    """The data set's folder: `root/name` in any case or hyphenation, or `root` if it holds a marker."""
     wanted = name.lower().replace("-", "")
     for folder in sorted(root.glob("*/")):
         if folder.name.lower().replace("-", "").replace("_", "") == wanted.replace("_", ""):

@@ -42,7 +42,7 @@ def with_fewer_rows(record: DataRecord, rows: int | None, imbalance: float | Non
     splits: dict[str, Any] = {
         name: replace(record.splits[name], rows=positions) for name, positions in record.source_rows().items()
     }
-    texts, names, scores = train.texts, record.train_names, record.evidence.name_scores
+    texts, names = train.texts, record.train_names
     splits["train"] = Split(
         inputs, train.labels[kept], splits["train"].rows[kept], texts and [texts[row] for row in places]
     )
@@ -51,7 +51,7 @@ def with_fewer_rows(record: DataRecord, rows: int | None, imbalance: float | Non
         **splits,
         train_names=names and [names[row] for row in places],
         true_labels=None if record.true_labels is None else record.true_labels[kept],
-        evidence=replace(record.evidence, name_scores=None if scores is None else scores[kept]),
+        evidence=record.evidence.take(kept.numpy()),
     )
 
 

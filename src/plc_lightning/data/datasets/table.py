@@ -1,15 +1,15 @@
-"""A user's own table as a data set: images, text, and numeric and categorical columns."""
+"""A user's own data as a data set: what the reader gives, in splits, and in the form that a network takes."""
 
-import logging
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
 
-from plc_lightning.correction.label_evidence import LabelEvidence
+from plc_lightning.data.augment import IMAGENET_MEAN, IMAGENET_STD, BatchTransform
 from plc_lightning.data.datasets.frozen_features import standardised
 from plc_lightning.data.datasets.holdout import (
     SplitNames,
@@ -18,71 +18,46 @@ from plc_lightning.data.datasets.holdout import (
     hold_out,
     named_splits,
 )
-from plc_lightning.data.datasets.table_evidence import Cleaned, SpeltEvidence
-from plc_lightning.data.datasets.table_labels import TableFile, TableLabels, check_clean, read_labels
-from plc_lightning.data.datasets.table_rows import TableRows, raw_images, raw_texts
-from plc_lightning.data.datasets.table_splits import choose_rows
-from plc_lightning.data.features.choice import as_names, choose_inputs
-from plc_lightning.data.features.copies import first_copies
-from plc_lightning.data.features.groups import find_group_column, group_numbers
+from plc_lightning.data.datasets.table_parts import BegunRun, read_parts
+from plc_lightning.data.datasets.table_splits import choose_splits, find_copies, starting_labels
+from plc_lightning.data.datasets.true_labels import check_clean, true_labels
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.preprocessing import Pixels, Preprocessing, RawTexts
-from plc_lightning.data.features.row_inputs import RowInputs
-from plc_lightning.data.features.spellings import described_by, spellings_apart
 from plc_lightning.data.features.stored import StoredFeatures
-from plc_lightning.data.files.arrays import as_matrix, as_path, read_array
 from plc_lightning.data.files.cells import as_text
-from plc_lightning.data.files.classes import UNLABELLED, number_classes
-from plc_lightning.data.files.evidence.abstentions import Abstain, without_abstentions
-from plc_lightning.data.files.evidence.descriptions import read_descriptions
-from plc_lightning.data.files.formats.tables import is_table_folder, read_table, table_format
-from plc_lightning.data.files.keys import best_key
 from plc_lightning.data.files.options import CONFIG_KEYS
+from plc_lightning.data.intake.columns import other_columns
+from plc_lightning.data.intake.encoding import with_features
+from plc_lightning.data.intake.options import ReadingOptions
+from plc_lightning.data.intake.record import Intake
 from plc_lightning.data.record import DataRecord
-from plc_lightning.errors import require, unsaid
-
-log = logging.getLogger(__name__)
+from plc_lightning.errors import require
 
 
 def read_table_data(
     path: str | Path,
-    label_column: str = "label",
-    image_column: str | list[str] | None = None,
-    text_column: str | list[str] | None = None,
-    ignore_columns: Sequence[str] = (),
-    encoding: str = "utf-8",
-    val_fraction: float = 0.1,
-    test_fraction: float = 0.1,
-    _encoder: str | None = None,
-    _features: str | None = None,
     *,
-    sheet: str | None = None,
-    split_column: str | Literal[False] | None = None,
-    group_column: str | Literal[False] | None = None,
-    keep_columns: str | list[str] | None = None,
     val_path: str | Path | None = None,
     test_path: str | Path | None = None,
+    val_fraction: float = 0.1,
+    test_fraction: float = 0.1,
     true_label_column: str | None = None,
     score_on_true_labels: SplitNames = None,
     clean: SplitNames = None,
-    trusted: str | Path | None = None,
-    votes: str | Path | None = None,
-    classes: str | Path | None = None,
-    annotator_column: str | Literal[False] | None = None,
-    abstain: Abstain = None,
+    _encoder: str | None = None,
+    _features: str | None = None,
     _raw_texts: bool = False,
-    _raw_images: bool = False,
+    _raw_images: bool | Pixels = False,
     _device: str = "auto",
-    _begun: Preprocessing | None = None,
-    _cleaned: Cleaned | None = None,
-    _classes: Sequence[str] | None = None,
-    _finds_copies: bool = True,
+    _begun: BegunRun | None = None,
+    _cleaned: Intake | None = None,
+    **keys: Any,
 ) -> DataRecord:
     """Features as `plc-clean` makes them: float32 (rows, dimensions). Unlabelled rows are left out.
 
-    conf/data/table.yaml explains the arguments. With `_raw_texts` or `_raw_images`, nothing is encoded: the
-    model reads those itself. `_begun` and `_classes` are those of the stored run that this one
-    continues. `_cleaned` stands in for the table, if `path` is a cleaning folder.
+    `keys` are the reading options, and conf/data/table.yaml explains the others. With `_raw_texts` or
+    `_raw_images`, nothing is encoded: the model reads those itself. `_cleaned` is the record of `path`, if
+    that is a cleaning folder.
 
     Example:
         >>> record = read_table_data("reviews.csv", text_column="text", _encoder="char-ngrams")
@@ -91,211 +66,132 @@ def read_table_data(
     """
     check_fractions(val_fraction, test_fraction)
     scored = named_splits(score_on_true_labels, "data.score_on_true_labels") - {"train"}
-    clean_splits = named_splits(clean, "data.clean") | scored
+    clean_splits, begun = named_splits(clean, "data.clean") | scored, _begun or BegunRun()
     require(
         not score_on_true_labels or (true_label_column and scored),
         "data.score_on_true_labels takes [val], [test] or both, and needs data.true_label_column.",
     )
-    named = {None: None if _cleaned else path, "val": val_path, "test": test_path}
-    label = _cleaned.table.label_column if _cleaned else str(label_column)
-    files = [TableFile(_cleaned.table)] if _cleaned else []
-    files += [
-        _read_file(
-            Path(file).expanduser(),
-            split,
-            label,
-            encoding,
-            sheet,
-            split_column,
-            bool(votes and not split),
-            annotator_column if split is None else annotator_column and None,
-        )
-        for split, file in named.items()
-        if file is not None
-    ]
-    table, spelt = files[0].table, _cleaned.evidence if _cleaned else SpeltEvidence()
-    spelt = spelt.with_files(table, as_path(trusted), as_path(votes), encoding)
-    if not _cleaned:
-        cast = table.votes if spelt.votes is None else spelt.votes
-        table, cast = without_abstentions(table, cast, abstain, log.warning, CONFIG_KEYS)
-        files[0], spelt = TableFile(table), replace(spelt, votes=cast)
-    ignored = [*as_names(ignore_columns), *as_names(true_label_column)]
-    group = find_group_column(table, group_column, [*ignored, *as_names(keep_columns)], CONFIG_KEYS)
-    if group is not None:
-        log.warning(f"Rows that share a value of {group!r} stay in one split. It is not a feature.")
-    stored = _stored_features(_cleaned, _features, sum(len(file.table.cells) for file in files))
-
-    def choose(given: np.ndarray, tell: Callable[[str], None]) -> RowInputs:
-        left_out = [*ignored, *as_names(group)]
-        return choose_inputs(
-            table,
-            given,
-            tell,
-            image_column,
-            text_column,
-            left_out,
-            keep_columns=keep_columns,
-            option=CONFIG_KEYS,
-        )
-
-    def describe(some: np.ndarray) -> tuple[list[np.ndarray], np.ndarray | None]:
-        if stored is not None:
-            return [stored[some]], None
-        own = choose(number_classes(table.labels, unsaid)[1], unsaid)
-        return described_by(FeaturePipeline.choose(own, _encoder, CONFIG_KEYS, _device), own, _device)(some)
-
-    known = _cleaned.classes if _cleaned else _classes
-    apart = spellings_apart(table, describe) if known is None else known
-    labels, words = read_labels(files, true_label_column, spelt, apart), []
-    if descriptions := as_path(classes):
-        words = read_descriptions(descriptions, label, labels.classes, encoding, log.warning)
-    inputs, rows, tables = RowInputs(), None, [file.table for file in files]
-    unreadable = (
-        dict.fromkeys(_cleaned.unreadable.tolist(), "The cleaner could not read it.") if _cleaned else {}
-    )
-    if _cleaned and isinstance(form := _cleaned.preprocessing, FeaturePipeline):
-        is_raw = _raw_texts or _raw_images
-        inputs = form.find(table) if is_raw else form.find_unencoded(table)
-        chosen = (
-            _choose_preprocessing(inputs, None, _raw_texts, _raw_images, _device, None) if is_raw else form
-        )
-        rows = TableRows(tables, inputs, chosen, _device, _cleaned.embeddings)
-    # With stored features, the caller puts them in the place of empty ones.
-    elif not (_features or _cleaned):
-        trained = np.where(labels.splits == "train", labels.given, UNLABELLED)[: len(table.cells)]
-        inputs = choose(trained, log.warning)
-        preprocessing = _choose_preprocessing(inputs, _encoder, _raw_texts, _raw_images, _device, _begun)
-        rows = TableRows(tables, inputs, preprocessing, _device)
-
-    require(
-        rows or _cleaned or (labels.given != UNLABELLED).all(),
-        f"With data.features, every row of {table.source} needs a label. Remove the others.",
-    )
-
-    def copies_among(some: np.ndarray) -> np.ndarray:
-        if not _finds_copies:
-            return np.arange(len(some))
-        return rows.copies(some) if rows else first_copies([stored[some]]) if stored is not None else some
-
-    kept, targets, splits = choose_rows(
-        labels,
-        unreadable | (rows.unreadable if rows else {}),
-        scored,
-        (val_fraction, test_fraction),
-        copies_among,
-        None if group is None else group_numbers(tables, group),
-    )
-    check_clean(targets, labels.true[kept], splits, clean_splits)
-    train = kept[splits == "train"]
-    require(len(train), f"{table.source} has no labelled training row. Give some rows the split 'train'.")
-    if rows:
-        rows.fit(train)
-    values, texts = (rows.inputs(kept), rows.texts(kept)) if rows else (torch.empty(len(kept), 0), None)
-    record = hold_out(values, torch.from_numpy(targets), labels.classes, 0, 0, splits=splits, texts=texts)
-    if _features:
-        placed: dict[str, Any] = {
-            name: replace(split, rows=torch.from_numpy(kept[splits == name]))
-            for name, split in record.splits.items()
-        }
-        record = replace(record, source_size=len(labels.given), **placed)
-    if _cleaned and isinstance(_cleaned.preprocessing, StoredFeatures):
-        own = {name: _cleaned.embeddings[0][kept[splits == name]] for name in record.splits}
-        record = standardised(record, own, _cleaned.preprocessing, _begun)
-    key, fitted = (
-        best_key(table, next(iter(inputs.images), None)),
-        rows.preprocessing if rows else record.preprocessing,
-    )
-    record = replace(record, evidence=_evidence(labels, train, rows, words, _cleaned))
-    return replace(
-        declared_clean(record, clean_splits),
-        transform=fitted.transform if isinstance(fitted, Pixels) else None,
-        preprocessing=fitted,
-        key_column=key or "row",
-        label_column=table.label_column,
-        train_names=as_text(table.cells[key]).take(train).to_pylist() if key else [*map(str, train)],
-        true_labels=torch.from_numpy(labels.true[train]) if _audits(labels, train, clean_splits) else None,
-    )
-
-
-def _evidence(
-    labels: TableLabels, train: np.ndarray, rows: TableRows | None, words: list[str], cleaned: Cleaned | None
-) -> LabelEvidence:
-    if cleaned and not words:
-        blank = np.full(len(cleaned.table.cells), np.nan)
-        by_class = [cleaned.name_scores.get(name, blank)[train] for name in labels.classes]
-        scores = np.column_stack(by_class) if cleaned.name_scores else None
-    else:
-        scores = rows.name_scores(words or labels.classes, train) if rows else None
-    if words and scores is None:
-        log.warning(
-            "data.classes is not used. It needs a frozen encoder that reads text, and words for two classes."
-        )
-    return replace(
-        labels.evidence.of_rows(train),
-        name_scores=None if scores is None else torch.from_numpy(scores).float(),
-        descriptions=tuple(words),
-        embedding_widths=rows.embedding_widths if rows else None,
-    )
-
-
-def _choose_preprocessing(
-    inputs: RowInputs,
-    encoder: str | None,
-    reads_text: bool,
-    reads_images: bool,
-    device: str,
-    begun: Preprocessing | None,
-) -> FeaturePipeline | RawTexts | Pixels:
-    if reads_text:
-        return raw_texts(inputs)
-    if reads_images and not encoder:
-        return begun if isinstance(begun, Pixels) else raw_images(inputs)
-    # A run keeps the features that it began with, whatever the default encoder has since become.
-    if isinstance(begun, FeaturePipeline) and begun.reads(inputs):
-        return begun
-    return FeaturePipeline.choose(inputs, encoder, CONFIG_KEYS, device)
-
-
-def _read_file(
-    path: Path,
-    split: str | None,
-    label_column: str,
-    encoding: str,
-    sheet: str | None,
-    split_column: str | Literal[False] | None,
-    labels_optional: bool,
-    annotator_column: str | Literal[False] | None,
-) -> TableFile:
-    require(
-        not path.is_dir() or is_table_folder(path),
-        f"{path} is no table, and plc-clean did not write it. For a folder of images, give data=folder.",
-    )
-    table = read_table(
-        path,
-        [label_column],
-        encoding,
-        sheet=sheet if split is None or table_format(path) == "xlsx" else None,
-        split_column=False if split else split_column,
-        labels_optional=labels_optional,
-        annotator_columns=None if annotator_column is False else as_names(annotator_column),
+    is_raw = bool(_raw_texts or (_raw_images and not (_encoder or _features)))
+    options = ReadingOptions.of(
+        keys | {"encoder": _encoder, "features": _features},
         option=CONFIG_KEYS,
+        device=_device,
+        asks=_begun is None,
+        encodes=not is_raw,
     )
-    require(len(table.cells), f"{path} has a header but no rows.")
-    for note in table.notes:
-        log.warning(note)
-    if table.refuted is not None:
-        table = table.without_labels(table.refuted)
-    return TableFile(replace(table, votes=None) if annotator_column is False else table, split)
+    if true_label_column:
+        options = replace(options, ignore_columns=[*options.ignore_columns, str(true_label_column)])
+    parts, own_splits = read_parts(_cleaned or path, {"val": val_path, "test": test_path}, options, begun)
+    first, true = parts[0], true_labels(parts, true_label_column)
+    raw = _raw_form(first, _raw_texts, _raw_images, begun.preprocessing) if is_raw else None
+    if raw is None:
+        has_names = _cleaned is None or options.classes is not None
+        parts = [with_features(part, options, has_names and part is first) for part in parts]
+    else:
+        parts = [replace(part, inputs=raw.find(part.table)) for part in parts]
+        parts = [replace(part, unreadable=part.unreadable | raw.unreadable(part.inputs)) for part in parts]
+    if parts[0].inputs.names:
+        first.notes(f"Training on {'your own features' if _features else parts[0].inputs}.")
+    given = starting_labels(parts, own_splits)
+    copies = find_copies(parts, given, begun, is_raw, is_cleaned=_cleaned is not None)
+    splits = choose_splits(
+        parts, given, true, own_splits, copies, scored, (val_fraction, test_fraction), begun
+    )
+    targets, kept = np.where(np.isin(splits, [*scored]), true, given), np.flatnonzero(splits != "")
+    check_clean(targets[kept], true[kept], splits[kept], clean_splits)
+    train = np.flatnonzero(splits == "train")
+    require(
+        len(train), f"{first.table.source} has no labelled training row. Give some rows the split 'train'."
+    )
+    first = parts[0].fitted(train)
+    record = _in_splits([first, *parts[1:]], raw or first.form, targets, splits, begun)
+    # A file of noisy labels, or of a folder's features, has an entry for each labelled row.
+    places = torch.from_numpy(np.cumsum((given >= 0) | (splits != "")) - 1)
+    placed: dict[str, Any] = {
+        name: replace(each, rows=places[splits == name]) for name, each in record.splits.items()
+    }
+    evidence = replace(first.evidence, copies=copies[: len(first.given)], held_out=None)
+    key, is_known = first.key_column, "train" not in clean_splits and (true[train] >= 0).any()
+    record = replace(
+        record,
+        **placed,
+        source_size=int(places[-1]) + 1,
+        source_columns=sorted(other_columns(first.table, options.ignore_columns if _cleaned is None else ())),
+        source_splits=splits.tolist(),
+        evidence=evidence.with_classes(len(record.classes)).take(train),
+        encoded_from=None if raw else _encoded_from([first, *parts[1:]], splits, _cleaned is not None),
+        key_column=key or "row",
+        label_column=first.table.label_column,
+        train_names=as_text(first.table.cells[key]).take(train).to_pylist() if key else [*map(str, train)],
+        # Training labels that are declared clean are their own truth, in every row.
+        true_labels=torch.from_numpy(true[train]) if is_known else None,
+    )
+    return declared_clean(record, clean_splits)
 
 
-def _stored_features(cleaned: Cleaned | None, path: str | None, rows: int) -> np.ndarray | None:
-    """The user's own, if they fit. The caller says what is wrong with those that do not."""
-    if cleaned:
-        return cleaned.embeddings[0] if isinstance(cleaned.preprocessing, StoredFeatures) else None
-    array = read_array(Path(path).expanduser()) if path else None
-    return as_matrix(array, str(path)) if array is not None and array.shape[:1] == (rows,) else None
+def pixels_of(column: str, size: int = 64, flip: bool = False) -> Pixels:
+    """Images that are read an eighth larger than `size`, so that a crop of that size can be trained on."""
+    transform = BatchTransform(IMAGENET_MEAN, IMAGENET_STD, crop=size, flip=flip)
+    return Pixels(column, (3, size + size // 8, size + size // 8), transform, whole=True)
 
 
-def _audits(labels: TableLabels, train: np.ndarray, clean: set[str]) -> bool:
-    # Training labels that are declared clean are their own truth, in every row.
-    return "train" not in clean and bool((labels.true[train] != UNLABELLED).any())
+def _raw_form(
+    intake: Intake, reads_text: bool, pixels: bool | Pixels, begun: Preprocessing | None
+) -> RawTexts | Pixels:
+    if isinstance(begun, RawTexts | Pixels):
+        return begun
+    kind, words = ("text", "text") if reads_text else ("image", "images")
+    columns = [*intake.inputs.of_kind(kind)]
+    require(
+        columns, f"This model reads {words}, and the table has none. Name the column with data.{kind}_column."
+    )
+    if reads_text:
+        return RawTexts(tuple(columns))
+    return replace(pixels, column=columns[0]) if isinstance(pixels, Pixels) else pixels_of(columns[0])
+
+
+def _in_splits(
+    parts: Sequence[Intake], form: Preprocessing, targets: np.ndarray, splits: np.ndarray, begun: BegunRun
+) -> DataRecord:
+    """The rows that have a split, with their inputs in this form."""
+    kept, inputs = np.flatnonzero(splits != ""), torch.empty(len(splits), 0)
+    if isinstance(form, FeaturePipeline):
+        inputs = torch.from_numpy(
+            np.concatenate([form.matrix(part.encoded) for part in parts if part.encoded])
+        )
+    elif isinstance(form, StoredFeatures):
+        inputs = torch.from_numpy(np.concatenate([part.evidence.embeddings[0] for part in parts]))
+    texts = [
+        text for part in parts for text in part.inputs.joined_texts() if not isinstance(form, StoredFeatures)
+    ]
+    images = [path for part in parts for column in part.inputs.of_kind("image").values() for path in column]
+    record = hold_out(
+        form.images([images[row] for row in kept]) if isinstance(form, Pixels) else inputs[kept],
+        torch.from_numpy(targets[kept]),
+        parts[-1].classes,
+        0,
+        0,
+        form.transform if isinstance(form, Pixels) else None,
+        splits=splits[kept],
+        texts=[texts[row] for row in kept] if texts else None,
+    )
+    if not isinstance(form, StoredFeatures):
+        return replace(record, preprocessing=form)
+    own = {name: np.asarray(split.inputs) for name, split in record.splits.items()}
+    return standardised(record, own, form, begun.preprocessing)
+
+
+def _encoded_from(parts: Sequence[Intake], splits: np.ndarray, is_cleaned: bool) -> str | None:
+    form = parts[0].form
+    if not (isinstance(form, FeaturePipeline) and form.media):
+        return None
+    # A fingerprint stands for the encoder wherever it lies.
+    encoders = [replace(each, encoder=each.fingerprint or each.encoder, column="") for each in form.media]
+    digest = hashlib.sha256(f"{encoders}{splits.tolist()}".encode())
+    for part in parts:
+        # A cleaning folder holds its features, and its images may be gone.
+        is_stored = is_cleaned and part is parts[0]
+        digest.update((part.inputs.without([*part.inputs.media] * is_stored)).sha256().encode())
+        for features in part.evidence.embeddings * is_stored:
+            digest.update(features.data)
+    return digest.hexdigest()

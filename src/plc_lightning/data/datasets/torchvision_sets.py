@@ -29,7 +29,10 @@ def read_cifar100(root: Path, download: bool = True) -> DataRecord:
 
 
 def read_fashion_mnist(root: Path, download: bool = True, pool: Literal[2, 4] | None = None) -> DataRecord:
-    """With `pool`, squares of so many pixels a side are averaged, and nothing is cropped or flipped."""
+    """Read Fashion-MNIST.
+
+    With `pool`, squares of that side are averaged, and nothing is cropped or flipped.
+    """
     transform = BatchTransform((0.286,), (0.353,), 28, padding=2, flip=True)
     record = _read(datasets.FashionMNIST, root, download, transform, {})
     if pool is None:

@@ -9,7 +9,10 @@ from plc_lightning.errors import require
 
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
-    """`auto` takes CUDA, else MPS, else the CPU. `gpu`, as in Lightning, is the same but refuses the CPU."""
+    """The device of a name.
+
+    `auto` takes CUDA, else MPS, else the CPU; `gpu` is the same but refuses the CPU.
+    """
     name = str(name).strip().lower()
     require(
         re.fullmatch(r"auto|cpu|gpu|mps(:0)?|cuda(:\d+)?", name),

@@ -14,7 +14,7 @@ from plc_lightning.atomic import replacing
 
 
 def quantised(path: Path, write_exact: Callable[[Path], None]) -> Path:
-    """`path`, which is made from the exact graph unless it is there."""
+    """The path of the 8-bit graph, which is made from the exact one unless it is there."""
     if path.exists():
         return path
     from onnxruntime.quantization import quantize_dynamic
@@ -35,7 +35,10 @@ def quantised(path: Path, write_exact: Callable[[Path], None]) -> Path:
 
 
 class RowByRow:
-    """Activations are scaled for each call. With one row a call, no row's features depend on another's."""
+    """An 8-bit graph that runs one row a call.
+
+    Each call has its own scale, so no row's features depend on another's.
+    """
 
     def __init__(self, graph: Path) -> None:
         import onnxruntime

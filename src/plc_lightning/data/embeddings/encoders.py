@@ -1,6 +1,7 @@
 """Frozen pretrained encoders. The library that owns a model pools its outputs and applies its prompt."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from plc_lightning.atomic import write_text
 from plc_lightning.data.embeddings.eight_bits import RowByRow, quantised
 from plc_lightning.data.embeddings.pretrained import Pretrained
 from plc_lightning.errors import require
+from plc_lightning.models.pieces import in_pieces
+from plc_lightning.models.pretrained import uncut_tokens
 from plc_lightning.models.tracing import plain_tokenizer, write_graph
 
 _TEXT_MODULES = {"Transformer", "Pooling", "Normalize", "Dense", "StaticEmbedding"}
@@ -68,7 +71,7 @@ class ImageEncoder(Pretrained):
             return self._features(network, images.to(self.device))
 
     def write_graph(self, path: Path, size: int) -> None:
-        """In ONNX, from the `pixels` of one image, uint8 (1, 3, size, size), to its `features`."""
+        """The ONNX graph leads from one image's `pixels`, uint8 (1, 3, size, size), to its `features`."""
         example = {"pixels": torch.zeros(1, 3, size, size, dtype=torch.uint8)}
         write_graph(path, self.network, partial(self._features, self.network), example, "features", {})
 
@@ -87,7 +90,7 @@ class ImageEncoder(Pretrained):
             return _pooled(network(pixel_values=pixels))
 
     def encode_captions(self, texts: list[str]) -> Tensor:
-        """→ float32 (batch, dimensions) on the CPU, in the space of the images. Needs `reads_text`."""
+        """Texts → float32 (batch, dimensions) on the CPU, in the space of the images. Needs `reads_text`."""
         # SigLIP pools the last position, and was trained with full padding.
         tokens = self._tokenizer(texts, padding="max_length", truncation=True, return_tensors="pt")
         network = self.network
@@ -160,16 +163,15 @@ class TextEncoder(Pretrained):
             self.variant.append("prompted")
 
     @property
-    def fits_a_graph(self) -> bool:
-        """Whether its library does nothing but tokenise the prompted text and run the network on it."""
-        skips_prompt = self.prompt and not self._settings("1_Pooling/config.json").get("include_prompt", True)
-        lowers = self._settings("sentence_bert_config.json").get("do_lower_case")
-        return bool(self._config) and not (skips_prompt or lowers)
+    def is_static(self) -> bool:
+        """Whether the model is a table of word vectors, which has no limit on a text's length."""
+        kinds = [module["type"] for module in self._settings("modules.json")]
+        return not self._config or any(kind.endswith("StaticEmbedding") for kind in kinds)
 
     def __call__(self, texts: list[str], batch_size: int | None = None) -> Tensor:
-        """→ float32 (batch, dimensions) on the CPU. Text past the model's length limit is cut off."""
+        """Texts → float32 (batch, dimensions) on the CPU. Text past the model's length limit is cut off."""
         if self.has_eight_bits:
-            return self._session(np.array(each.ids, np.int64) for each in self._tokenise(texts))
+            return self._session(first for first, *_ in self._pieces(texts))
         network = self.network
         with self._inference():
             features = network.encode(
@@ -184,11 +186,8 @@ class TextEncoder(Pretrained):
     def encode_whole(self, texts: list[str]) -> Tensor:
         """A text past the limit gets the mean of its pieces' features, each weighed by its tokens."""
         features = self(texts).clone()
-        if not self._config:  # A table of word vectors has no limit.
-            return features
-        for row, first in enumerate(self._tokenise(texts)):
-            if first.overflowing:
-                pieces = [np.array(each.ids, np.int64) for each in (first, *first.overflowing)]
+        for row, pieces in enumerate([] if self.is_static else self._pieces(texts)):
+            if len(pieces) > 1:
                 weights = torch.tensor([float(len(each)) for each in pieces])
                 features[row] = weights @ self._of_pieces(pieces) / weights.sum()
         return features
@@ -202,14 +201,15 @@ class TextEncoder(Pretrained):
 
     def _of_tokens(self, tokens: Tensor) -> Tensor:
         first, *others = self.network
-        # Without a mask the network is faster, but pooling needs one.
-        outputs = first({"input_ids": tokens}) | {"attention_mask": torch.ones_like(tokens)}
+        inputs, mask = {"input_ids": tokens}, {"attention_mask": torch.ones_like(tokens)}
+        # Traced without a mask, a model loses its sliding window. The 8-bit ones have none to lose.
+        outputs = first(inputs if self.has_eight_bits else inputs | mask) | mask
         for module in others:
             outputs = module(outputs)
         return outputs["sentence_embedding"]
 
     def write_graph(self, path: Path) -> None:
-        """In ONNX, from the `tokens` of one text, int64 (1, length), to its `features`."""
+        """The ONNX graph leads from the `tokens` of one text, int64 (1, length), to its `features`."""
         example = {"tokens": torch.ones(1, 5, dtype=torch.int64)}
         write_graph(path, self.network, self._of_tokens, example, "features", {1: "length"})
 
@@ -217,19 +217,27 @@ class TextEncoder(Pretrained):
         return quantised(self._cached_file(".onnx"), self.write_graph)
 
     def tokenizer_file(self) -> Path:
-        """For the `tokenizers` library alone, which loads in a moment."""
+        """The tokenizer as a file for the `tokenizers` library alone, which loads in a moment."""
         if not (path := self._cached_file("-tokenizer.json")).exists():
             write_text(path, plain_tokenizer(self.network.tokenizer, self.network.max_seq_length))
         return path
 
-    def _tokenise(self, texts: list[str]) -> list[Any]:
-        return self._tokenizer.encode_batch([(self.prompt + text).strip() for text in texts])
+    def _pieces(self, texts: list[str]) -> list[list[np.ndarray]]:
+        tokenise, limit = self._tokenizer
+        cut = in_pieces(tokenise, [(self.prompt + text).strip() for text in texts], limit)
+        return [[np.array(piece, np.int64) for piece in pieces] for pieces in cut]
 
     @cached_property
-    def _tokenizer(self) -> Any:
+    def _tokenizer(self) -> tuple[Callable[[list[str]], list[list[int]]], int]:
+        """What gives all of each text's tokens, and how many the model takes. 8 bits need no network."""
+        if not self.has_eight_bits:
+            return partial(uncut_tokens, self.network.tokenizer), self.network.max_seq_length
         from tokenizers import Tokenizer
 
-        return Tokenizer.from_file(str(self.tokenizer_file()))
+        plain = Tokenizer.from_file(str(self.tokenizer_file()))
+        limit = (plain.truncation or {})["max_length"]
+        plain.no_truncation()
+        return lambda texts: [each.ids for each in plain.encode_batch(texts)], limit
 
     @cached_property
     def _session(self) -> RowByRow:

@@ -3,18 +3,17 @@
 `device` is as for `choose_device`. With `fast`, the small default encoders use 8 bits, on the CPU.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from plc_lightning.data.embeddings.batches import encode_files, encode_strings, encode_tensors, text_key
 from plc_lightning.data.embeddings.defaults import DEFAULT_IMAGE_ENCODER, DEFAULT_TEXT_ENCODER, NGRAM_ENCODER
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
 from plc_lightning.data.embeddings.feature_cache import cached_features
+from plc_lightning.data.embeddings.feeding import encode_files, encode_strings, encode_tensors, text_key
 from plc_lightning.data.embeddings.ngrams import ngram_features
 from plc_lightning.data.images import typical_side
 from plc_lightning.errors import require
@@ -48,11 +47,10 @@ def encode_texts(
     *,
     fast: bool = False,
     whole: bool = True,
-    run: Callable[[Sequence[str], TextEncoder], Tensor] | None = None,
 ) -> Tensor:
     """Features (rows, dimensions). `encoder` is a model, `char-ngrams`, or both: `MODEL+char-ngrams`.
 
-    Unless `whole`, a long text is cut off. `run` feeds the texts to the model.
+    Unless `whole`, a long text is cut off.
 
     >>> encode_texts(["A fine film.", "Dull."], "char-ngrams").shape
     torch.Size([2, 1024])
@@ -61,7 +59,7 @@ def encode_texts(
     if encoder == NGRAM_ENCODER:
         return torch.from_numpy(ngram_features(texts, whole))
     model = str(encoder).removesuffix(f"+{NGRAM_ENCODER}")
-    features = (run or partial(encode_strings, whole=whole))(texts, TextEncoder(model, device, fast))
+    features = encode_strings(texts, TextEncoder(model, device, fast), whole)
     if model == str(encoder):
         return features
     return torch.cat([F.normalize(features), torch.from_numpy(ngram_features(texts, whole))], 1)

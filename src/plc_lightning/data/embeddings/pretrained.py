@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,10 +24,15 @@ from plc_lightning.models.precision import has_fast_bf16
 log = logging.getLogger(__name__)
 
 _MODEL_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
+#: The files that decide the features. Two downloads of one model may differ in the others.
+_DECIDING_FILES = re.compile(
+    r"(?!onnx/|openvino/)(.*/)?(.*\.(safetensors|model)|(vocab|merges)\.\w+|"
+    r"(modules|tokenizer|config\w*|(tokenizer|\w*processor|sentence_\w+)_config)\.json)"
+)
 
 
 class Pretrained:
-    """Finds and checks the model's files at once, but loads it only when there is something to encode."""
+    """A model whose files are found and checked at once, but which loads only when it has work to do."""
 
     def __init__(
         self, name: str | Path, extra: str, packages: tuple[str, ...], device: str, fast: bool
@@ -38,14 +43,14 @@ class Pretrained:
         self.has_eight_bits = fast and self.name in EIGHT_BIT_ENCODERS
         if self.has_eight_bits:
             self.device = torch.device("cpu")
-        self.folder = _find(self.name, extra)
+        self.folder = find_model(self.name, extra)
         self._config = self._settings("config.json")
         #: A word for each way in which the features differ from those of the plain model.
         self.variant: list[str] = []
         self._may_halve = True
 
     def in_float32(self) -> Self:
-        """From now on without bfloat16, as an exported graph runs."""
+        """The encoder does without bfloat16 from now on, as an exported graph runs."""
         self._may_halve = False
         return self
 
@@ -54,15 +59,13 @@ class Pretrained:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the weights and settings, wherever they lie."""
-        digest = hashlib.sha256()
-        for path in sorted(path for pattern in _MODEL_FILES for path in self.folder.rglob(pattern)):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()
+        return model_fingerprint(self.folder)
 
     def cache_name(self) -> str:
-        """Features that were made in different ways never share one."""
+        """The name of the features in the cache.
+
+        Features that were made in different ways never share one.
+        """
         return "-".join([self.fingerprint[:32], *self.variant, *["onnx8"] * self.has_eight_bits])
 
     def _settings(self, file_name: str) -> Any:
@@ -74,7 +77,7 @@ class Pretrained:
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
-        """Without the library's bar and its report on unused weights, and with errors that name the model."""
+        """A model loads without the library's bar and its report on unused weights. Errors name the model."""
         from transformers.utils import logging as library
 
         verbosity, had_bars = library.get_verbosity(), library.is_progress_bar_enabled()
@@ -101,7 +104,7 @@ class Pretrained:
             yield
 
 
-def _find(name: str, kind: str) -> Path:
+def find_model(name: str, kind: str) -> Path:
     folder = Path(name).expanduser()
     if not folder.is_dir():
         folder = _fetch(name, kind)
@@ -115,8 +118,24 @@ def _find(name: str, kind: str) -> Path:
     return folder
 
 
+def model_fingerprint(folder: Path) -> str:
+    """A hash of a model's weights and settings, wherever they lie."""
+    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    files = [(folder / name).resolve() for name in names if _DECIDING_FILES.fullmatch(name)]
+    return hashlib.sha256(b"".join(_digest(path, path.stat().st_ctime_ns) for path in files)).hexdigest()
+
+
+@cache
+def _digest(path: Path, changed_at: int) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
 def _fetch(name: str, kind: str) -> Path:
-    """A copy fetched earlier comes first: it needs no network, and features do not drift with the hub."""
+    """The model's folder.
+
+    A copy fetched earlier comes first: it needs no network, and features do not drift.
+    """
     from huggingface_hub import snapshot_download, utils
 
     files: dict[str, Any] = {
@@ -149,7 +168,7 @@ def _fetch(name: str, kind: str) -> Path:
 
 
 def _is_whole(folder: Path, kind: str) -> bool:
-    """Another program may have fetched only the files that it needed, as `AutoModel` does."""
+    """Whether a download has every file. Another program, as `AutoModel` does, may have fetched only some."""
     names = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.exists()}
 
     def listed_in(name: str) -> Any:
@@ -173,5 +192,5 @@ def _is_whole(folder: Path, kind: str) -> bool:
 
 
 def _receipt(folder: Path) -> Path:
-    """Says that all of a revision was fetched: it may lack a usual file."""
+    """The file which says that all of a revision was fetched, though it may lack a usual file."""
     return cache_folder("encoders") / folder.name

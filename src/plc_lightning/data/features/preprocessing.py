@@ -19,18 +19,20 @@ from plc_lightning.data.images import (
     square_pixels,
     unreadable_headers,
 )
+from plc_lightning.data.media.image import ImageColumn
+from plc_lightning.data.media.text import TextColumn
 from plc_lightning.data.record import DataRecord
 
 
 @dataclass(frozen=True)
 class RawTexts:
-    """For a network that reads text itself."""
+    """The columns of text that a network reads itself."""
 
     columns: tuple[str, ...]
     kind: Literal["raw_texts"] = "raw_texts"
 
     def find(self, table: LabelledTable) -> RowInputs:
-        return find_inputs(table, texts=self.columns)
+        return find_inputs(table, dict.fromkeys(self.columns, TextColumn))
 
     def unreadable(self, inputs: RowInputs) -> dict[int, str]:
         return {row: f"Row {row} has no text." for row, text in enumerate(inputs.joined_texts()) if not text}
@@ -38,7 +40,7 @@ class RawTexts:
 
 @dataclass(frozen=True)
 class Pixels:
-    """For a network that reads one image a row itself."""
+    """The column of images that a network reads itself, and the form in which it gets them."""
 
     column: str
     #: Of an image before `transform`: channels, height, width.
@@ -46,7 +48,7 @@ class Pixels:
     transform: BatchTransform
     #: Whether an image is squashed to that shape, rather than cropped.
     squashed: bool = False
-    #: As for `ImageFiles`.
+    #: Whether all of an image is seen, not only its central square.
     whole: bool = False
     kind: Literal["pixels"] = "pixels"
 
@@ -55,10 +57,10 @@ class Pixels:
         return [self.column]
 
     def find(self, table: LabelledTable) -> RowInputs:
-        return find_inputs(table, images=self.columns)
+        return find_inputs(table, {self.column: ImageColumn})
 
     def unreadable(self, inputs: RowInputs) -> dict[int, str]:
-        return unreadable_headers(*inputs.images.values())
+        return unreadable_headers(*inputs.of_kind("image").values())
 
     def images(self, paths: Sequence[str]) -> Tensor | ImageFiles:
         channels, size = self.shape[:2]
@@ -72,7 +74,7 @@ Preprocessing = FeaturePipeline | StoredFeatures | RawTexts | Pixels
 
 
 def preprocessing_of(record: DataRecord) -> Preprocessing | None:
-    """The record's own, or else that of its inputs as they are. None for inputs of another form."""
+    """The record's own preprocessing, or else that of its inputs as they are. None for other inputs."""
     if isinstance(record.preprocessing, Preprocessing):
         return record.preprocessing
     shape = tuple(record.train.inputs[0].shape)

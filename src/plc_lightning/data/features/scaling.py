@@ -13,8 +13,7 @@ class Scaling:
 
     @classmethod
     def fit(cls, features: np.ndarray) -> Self:
-        # Late, so that refusing an input does not wait for it. NumPy's sums would round otherwise, and a
-        # stored run knows its data by the hash of the scaled features.
+        # Late, so that refusing an input does not wait for it. NumPy's float32 sums are less exact.
         import torch
 
         values = torch.from_numpy(features)
@@ -22,7 +21,7 @@ class Scaling:
         return cls(tuple(values.mean(0).tolist()), tuple(std.where(std > 0, 1).tolist()))
 
     def apply_(self, features: np.ndarray) -> np.ndarray:
-        """In place, on as many of the first columns as were fitted."""
+        """Standardise, in place, as many of the first columns as were fitted."""
         fitted = features[:, : len(self.mean)]
         fitted -= np.array(self.mean, np.float32)
         fitted /= np.array(self.scale, np.float32)

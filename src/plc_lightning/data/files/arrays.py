@@ -14,7 +14,7 @@ MAX_FEATURE_VALUES = 2_000_000_000
 
 
 def as_path(value: Any) -> Path | None:
-    """None for anything else, such as the data itself."""
+    """The value as a path, or None if it is anything else, such as the data itself."""
     # An unset shell variable would otherwise mean the working folder.
     require(not isinstance(value, str) or value, "A path is empty. Name a file or folder.")
     return Path(value).expanduser() if isinstance(value, str | os.PathLike) else None
@@ -38,7 +38,7 @@ def is_tensor(value: Any) -> bool:
 
 
 def to_numpy(values: Any) -> np.ndarray:
-    """From the path of a `.npy` file, a tensor, a sparse matrix, or anything that NumPy takes."""
+    """An array from the path of a `.npy` file, a tensor, a sparse matrix, or anything that NumPy takes."""
     if path := as_path(values):
         return read_array(path)
     if is_tensor(values):

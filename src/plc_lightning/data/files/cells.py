@@ -38,7 +38,7 @@ def listed(names: Iterable[object], most: int = 8) -> str:
 
 
 def name_key(name: str) -> str:
-    """Column names match whatever their letter case and spacing: `Image ID` is `image_id`."""
+    """The form in which column names are compared: `Image ID` is `image_id`."""
     return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
@@ -57,7 +57,7 @@ def find_column(names: Sequence[str], wanted: str, source: object, fix: str = "N
 
 
 def distinct_names(names: Sequence[str], reserved: Iterable[str] = ()) -> list[str]:
-    """`names`, with `_2`, `_3`, … added to any that is reserved or repeats an earlier one."""
+    """The names, with `_2`, `_3`, … added to any that is reserved or repeats an earlier one."""
     taken, others, result = set(reserved), set(names), []
     for name in names:
         candidate, number = name, 1

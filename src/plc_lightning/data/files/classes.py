@@ -83,13 +83,13 @@ def is_letter(label: str) -> bool:
 
 
 def class_names(classes: Sequence[str], numbers: np.ndarray) -> pa.Array:
-    """Back from numbers to text, with "" for none."""
+    """The name of each class number, with "" for none."""
     names = pa.array([*classes, ""], pa.large_string())
     return names.take(numbers % len(names))
 
 
 def loose_spelling(label: str) -> str:
-    """Equal for labels that are probably meant to be one: `Cat` and `cat`, `1.0` and `1`."""
+    """A spelling shared by labels that are probably meant to be one: `Cat` and `cat`, `1.0` and `1`."""
     return re.sub(r"(?<=\d)[.,]0+$|\.$", "", unicodedata.normalize("NFKC", label).strip().casefold())
 
 
@@ -102,6 +102,6 @@ def _check_count(count: int, limit: int, option: OptionNames) -> None:
 
 
 def _natural_order(label: str) -> list[tuple[int, str]]:
-    """`2` comes before `10`."""
+    """A sort key by which `2` comes before `10`."""
     parts = re.split(r"([0-9]+)", label)
     return [(len(part) if place % 2 else 0, part) for place, part in enumerate(parts)]

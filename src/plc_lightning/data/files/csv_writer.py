@@ -15,7 +15,10 @@ BATCH_CELLS = 500_000
 
 
 def write_csv(path: Path, table: pa.Table, keep_formulas: bool = False) -> None:
-    """Atomically. Text that a spreadsheet would run gets an apostrophe before it, unless `keep_formulas`."""
+    """Write a table atomically.
+
+    Text that a spreadsheet would run gets an apostrophe, unless `keep_formulas`.
+    """
 
     def text(column: Column) -> pa.Array:
         is_safe = keep_formulas or pa.types.is_integer(column.type) or pa.types.is_floating(column.type)

@@ -11,7 +11,10 @@ HARMLESS = r"^ *([+-]|[+-][0-9.,]*[0-9][0-9.,]*([eE][+-]?[0-9]+)?%?) *$"
 
 
 def neutralise(text: pa.Array) -> pa.Array:
-    """Applying this twice changes no more than applying it once."""
+    """The text in a form that no spreadsheet runs.
+
+    Applying this twice changes no more than applying it once.
+    """
     risky = pc.match_substring_regex(text, FORMULA)
     if not pc.any(risky).as_py():
         return text
@@ -20,7 +23,7 @@ def neutralise(text: pa.Array) -> pa.Array:
 
 
 def escape(cell: str) -> str:
-    """Like `neutralise`, but reversible: `'=a` gains an apostrophe too, so it stays distinct from `=a`."""
+    """The text neutralised reversibly: `'=a` gains an apostrophe too, so it stays distinct from `=a`."""
     return f"'{cell}" if re.match(FORMULA, cell.lstrip("'")) and not re.fullmatch(HARMLESS, cell) else cell
 
 

@@ -39,7 +39,7 @@ class ImageTree:
 
 
 def split_named(name: str, loosely: bool = False) -> str | None:
-    """`Validation` names the split "val". With `loosely`, so does `validation_matched`."""
+    """The split that a name stands for: "val" for `Validation`, and `loosely` for `validation_matched`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", name))
     words = re.split(r"[\s_-]+", spaced.strip().lower().removesuffix("."))
     found = _SPLIT_NAMES.get("".join(word for word in words if word not in _BESIDE_A_SPLIT))
@@ -83,7 +83,9 @@ def list_image_tree(root: Path, labels_optional: bool = False) -> ImageTree:
 
 
 def list_images(root: Path) -> list[str]:
-    """Sorted posix paths, relative to `root`, at any depth. Hidden files and system litter are left out."""
+    """The images' sorted posix paths, relative to `root`, at any depth, without hidden files and system
+    litter.
+    """
     try:
         return sorted(_walk(root, "", frozenset()))
     except OSError as error:

@@ -31,13 +31,13 @@ def is_key(column: pa.ChunkedArray) -> bool:
 
 
 def is_identifier_name(name: str) -> bool:
-    """`id`, `Image ID`, `PassengerId`, and the unnamed index column that pandas writes."""
+    """Whether a column is named as `id`, `Image ID`, `PassengerId` or the unnamed index of pandas is."""
     words = name_key(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=Id$)", "_", name))
     return bool(re.search(r"^$|^unnamed|^row$|(^|[_.:])(id|idx|uuid|key|hash)$|^index$", words))
 
 
 def hash_rows(cells: pa.Table, columns: Sequence[str]) -> np.ndarray:
-    """(N,) uint64 from the cells of `columns`. Equal rows are told apart by their order."""
+    """(N,) a uint64 hash of the cells of `columns`. Equal rows are told apart by their order."""
     hashes = np.zeros(len(cells), dtype=np.uint64)
     for name in columns[:MAX_HASHED_COLUMNS]:
         column = cells[name]

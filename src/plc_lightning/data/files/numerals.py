@@ -1,8 +1,8 @@
 """Read a column as numbers, however its author writes them. Arrow parses; this chooses the notation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ NUMBER_FORMS = {POINT: (".", ","), "comma": (",", ".")}
 DATE_FORMS = {"ymd": "%Y %m %d", "dmy": "%d %m %Y", "mdy": "%m %d %Y", "dby": "%d %b %Y", "bdy": "%b %d %Y"}
 #: Dates are read to the day, unless all fall on one.
 MOMENT = "moment"
+DAY_SECONDS = 86_400
 #: Each notation's key, which runs store, and how a message describes the reading of one cell.
 READINGS = {
     POINT: "as {:g}, with a decimal point",
@@ -45,9 +46,10 @@ class Numbers(NamedTuple):
 
 
 def read_numbers(column: Column, name: str, tell: Callable[[str], None]) -> Numbers | None:
-    """None if the column does not hold numbers. Dates count."""
+    """The column's numbers or dates, in the notation that fits most cells. None if it holds neither."""
     if (numbers := _cast(column)) is not None:
-        return Numbers(numbers, POINT) if np.isfinite(numbers).any() else None
+        form = POINT if not _is_dated(column) else MOMENT if (numbers % DAY_SECONDS > 0).any() else "ymd"
+        return Numbers(numbers, form) if np.isfinite(numbers).any() else None
     text = as_text(column)
     if len(text) > 2000 and _is_words(text[:: len(text) // 1000]):
         return None
@@ -71,26 +73,33 @@ def read_numbers(column: Column, name: str, tell: Callable[[str], None]) -> Numb
 
 
 def numbers_as(column: Column, form: str) -> Numbers:
-    """New rows of a column, in the notation that `read_numbers` found."""
+    """The numbers in new rows of a column, in the notation that `read_numbers` found."""
     is_written = is_text(column) and form != POINT
     if not is_written and (numbers := _cast(column)) is not None:
         return Numbers(numbers, form)
+    text = as_text(column)
     if form == MOMENT:
-        moments = pd.to_datetime(as_text(column).to_pandas(), format="mixed", utc=True, errors="coerce")
+        day_first, month_first = (
+            np.isfinite(each).sum() for each in _readings(text, ["dmy", "mdy"]).values()
+        )
+        moments = pd.to_datetime(
+            text.to_pandas(),
+            format="mixed",
+            dayfirst=bool(day_first > month_first),
+            utc=True,
+            errors="coerce",
+        )
         return Numbers((moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(), form)
-    return Numbers(_readings(as_text(column), [form])[form], form)
+    return Numbers(_readings(text, [form])[form], form)
 
 
-def numbers_as_written(column: Column, form: str) -> Numbers:
-    """In the notation `form`, unless another of its kind reads more of the cells."""
-    numbers = numbers_as(column, form)
-    if not np.isnan(numbers.values).any():
-        return numbers
-    filled = ~is_missing(as_text(column))
-    kind: Any = next((forms for forms in (NUMBER_FORMS, DATE_FORMS) if form in forms), [])
-    readings = [numbers, *(numbers_as(column, other) for other in kind if other != form)]
-    best = max(readings, key=lambda each: np.isfinite(each.values).sum())
-    return best._replace(odd=filled & np.isnan(best.values))
+def fullest_reading(column: Column, forms: Iterable[str], rows: np.ndarray) -> np.ndarray:
+    """The column in whichever of `forms` reads most of the flagged `rows`. NaN where equals disagree."""
+    readings = np.stack([numbers_as(column, form).values for form in forms])
+    counts = np.isfinite(readings[:, rows]).sum(1)
+    best = readings[counts == counts.max()]
+    least, greatest = np.fmin.reduce(best), np.fmax.reduce(best)
+    return np.where(least == greatest, least, np.nan)
 
 
 def is_missing(text: Column) -> np.ndarray:
@@ -101,7 +110,7 @@ def is_missing(text: Column) -> np.ndarray:
 
 def _cast(column: Column) -> np.ndarray | None:
     kind = column.type
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+    if _is_dated(column):
         column = column.cast(pa.timestamp("s", getattr(kind, "tz", None)), safe=False).cast(pa.int64())
     elif pa.types.is_boolean(kind) or not (is_text(column) or pa.types.is_primitive(kind)):
         column = as_text(column)
@@ -110,6 +119,10 @@ def _cast(column: Column) -> np.ndarray | None:
         column[:100].cast(pa.float64(), safe=False)
         return _finite(column.cast(pa.float64(), safe=False))
     return None
+
+
+def _is_dated(column: Column) -> bool:
+    return pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
 
 
 def _is_words(sample: pa.Array) -> bool:

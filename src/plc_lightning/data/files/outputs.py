@@ -3,14 +3,15 @@
 The user's folder gets no further file for this: the cache keeps a hash of each one written.
 """
 
-import glob
 import hashlib
 import os
+import re
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from plc_lightning.atomic import PARTIAL_PREFIX, write_text
+from plc_lightning.atomic import PARTIAL_PREFIX, replacing, write_text
 from plc_lightning.data.cache import cache_folder
 from plc_lightning.errors import require
 
@@ -23,16 +24,23 @@ def check_replaceable(path: Path, purpose: str, option: str) -> None:
     )
 
 
-def note_written(path: Path, purpose: str) -> None:
-    # Without the receipt, the next command refuses: nothing is lost.
-    with suppress(OSError):
-        write_text(_receipt(path, purpose), "")
+@contextmanager
+def replacing_output(path: Path, purpose: str) -> Iterator[Path]:
+    """A scratch file becomes `path`, as with `replacing`. Its receipt comes first, in case of a kill."""
+    remove_leftovers(path)
+    with replacing(path) as scratch:
+        yield scratch
+        # Without the receipt, the next command refuses: nothing is lost.
+        with suppress(OSError):
+            write_text(_receipt(scratch, purpose), "")
 
 
 def remove_leftovers(path: Path) -> None:
-    """What a killed process left of its work on `path`."""
-    for each in path.parent.glob(f"{PARTIAL_PREFIX}{'?' * 8}-{glob.escape(path.name)}"):
-        shutil.rmtree(each) if each.is_dir() else each.unlink()
+    """Remove the scratch files that a killed process may have left for `path`, and those for them."""
+    leftover = re.compile(rf"({re.escape(PARTIAL_PREFIX)}\w{{8}}-)+{re.escape(path.name)}")
+    for each in path.parent.glob(f"{PARTIAL_PREFIX}*"):
+        if leftover.fullmatch(each.name):
+            shutil.rmtree(each) if each.is_dir() else each.unlink()
 
 
 def _receipt(path: Path, purpose: str) -> Path:

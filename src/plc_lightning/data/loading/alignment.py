@@ -16,7 +16,7 @@ SHUFFLES = 200
 
 
 def check_alignment(dataset: Any, labels: Tensor, num_classes: int) -> None:
-    """An item's own label may be another, as when noise is added. It may not be unrelated."""
+    """Refuse labels that are unrelated to the items' own. They may differ, as when noise is added."""
     if len(labels) < MIN_ROWS or isinstance(dataset, Tensor):
         return
     generator, items = torch.Generator().manual_seed(0), list[Any]()
@@ -46,7 +46,7 @@ def check_alignment(dataset: Any, labels: Tensor, num_classes: int) -> None:
 
 
 def _are_related(own: Tensor, given: Tensor, generator: torch.Generator) -> bool:
-    """Whether they agree, or map to each other as renumbered classes do, better than after any shuffle."""
+    """Whether two sets of labels agree, or map to each other as renumbered classes do, beyond any shuffle."""
     shuffled = given[torch.rand(SHUFFLES, len(given), generator=generator).argsort()]
     orders = torch.cat([given[None], shuffled])
     agreement = (orders == own).sum(1)

@@ -13,7 +13,8 @@ from torch import Tensor
 
 
 class Batch(NamedTuple):
-    """`labels` (batch,) are the rows' current labels, and `indices` (batch,) their places in the data set.
+    """A batch's inputs, with the rows' current `labels` and their places in the data set, `indices`, both
+    (batch,).
 
     Example:
         >>> import torch
@@ -46,7 +47,7 @@ _served: ContextVar[Served] = ContextVar("served")
 
 
 class ObjectBatch(Batch):
-    """For a collate function that returns an object of its own: its attributes are the batch's too."""
+    """A batch around the object that a collate function returns, whose attributes are the batch's too."""
 
     def __getattr__(self, name: str) -> Any:
         # With a `to`, Lightning would take the object for the whole batch.
@@ -103,7 +104,7 @@ class TupleBatch(tuple):
 
 
 class _MappingBatch:
-    """Mixed into the user's own kind of dict, such as Hugging Face's `BatchEncoding`."""
+    """A mixin that makes a batch of the user's own kind of dict, such as Hugging Face's `BatchEncoding`."""
 
     _served: Served
     _plain: type

@@ -26,12 +26,12 @@ SAMPLE_ITEMS = 32
 
 @dataclass
 class NamedCollation:
-    """Makes a `Batch` of the inputs alone. Of an item that is a tuple, the input is the first element."""
+    """A collation that makes a `Batch` of the inputs alone. The input of a tuple is its first element."""
 
     collate_fn: Collate | None = None
 
     def fetch(self, dataset: Any, rows: list[int], labels: list[int]) -> Any:
-        """Runs in a worker."""
+        """Fetch and collate the items, in a worker."""
         return self.collate([dataset[row] for row in rows], labels)
 
     def collate(self, items: list[Any], labels: list[int]) -> Any:
@@ -42,12 +42,12 @@ class NamedCollation:
         return inputs[0] if are_tuples and isinstance(inputs, tuple | list) else inputs
 
     def finish(self, collated: Any, served: Served) -> tuple[Any, Served]:
-        """Runs in the training process."""
+        """Make the batch from what was fetched, in the training process."""
         return Batch(collated, served.labels, served.indices), served
 
 
 class UnlabelledCollation(NamedCollation):
-    """For items that hold no label. A batch is the pair of the inputs and the labels."""
+    """A collation for items that hold no label. A batch is the pair of the inputs and the labels."""
 
     def finish(self, collated: Any, served: Served) -> tuple[Any, Served]:
         served = served._replace(label_key=1, label_is_input=False)
@@ -56,7 +56,7 @@ class UnlabelledCollation(NamedCollation):
 
 @dataclass
 class ShapedCollation(NamedCollation):
-    """Keeps every part of the items.
+    """A collation that keeps every part of the items.
 
     With `item_key`, the label goes into each item before the user's collate function sees it, so that one
     that sorts or mixes rows does so with the current labels. Otherwise it goes into the collated batch.
@@ -104,7 +104,7 @@ class ShapedCollation(NamedCollation):
 def choose_collation(
     dataset: Any, labels: Tensor, num_classes: int, collate_fn: Collate | None, label_key: Key | None = None
 ) -> NamedCollation:
-    """Looks at a few items, spread over the data set, to learn where they hold the label."""
+    """The collation that suits a data set. A few items, spread over it, show where they hold the label."""
     rows = torch.randperm(len(labels), generator=torch.Generator().manual_seed(0))[:SAMPLE_ITEMS]
     labels = labels[rows]
     # The user's augmentations must not use up the training's random numbers.

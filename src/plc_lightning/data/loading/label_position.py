@@ -20,14 +20,16 @@ LEAST_AGREEMENT = 0.25
 
 
 def parts_of(container: Any) -> dict[Any, Any]:
-    """By key or position. Empty for what is neither a dict, a tuple nor a list."""
+    """An item's parts, by key or position. What is neither a dict, a tuple nor a list has none."""
     if isinstance(container, Mapping):
         return dict(container)
     return dict(enumerate(container)) if isinstance(container, tuple | list) else {}
 
 
 def class_indices(column: Any, rows: int, num_classes: int) -> Tensor | None:
-    """(rows,), if the column holds a class for each row: as a whole number, in (rows, 1) too, or one-hot."""
+    """(rows,) the classes, if the column holds one for each row: as a whole number, in (rows, 1) too, or one-
+    hot.
+    """
     if isinstance(column, list | tuple):
         if not all(isinstance(value, Number | np.generic | np.ndarray | Tensor) for value in column):
             return None
@@ -73,7 +75,7 @@ def find_label(columns: dict[Any, Any], labels: Tensor, num_classes: int, *, str
 
 
 def like(old: Any, labels: Tensor, num_classes: int) -> Any:
-    """`labels` in the form of `old`, a label or a column of them: its type, its shape, one-hot or not."""
+    """The labels in the form of `old`, a label or a column of them: its type, its shape, one-hot or not."""
     if isinstance(old, list | tuple):
         return [like(value, label, num_classes) for value, label in zip(old, labels, strict=True)]
     if not isinstance(old, Tensor | np.ndarray):

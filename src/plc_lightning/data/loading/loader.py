@@ -1,21 +1,25 @@
 """Turn a plan of rows into batches."""
 
+import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from plc_lightning.data.augment import BatchTransform
+from plc_lightning.data.fingerprint import same_random_numbers
 from plc_lightning.data.loading.batches import Served
 from plc_lightning.data.loading.collation import NamedCollation
 from plc_lightning.data.loading.sampling import BatchPlan, derive_seed
 
 
 class Loader:
-    """Slices a tensor where it lies, or streams a Dataset through a DataLoader with the given `options`.
+    """A loader slices a tensor where it lies, or streams a Dataset through a DataLoader with `options`.
 
     Labels are looked up here, in the training process: a worker would keep its first copy of them.
     """
@@ -52,7 +56,9 @@ class Loader:
             self._source = inputs
         else:
             options |= {"batch_sampler": _Requests(plan, labels), "collate_fn": _unchanged}
-            self._source = DataLoader(_Collated(inputs, self._collation), **options)
+            self._source = DataLoader(
+                _Collated(inputs, self._collation, reseeds=bool(options.get("persistent_workers"))), **options
+            )
 
     def __len__(self) -> int:
         return len(self.sampler)
@@ -64,28 +70,37 @@ class Loader:
         self._generator.manual_seed(seed)
         self._worker_generator.manual_seed(seed)
         labels = self._labels().to(self._device)
-        # CUDA alone keeps the source of a copy alive until it is done. MPS would read freed memory.
-        non_blocking = self._device.type == "cuda"
-        epoch, done = self._resumed_at
-        self._resumed_at = (-1, 0)
-        for number, (inputs, indices) in enumerate(self._inputs(), 1):
-            indices = indices.to(self._device, non_blocking=non_blocking)
-            if self._transform is not None:
-                inputs = inputs.to(self._device, non_blocking=non_blocking)
-                inputs = self._transform(inputs, self._generator if self._augment else None)
-            # They are made all the same, so that the augmentation goes on with the same random numbers.
-            if epoch == self.sampler.epoch and number <= done < len(self):
-                continue
+        (epoch, done), self._resumed_at = self._resumed_at, (-1, 0)
+        batches = enumerate(self._transformed(), 1)
+        if epoch == self.sampler.epoch and done < len(self):
+            # They are made all the same, to move the augmentation's and the workers' generators on.
+            # The global ones are restored, and past these batches already.
+            with same_random_numbers():
+                for _ in islice(batches, done):
+                    pass
+        for number, (inputs, indices) in batches:
             self._position = (self.sampler.epoch, number)
             batch, self.served = self._collation.finish(inputs, Served(labels[indices], indices))
             yield batch
 
     def state_dict(self) -> dict[str, Any]:
-        """Lightning keeps this in its checkpoints. Without it, it would serve an epoch's first rows twice."""
+        """The loader's place, for Lightning's checkpoints.
+
+        Without it, an epoch's first rows would be served twice.
+        """
         return {"position": list(self._position)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._position = self._resumed_at = tuple(state["position"])
+
+    def _transformed(self) -> Iterator[tuple[Any, Tensor]]:
+        # CUDA alone keeps the source of a copy alive until it is done. MPS would read freed memory.
+        non_blocking = self._device.type == "cuda"
+        for inputs, indices in self._inputs():
+            if self._transform is not None:
+                inputs = inputs.to(self._device, non_blocking=non_blocking)
+                inputs = self._transform(inputs, self._generator if self._augment else None)
+            yield inputs, indices.to(self._device, non_blocking=non_blocking)
 
     def _inputs(self) -> Iterator[tuple[Any, Tensor]]:
         if isinstance(self._source, DataLoader):
@@ -99,7 +114,7 @@ class Loader:
 
 @dataclass
 class _Requests:
-    """Tells a worker the rows of each batch, and their labels as they are in this epoch."""
+    """A request tells a worker the rows of a batch, their labels as they are in this epoch, and a seed."""
 
     plan: BatchPlan
     labels: Callable[[], Tensor]
@@ -107,19 +122,29 @@ class _Requests:
     def __len__(self) -> int:
         return len(self.plan)
 
-    def __iter__(self) -> Iterator[tuple[list[int], list[int]]]:
-        labels = self.labels()
-        for rows in self.plan.batches():
-            yield rows.tolist(), labels[rows].tolist()
+    def __iter__(self) -> Iterator[tuple[list[int], list[int], int]]:
+        labels, plan = self.labels(), self.plan
+        for number, rows in enumerate(plan.batches()):
+            yield (
+                rows.tolist(),
+                labels[rows].tolist(),
+                derive_seed(plan.seed, plan.epoch, plan.rank, 2, number),
+            )
 
 
 @dataclass
 class _Collated(Dataset):
     dataset: Any
     collation: NamedCollation
+    #: A worker that persists is seeded only as it starts, which a resumed run's does in another epoch.
+    reseeds: bool
 
-    def __getitems__(self, request: tuple[list[int], list[int]]) -> tuple[Any, Tensor]:
-        rows, labels = request
+    def __getitems__(self, request: tuple[list[int], list[int], int]) -> tuple[Any, Tensor]:
+        rows, labels, seed = request
+        if self.reseeds:
+            random.seed(seed)
+            np.random.seed(seed)
+            torch.default_generator.manual_seed(seed)
         return self.collation.fetch(self.dataset, rows, labels), torch.tensor(rows)
 
 

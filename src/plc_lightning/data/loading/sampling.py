@@ -11,12 +11,12 @@ from torch import Tensor
 
 
 def derive_seed(*parts: int) -> int:
-    """All randomness comes from (seed, epoch, rank), so a resumed run needs no saved generator state."""
+    """A seed from such numbers as (seed, epoch, rank), so that a resumed run needs no generator state."""
     return int(np.random.SeedSequence(parts).generate_state(1)[0])
 
 
 class RowOrder(Protocol):
-    """Gives an epoch's rows. Every rank calls it with the same seed."""
+    """A call that gives an epoch's rows. Every rank calls it with the same seed."""
 
     def __len__(self) -> int: ...
 
@@ -75,7 +75,7 @@ class SampledRows:
 
 @dataclass
 class BatchPlan(Iterable[list[int]], Sized):
-    """Cuts an epoch into steps of `step_size` rows and deals each step out to the ranks.
+    """A plan that cuts an epoch into steps of `step_size` rows, and deals each step out to the ranks.
 
     Every rank gets the same number of batches, and no row is repeated to pad them.
     """
@@ -115,7 +115,7 @@ class BatchPlan(Iterable[list[int]], Sized):
 
 
 class SampledBatchPlan(BatchPlan):
-    """Deals out a user's batch sampler, a whole batch at a time."""
+    """A plan that deals out a user's batch sampler, a whole batch at a time."""
 
     order: SampledRows
 

@@ -39,7 +39,7 @@ def held_out(dataset: Any, labels: Any, num_classes: int, name: str) -> tuple[Sp
 
 
 def without_distributed_sampler(options: dict[str, Any]) -> dict[str, Any]:
-    """The DataModule deals rows out to the ranks itself, so only the choice to shuffle is kept."""
+    """The loader's options with only the sampler's choice to shuffle: the DataModule deals rows out."""
     sampler = options.get("sampler")
     if not isinstance(sampler, DistributedSampler):
         return options

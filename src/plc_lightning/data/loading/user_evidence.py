@@ -9,8 +9,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from plc_lightning.correction.label_evidence import LabelEvidence
 from plc_lightning.correction.labels import as_labels
+from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.errors import InputError, require
 
 _VOTES = (
@@ -19,10 +19,13 @@ _VOTES = (
 )
 
 
-def checked_evidence(trusted: Any, votes: Any, rows: int, num_classes: int) -> LabelEvidence:
-    return LabelEvidence(
-        None if trusted is None else _checks(trusted, rows, num_classes),
-        None if votes is None else _votes(votes, rows, num_classes),
+def checked_evidence(trusted: Any, votes: Any, labels: Tensor, num_classes: int) -> Evidence:
+    checks = None if trusted is None else _checks(trusted, len(labels), num_classes)
+    return Evidence(
+        num_classes,
+        labels.numpy(),
+        None if checks is None else checks.numpy(),
+        votes=None if votes is None else _votes(votes, len(labels), num_classes).numpy(),
     )
 
 

@@ -4,32 +4,34 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from plc_lightning.data.embeddings import ngrams
 from plc_lightning.data.embeddings.defaults import NGRAM_ENCODER
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
-from plc_lightning.data.features.encoded_columns import ImageColumn, TextColumn
+from plc_lightning.data.media.image import ImageColumn
+from plc_lightning.data.media.text import TextColumn
 from plc_lightning.errors import require
-from plc_lightning.predicting.export.graphs import check_graph
-
-_PROBE = "The parcel came two days late, and the lid was cracked."
+from plc_lightning.models import pieces
+from plc_lightning.predicting.export.graphs import probe_texts, write_checked
 
 
 def write_image_encoder(folder: Path, name: str, column: ImageColumn) -> dict[str, Any]:
-    """Returns its entry in model.json."""
+    """Write an image encoder's graph, and return its entry in model.json."""
     encoder, graph = ImageEncoder(column.encoder, "cpu", column.fast), folder / f"{name}.onnx"
     size = encoder.input_size(column.side)
     probe = torch.randint(
         256, (1, 3, size, size), dtype=torch.uint8, generator=torch.Generator().manual_seed(0)
     )
     features = encoder.in_float32()(probe)
-    if encoder.has_eight_bits:
-        shutil.copyfile(encoder.eight_bit_graph(size), graph)
-    else:
-        encoder.write_graph(graph, size)
-    check_graph(graph, {"pixels": probe.numpy()}, features, column.encoder)
+
+    def write(path: Path) -> None:
+        if encoder.has_eight_bits:
+            shutil.copyfile(encoder.eight_bit_graph(size), path)
+        else:
+            encoder.write_graph(path, size)
+
+    write_checked(graph, write, [({"pixels": probe}, features)], f"The encoder {column.encoder}")
     return {
         "column": column.column,
         "width": features.shape[1],
@@ -56,16 +58,26 @@ def write_text_encoder(folder: Path, name: str, column: TextColumn) -> dict[str,
 
     encoder = TextEncoder(model, "cpu", column.fast).in_float32()
     require(
-        encoder.fits_a_graph,
-        f"{model} prepares its texts in a way that cannot be exported. Train with another encoder.",
+        not encoder.is_static,
+        f"{model} is a table of word vectors, which cannot be exported. Use plc-predict, or train with "
+        "another encoder.",
     )
-    graph, tokenizer, features = folder / f"{name}.onnx", folder / f"{name}-tokenizer.json", encoder([_PROBE])
+    graph, tokenizer = folder / f"{name}.onnx", folder / f"{name}-tokenizer.json"
     shutil.copyfile(encoder.tokenizer_file(), tokenizer)
-    if encoder.has_eight_bits:
-        shutil.copyfile(encoder.eight_bit_graph(), graph)
-    else:
-        encoder.write_graph(graph)
-    tokens = Tokenizer.from_file(str(tokenizer)).encode(encoder.prompt + _PROBE).ids
-    check_graph(graph, {"tokens": np.array([tokens], np.int64)}, features, model)
-    entry["width"] += features.shape[1]
+    shutil.copyfile(pieces.__file__, folder / "pieces.py")
+    plain = Tokenizer.from_file(str(tokenizer))
+    # The library's own features are the standard, so whatever else it does to a text shows as a difference.
+    cases = [
+        ({"tokens": torch.tensor([plain.encode((encoder.prompt + text).strip()).ids])}, encoder([text]))
+        for text in probe_texts(plain, (plain.truncation or {})["max_length"])
+    ]
+
+    def write(path: Path) -> None:
+        if encoder.has_eight_bits:
+            shutil.copyfile(encoder.eight_bit_graph(), path)
+        else:
+            encoder.write_graph(path)
+
+    write_checked(graph, write, cases, f"The encoder {model}")
+    entry["width"] += cases[0][1].shape[1]
     return entry | {"graph": graph.name, "tokenizer": tokenizer.name, "prompt": encoder.prompt}

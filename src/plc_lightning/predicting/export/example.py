@@ -1,10 +1,13 @@
 """What tells a reader how to run an exported model."""
 
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from plc_lightning.data.features.columns import NumberColumn
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.preprocessing import Preprocessing
+from plc_lightning.data.files.numerals import NUMBER_FORMS
 
 _EXAMPLE = """\
 # pip install -r requirements.txt
@@ -43,6 +46,12 @@ def _row(form: dict[str, Any], preprocessing: Preprocessing | None) -> str:
     cells = dict.fromkeys(form["columns"], repr("Your text goes here."))
     cells |= dict.fromkeys(form["image_columns"], "image")
     if isinstance(preprocessing, FeaturePipeline):
-        cells |= {each.column: f"{each.mean:.6g}" for each in preprocessing.numbers}
+        cells |= {each.column: _typical(each) for each in preprocessing.numbers}
         cells |= {each.column: repr(each.values[0]) for each in preprocessing.categories}
     return "{\n" + "".join(f"    {name!r}: {value},\n" for name, value in cells.items()) + "}"
+
+
+def _typical(column: NumberColumn) -> str:
+    if column.notation in NUMBER_FORMS:
+        return f"{column.mean:.6g}"
+    return repr(f"{datetime.fromtimestamp(0, UTC) + timedelta(seconds=column.mean):%Y-%m-%d}")

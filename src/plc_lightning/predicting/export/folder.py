@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import torch
 
 from plc_lightning.atomic import PARTIAL_PREFIX
@@ -13,15 +14,17 @@ from plc_lightning.data import pictures
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.preprocessing import Pixels, RawTexts
 from plc_lightning.data.features.stored import StoredFeatures
+from plc_lightning.data.files.outputs import remove_leftovers
 from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.loading.network_inputs import for_network
 from plc_lightning.errors import InputError, require
+from plc_lightning.models import pieces
 from plc_lightning.models.pretrained import TextClassifier
 from plc_lightning.models.tracing import plain_tokenizer
 from plc_lightning.predicting.export import standalone
 from plc_lightning.predicting.export.encoder_files import write_image_encoder, write_text_encoder
 from plc_lightning.predicting.export.example import write_example
-from plc_lightning.predicting.export.graphs import scaled, write_network, write_table_network
+from plc_lightning.predicting.export.graphs import probe_texts, scaled, write_network, write_table_network
 from plc_lightning.predicting.trained import Epoch, Trained, load_trained
 
 Form = dict[str, Any]
@@ -34,11 +37,13 @@ def write_export(run: Path, out: Path, epoch: Epoch, trust_code: bool) -> Traine
     )
     trained = load_trained(run, epoch, trust_code)
     out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=out.parent) as scratch:
+    remove_leftovers(place := out.resolve())
+    with TemporaryDirectory(f"-{place.name}", PARTIAL_PREFIX, place.parent) as scratch:
         (folder := Path(scratch, "export")).mkdir()
         form = {
             "format_version": standalone.FORMAT_VERSION,
             "classes": trained.model.classes,
+            "key_column": trained.model.key_column,
             "image_columns": [],
         }
         form |= _write_graphs(folder, trained)
@@ -75,18 +80,29 @@ def _write_graphs(folder: Path, trained: Trained) -> Form:
 
 
 def _write_table(folder: Path, module: torch.nn.Module, pipeline: FeaturePipeline) -> Form:
+    pipeline = pipeline.identified()
     encoders = [
-        write_image_encoder(folder, f"images-{place}", each) for place, each in enumerate(pipeline.images)
+        write_image_encoder(folder, f"images-{place}", each)
+        for place, each in enumerate(pipeline.of_kind("image"))
     ]
     encoders += [
-        write_text_encoder(folder, f"text-{place}", each) for place, each in enumerate(pipeline.texts)
+        write_text_encoder(folder, f"text-{place}", each)
+        for place, each in enumerate(pipeline.of_kind("text"))
     ]
     write_table_network(folder, module, pipeline)
     return {
-        "image_columns": [each.column for each in pipeline.images],
+        "image_columns": [each.column for each in pipeline.of_kind("image")],
         "encoders": encoders,
         "fills_gaps": pipeline.fills_gaps,
-        "numbers": [{"column": each.column, "notation": each.notation} for each in pipeline.numbers],
+        "numbers": [
+            # JSON has no infinity.
+            {
+                "column": each.column,
+                "notation": each.notation,
+                "plausible": np.nan_to_num(each.plausible).tolist(),
+            }
+            for each in pipeline.numbers
+        ],
         "categories": [{"column": each.column, "folded": each.folded} for each in pipeline.categories],
     }
 
@@ -98,7 +114,9 @@ def _write_pixels(folder: Path, module: torch.nn.Module, form: Pixels) -> Form:
     size, generator = size if files is None else files.size, torch.Generator().manual_seed(0)
     traced, other = torch.randint(256, (2, 1, channels, size, size), dtype=torch.uint8, generator=generator)
     assert transform is not None
-    write_network(folder, module, lambda pixels: transform(pixels), {"pixels": traced}, {"pixels": other}, {})
+    write_network(
+        folder, module, lambda pixels: transform(pixels), {"pixels": traced}, [{"pixels": other}], {}
+    )
     pixels = {
         "column": form.column,
         "size": size,
@@ -113,22 +131,25 @@ def _write_texts(folder: Path, module: torch.nn.Module) -> Form:
     network = getattr(module, "network", None)
     if not isinstance(network, TextClassifier):
         raise InputError("Of networks that read text themselves, only model=hf_text can be exported.")
-    (folder / "tokenizer.json").write_text(
-        plain_tokenizer(network.tokenizer, network.max_length), encoding="utf-8"
-    )
+    from tokenizers import Tokenizer
+
+    limit = network.max_length
+    (folder / "tokenizer.json").write_text(plain := plain_tokenizer(network.tokenizer, limit), "utf-8")
+    shutil.copyfile(pieces.__file__, folder / "pieces.py")
+    tokenizer = Tokenizer.from_str(plain)
     # The trace cuts every text to the length of its example, so that is the longest.
-    longest, other = (
-        network.tokenise([text])[:, : network.max_length].long()
-        for text in ("the " * network.max_length, "the cat")
+    longest, *others = (
+        {"tokens": torch.tensor([tokenizer.encode(text).ids])}
+        for text in ("the " * limit, *probe_texts(tokenizer, limit))
     )
-    write_network(
-        folder, module, lambda tokens: tokens, {"tokens": longest}, {"tokens": other}, {1: "length"}
-    )
+    write_network(folder, module, lambda tokens: tokens, longest, others, {1: "length"})
     return {"tokens": "tokenizer.json"}
 
 
 def _write_stored(folder: Path, module: torch.nn.Module, form: StoredFeatures) -> Form:
     generator = torch.Generator().manual_seed(0)
     traced, other = ({"features": torch.randn(rows, form.width, generator=generator)} for rows in (2, 5))
-    write_network(folder, module, lambda features: scaled(features, form.scaling), traced, other, {0: "rows"})
+    write_network(
+        folder, module, lambda features: scaled(features, form.scaling), traced, [other], {0: "rows"}
+    )
     return {"features": form.width}

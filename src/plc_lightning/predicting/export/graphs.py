@@ -2,21 +2,25 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from onnx import TensorProto, helper
 from torch import Tensor, nn
 
-from plc_lightning.data.features.columns import CLIP, CategoryColumn
+from plc_lightning.data.features.columns import CategoryColumn
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.scaling import Scaling
 from plc_lightning.errors import InputError, require
 from plc_lightning.models.tracing import write_graph
+from plc_lightning.predicting.export.standalone import open_graph
 
 NETWORK, OUTPUT = "model.onnx", "probabilities"
+#: In tokens: past every usual sliding window, and short enough for the memory that attention takes.
+LONGEST_PROBE = 2048
+_PROSE = ("Fine", "The parcel came two days LATE,  and the lid was cracked!\nGrüße, 株価 😀 (No. 12)")
 Inputs = Mapping[str, Tensor]
 
 
@@ -25,32 +29,51 @@ def write_network(
     module: nn.Module,
     prepare: Callable[..., Tensor],
     traced: Inputs,
-    other: Inputs,
+    others: Sequence[Inputs],
     free: dict[int, str],
 ) -> None:
-    """`prepare` takes the inputs by name. A trace can be right for `traced` alone, so `other` checks it."""
+    """Write a network's graph. A trace can be right for the inputs `traced` alone, so `others` check it."""
 
     def probabilities(*values: Tensor) -> Tensor:
         return module(prepare(**dict(zip(traced, values, strict=True)))).float().softmax(1)
 
     with torch.no_grad():
-        expected = probabilities(*other.values())
+        cases = [(each, probabilities(*each.values())) for each in others]
+    write_checked(
+        folder / NETWORK,
+        lambda path: write_graph(path, module, probabilities, traced, OUTPUT, free),
+        cases,
+        "This network",
+    )
+
+
+def write_checked(
+    path: Path, write: Callable[[Path], object], cases: Sequence[tuple[Inputs, Tensor]], what: str
+) -> None:
+    """Make a graph with `write`, and refuse it unless it gives the result that stands beside each input."""
     try:
-        write_graph(folder / NETWORK, module, probabilities, traced, OUTPUT, free)
-    except (RuntimeError, torch.onnx.OnnxExporterError) as error:
-        raise InputError(f"This network cannot be written as ONNX: {error}") from error
-    check_graph(
-        folder / NETWORK, {name: each.numpy() for name, each in other.items()}, expected, "This network"
-    )
+        write(path)
+        session = open_graph(path)
+        found = [session.run(None, {name: each.numpy() for name, each in x.items()})[0] for x, _ in cases]
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # torch and ONNX Runtime have many kinds, with no common base.
+        cause = (str(error).strip() or repr(error)).splitlines()[0][:300]
+        raise InputError(f"{what} cannot be written as ONNX ({cause}). Use plc-predict.") from error
+    for result, (_, expected) in zip(found, cases, strict=True):
+        require(
+            result.shape == expected.shape
+            and np.allclose(result, expected, atol=2e-3 * float(expected.abs().max())),
+            f"{what} gives other results in ONNX, as one does whose steps depend on its input. "
+            "Use plc-predict.",
+        )
 
 
-def check_graph(path: Path, inputs: Mapping[str, np.ndarray], expected: Tensor, what: str) -> None:
-    found = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]).run(None, inputs)[0]
-    require(
-        found.shape == expected.shape
-        and np.allclose(found, expected, atol=2e-3 * float(expected.abs().max())),
-        f"{what} gives other results in ONNX, as one does whose steps depend on its input. Use plc-predict.",
-    )
+def probe_texts(tokenizer: Any, limit: int) -> list[str]:
+    """Texts to check a graph on: prose, then words from the model's own vocabulary, up to its limit."""
+    words = sorted({*tokenizer.get_vocab().values()} - {*tokenizer.get_added_tokens_decoder()})
+    drawn = np.random.default_rng(0).choice(words, min(2 * limit, LONGEST_PROBE)).tolist()
+    return [*_PROSE, *(tokenizer.decode(drawn[:count]).strip() for count in (len(drawn) // 8 + 1, None))]
 
 
 def scaled(features: Tensor, scaling: Scaling) -> Tensor:
@@ -58,12 +81,13 @@ def scaled(features: Tensor, scaling: Scaling) -> Tensor:
 
 
 def write_table_network(folder: Path, module: nn.Module, pipeline: FeaturePipeline) -> None:
-    """Its inputs are the encoders' `embeddings`, the raw `numbers` and the spelt `categories`."""
+    """Write a graph from the encoders' `embeddings`, the raw `numbers` and the spelt `categories`."""
     scaling, generator = pipeline.scaling or Scaling(), torch.Generator().manual_seed(0)
     mean, std = (
         torch.tensor([getattr(each, name) for each in pipeline.numbers], dtype=torch.float64)
         for name in ("mean", "std")
     )
+    least, most = torch.tensor([each.limits for each in pipeline.numbers]).float().view(-1, 2).T
     with_gaps = [place for place, each in enumerate(pipeline.numbers) if each.has_gaps]
     sizes = [len(each.values) + each.has_others for each in pipeline.categories]
 
@@ -74,7 +98,9 @@ def write_table_network(folder: Path, module: nn.Module, pipeline: FeaturePipeli
         if embeddings is not None:
             parts.append(scaled(embeddings, scaling).masked_fill(embeddings.isnan(), 0))
         if numbers is not None:
-            parts.append(((numbers - mean) / std).float().clamp(-CLIP, CLIP).masked_fill(numbers.isnan(), 0))
+            parts.append(
+                ((numbers - mean) / std).float().maximum(least).minimum(most).masked_fill(numbers.isnan(), 0)
+            )
             parts += [numbers.isnan().float()[:, with_gaps]] if with_gaps else []
         if codes is not None:
             parts += [
@@ -91,13 +117,13 @@ def write_table_network(folder: Path, module: nn.Module, pipeline: FeaturePipeli
         }
         return {name: each for name, each in inputs.items() if each.numel()}
 
-    write_network(folder, module, prepare, example(2), example(5), {0: "rows"})
+    write_network(folder, module, prepare, example(2), [example(1), example(5)], {0: "rows"})
     if pipeline.categories:
         _take_strings(folder / NETWORK, pipeline.categories)
 
 
 def _take_strings(path: Path, columns: Sequence[CategoryColumn]) -> None:
-    """The graph looks each category up itself. An unknown one gets the code past the last."""
+    """Have the graph look each category up itself. An unknown one gets the code past the last."""
     model, names, nodes = onnx.load(path), [f"category_{place}" for place in range(len(columns))], []
     graph = model.graph
     nodes.append(helper.make_node("Split", ["categories"], names, axis=1, num_outputs=len(names)))

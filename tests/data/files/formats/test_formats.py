@@ -12,6 +12,8 @@ from table_forms import annotation
 from plc_lightning.data.files.formats import json_rows, workbook
 from plc_lightning.data.files.formats.tables import read_table
 from plc_lightning.data.files.options import CONFIG_KEYS
+from plc_lightning.data.intake.options import ReadingOptions
+from plc_lightning.data.intake.splits import with_splits
 from plc_lightning.errors import InputError
 
 
@@ -124,9 +126,13 @@ def test_advice_names_the_option_of_the_users_own_command():
 
 def test_splits_are_found_in_any_spelling_and_a_stray_one_is_named():
     text = "x,Split,part,label\n1,TRAIN,train,a\n2, dev,test,b\n3,testing,tset,a\n"
-    assert read("t.csv", text, split_column="split").splits.tolist() == ["train", "val", "test"]
+    assert with_splits(read("t.csv", text), ReadingOptions(split_column="split")).splits.tolist() == [
+        "train",
+        "val",
+        "test",
+    ]
     with pytest.raises(InputError, match="line 4, has 'tset' in 'part'"):
-        read("t.csv", text, split_column="part")
+        with_splits(read("t.csv", text), ReadingOptions(split_column="part"))
 
 
 @pytest.mark.parametrize(
@@ -193,4 +199,7 @@ def test_a_repository_of_several_data_sets_is_not_read_as_one():
         pd.DataFrame({"x": [1, 2], "label": ["a", "b"]}).to_parquet(f"hub/{name}.parquet")
     with pytest.raises(InputError, match=r"several data sets.*'cola', 'sst'"):
         read_table(Path("hub"))
-    assert read_table(Path("hub/cola"), split_column=None).splits.tolist() == ["train"] * 2 + ["test"] * 2
+    assert (
+        with_splits(read_table(Path("hub/cola")), ReadingOptions()).splits.tolist()
+        == ["train"] * 2 + ["test"] * 2
+    )

@@ -149,6 +149,7 @@ def test_any_cells_come_back_as_written(tmp_path_factory, rows, separator, quote
         assert [list(row.values()) for row in read_table(path).cells.to_pylist()] == rows
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from([*'a ,;\t"\r\n\0', "label", "Label"]), max_size=25).map("".join))
 def test_any_text_gives_a_table_or_a_message(tmp_path_factory, text):

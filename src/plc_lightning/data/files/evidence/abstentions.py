@@ -24,7 +24,9 @@ def without_abstentions(
     tell: Callable[[str], None],
     option: OptionNames,
 ) -> tuple[LabelledTable, pa.Table | None]:
-    """Such a vote is left out, and such a label becomes an empty one."""
+    """The table and its votes without the answers that decline: such a vote goes, and such a label is
+    emptied.
+    """
     if abstain is None:
         voted = [] if votes is None else as_text(votes["label"]).unique().to_pylist()
         word = next((each for each in voted if loose_spelling(each) in ("abstain", "abstained")), None)

@@ -1,25 +1,29 @@
 """Read the rows that a person has checked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
 from plc_lightning.data.files.cells import as_text, listed, matching, name_key, visible
 from plc_lightning.data.files.evidence.matching import (
     KEYS,
     class_finder,
     find_rows,
+    number_labels,
     own_key,
     require_key,
+    require_shared,
     source_name,
 )
 from plc_lightning.data.files.evidence.row_numbers import numbered_rows
 from plc_lightning.data.files.formats.tables import read_table
-from plc_lightning.data.files.formulas import escape
+from plc_lightning.data.files.formulas import escape, unescape
 from plc_lightning.data.files.labelled_table import LabelledTable
+from plc_lightning.data.files.tag_cells import read_lists, read_tags
 from plc_lightning.errors import InputError, require
 
 FORMAT = f"A trusted file has a header, a key column and the label column, such as `id,label`. {KEYS}"
@@ -48,9 +52,8 @@ def read_checks(
     table: LabelledTable,
     classes: list[str],
     tell: Callable[[str], None],
-    read_cell: Callable[[str], tuple[str, ...]] = lambda cell: (cell,),
 ) -> dict[int, Check]:
-    """By row of the input. `read_cell` gives the labels in a cell."""
+    """The checks in a trusted file, by row of the input."""
     name = source_name(source, "trusted")
     file = read_table(source, [table.label_column, escape(table.label_column), "label"], fix=FORMAT)
     require(
@@ -62,7 +65,7 @@ def read_checks(
     key = require_key(others, table, name, FORMAT)
     labels = file.labels.to_pylist()
     found: dict[int, Check] = {
-        place: read_cell(label) for place, label in enumerate(labels) if visible(label)
+        place: _labels_in(label, table, classes) for place, label in enumerate(labels) if visible(label)
     }
     for column in matching(others, BLIND_COLUMN):
         blind = [
@@ -95,6 +98,28 @@ def read_checks(
             )
         checks[row] = found[place]
     return checks
+
+
+def number_checks(
+    checks: Mapping[int, Check], classes: list[str], tell: Callable[[str], None]
+) -> tuple[list[str], dict[int, list[int]]]:
+    """The classes, with any that only checks name at the end, and by row its checked labels' numbers."""
+    labels = {row: check for row, check in sorted(checks.items()) if isinstance(check, tuple)}
+    typed = [*dict.fromkeys(label for check in labels.values() for label in check)]
+    # Checks may well bring new classes, but not as numbers beside names.
+    if classes and all(map(str.isdecimal, typed)) != all(map(str.isdecimal, classes)):
+        require_shared(typed, classes, "checked labels")
+    classes, numbers = number_labels(typed, classes, "Trusted labels", tell)
+    return classes, {row: [numbers[label] for label in check] for row, check in labels.items()}
+
+
+def _labels_in(cell: str, table: LabelledTable, classes: list[str]) -> tuple[str, ...]:
+    if table.tags is not None:
+        tags = read_tags(pa.array([unescape(cell)]), table.tag_separator)
+        return (cell,) if tags is None else tuple(map(escape, tags[0]))
+    # The input may have its labels as lists of one.
+    lists = read_lists(pa.array([cell])) if cell.startswith("[") and cell not in classes else None
+    return (lists[0][0],) if lists and len(lists[0]) == 1 else (cell,)
 
 
 def _actions(

@@ -20,6 +20,10 @@ KEYS = "The key is a column of the input whose values are unique, `path` for a f
 
 
 def source_name(source: Path | pd.DataFrame, content: str) -> str:
+    require(
+        isinstance(source, Path | pd.DataFrame),
+        f"`{content}` is a file or a data frame, not a {type(source).__name__}.",
+    )
     return str(source) if isinstance(source, Path) else f"The {content} data frame"
 
 
@@ -62,14 +66,14 @@ def find_rows(
 
 
 def look_up(cell: str, index: Mapping[str, int]) -> int | None:
-    """Also as the review page escapes it, as Windows writes a path, and as pandas writes a whole number."""
+    """A cell's number in `index`, also as the review page, Windows or pandas would respell the cell."""
     plain = visible(cell)
     spellings = (visible(unescape(cell)), plain, plain.replace("\\", "/"), plain.removesuffix(".0"))
     return next((index[spelling] for spelling in spellings if spelling in index), None)
 
 
 def class_finder(classes: Sequence[str]) -> Callable[[str], int | None]:
-    """Finds a label's class, also where the label only respells it, as `Cat` does `cat`."""
+    """A call that finds a label's class, also where the label only respells it, as `Cat` does `cat`."""
     index = {visible(label): number for number, label in enumerate(classes)}
     alike = defaultdict(list)
     for number, label in enumerate(classes):
@@ -83,7 +87,7 @@ def class_finder(classes: Sequence[str]) -> Callable[[str], int | None]:
 
 
 def require_shared(labels: Sequence[str], classes: list[str], kind: str) -> None:
-    """Numbers beside names would all be new classes, and overrule the given ones."""
+    """Refuse labels of which none is a class: all would be new ones, and overrule the given labels."""
     find = class_finder(classes)
     require(
         len(labels) < 2 or any(find(label) is not None for label in labels),

@@ -54,7 +54,7 @@ def read_probabilities(
 
 
 def check_against_labels(probs: np.ndarray, given: np.ndarray, tell: Callable[[str], None]) -> None:
-    """The two usual mistakes: columns in another order, and a model that has seen the labels."""
+    """Look for the two usual mistakes: columns in another order, and a model that has seen the labels."""
     rows = np.flatnonzero(given >= 0)
     if len(rows) < 50:
         return

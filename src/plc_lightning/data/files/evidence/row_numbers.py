@@ -15,14 +15,14 @@ ROW_CODE = "row_code"
 
 
 def row_codes(row_ids: np.ndarray) -> list[str]:
-    """Of the 53 bits that the page has. The letter keeps a spreadsheet from rounding it."""
+    """The codes of rows, from the 53 bits that the page has. A letter keeps spreadsheets from rounding."""
     return [f"r{each >> 11:x}" for each in row_ids.tolist()]
 
 
 def numbered_rows(
     file: LabelledTable, key: str, places: list[int], table: LabelledTable, name: str
 ) -> np.ndarray:
-    """As `find_rows`, for a `key` column of row numbers."""
+    """The input's row for each of the `places` in `file`, by their codes or else by the numbers in `key`."""
     column = matching(file.cells.column_names, ROW_CODE)
     codes = (
         [cell.strip().lower() for cell in as_text(file.cells[column[0]]).take(places).to_pylist()]
@@ -35,10 +35,7 @@ def numbered_rows(
         )
         return find_rows(file, key, places, table, name)
     names = [each for each in table.cells.column_names if each != table.label_column]
-    index: dict[str, int] = {}
-    # A cleaning folder that is trained on has its splits in a further column.
-    for hashed in ([each for each in names if each != table.split_column], names):
-        index |= {code: row for row, code in enumerate(row_codes(hash_rows(table.cells, hashed)))}
+    index = {code: row for row, code in enumerate(row_codes(hash_rows(table.cells, names)))}
     rows = np.array([index.get(code, -1) for code in codes])
     numbers, found = np.array(as_text(file.cells[key]).take(places).to_pylist()), rows >= 0
     if not found.all():

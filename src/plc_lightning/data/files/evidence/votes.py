@@ -27,7 +27,7 @@ from plc_lightning.data.files.evidence.matching import (
 from plc_lightning.data.files.formats.tables import read_table
 from plc_lightning.data.files.keys import is_identifier_name
 from plc_lightning.data.files.labelled_table import LabelledTable
-from plc_lightning.data.files.tags import read_lists
+from plc_lightning.data.files.tag_cells import read_lists
 from plc_lightning.errors import InputError, require
 
 FORMAT = (
@@ -50,9 +50,10 @@ class Votes:
 
 
 def read_votes(
-    source: Path | pd.DataFrame, table: LabelledTable, encoding: str, tell: Callable[[str], None]
+    source: Path | pd.DataFrame | np.ndarray, table: LabelledTable, encoding: str, tell: Callable[[str], None]
 ) -> pa.Table:
-    """One vote a line: `row` of the input, `annotator`, `label`."""
+    """The votes in a file, one a line: `row` of the input, `annotator`, `label`."""
+    source = pd.DataFrame(source) if isinstance(source, np.ndarray) else source
     name = source_name(source, "votes")
     if isinstance(source, Path) and source.suffix == ".npy":
         array = read_array(source)
@@ -84,7 +85,7 @@ def votes_in_columns(
     table: LabelledTable,
     tell: Callable[[str], None],
 ) -> pa.Table:
-    """`rows` gives the row of the input, `table`, for each row of `file`."""
+    """The votes of a file with a column an annotator. `rows` gives the input's row for each of the file's."""
     gaps = pa.array(sorted(set(GAPS) - set(table.labels.unique().to_pylist())), pa.large_string())
     parts, seen = [], set()
     for column, labels in _annotators_labels(file, columns):
@@ -98,7 +99,10 @@ def votes_in_columns(
 
 
 def _annotators_labels(file: LabelledTable, columns: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
-    """In a column of lists, such as WRENCH's `weak_labels`, each place is an annotator."""
+    """Each annotator's labels.
+
+    In a column of lists, such as WRENCH's `weak_labels`, each place is an annotator.
+    """
     for column in columns:
         if (lists := read_lists(file.cells[column])) is None:
             yield column, as_text(file.cells[column])

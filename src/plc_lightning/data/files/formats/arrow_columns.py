@@ -6,6 +6,7 @@
 import atexit
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
@@ -16,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from plc_lightning.data.files.cells import as_text, check_size, distinct_names, is_list, listed
+from plc_lightning.data.files.cells import as_text, check_size, distinct_names, is_list
 from plc_lightning.data.files.formats.rows import Edits, FileRows, Label
 from plc_lightning.data.files.image_folders import split_named
 from plc_lightning.errors import InputError, require
@@ -52,26 +53,34 @@ def decode(parts: list[tuple[str | None, pa.Table, Features]], path: Path) -> Fi
     if len(set(splits)) == 1:
         return rows
     column = distinct_names([*cells.column_names, "split"])[-1]
-    names = np.repeat(
-        [split_named(str(split), loosely=True) or "train" for split in splits], [*map(len, tables)]
-    )
-    unknown = dict.fromkeys(split for split in splits if split and not split_named(split, loosely=True))
-    notes = [f"These splits count as training rows: {listed(unknown)}."] if unknown else []
-    return replace(rows, cells=cells.append_column(column, pa.array(names)), split_column=column, notes=notes)
+    # A name that says nothing stays as it is, for the reader to ask about.
+    names = [split_named(split or "train", loosely=True) or str(split) for split in splits]
+    cells = cells.append_column(column, pa.array(np.repeat(names, [*map(len, tables)])))
+    return replace(rows, cells=cells, split_column=column)
 
 
-def relabel(table: pa.Table, features: Features, edits: Edits, start: int) -> pa.Table:
-    """`table`, whose first row is row `start` of the input, with its new labels and without dropped rows."""
+def relabel(table: pa.Table, features: Features, edits: Sequence[Edits], start: int) -> pa.Table:
+    """The table, which starts at row `start` of the input, with its new labels and without dropped rows.
+
+    `features` gains any new class.
+    """
     rows = slice(start, start + len(table))
+    for each in edits:
+        _add_new_classes(features, each)
+        table = _with_labels(table, features, each, rows)
+    dropped = edits[0].dropped[rows]
+    return table.filter(pa.array(~dropped)) if dropped.any() else table
+
+
+def _with_labels(table: pa.Table, features: Features, edits: Edits, rows: slice) -> pa.Table:
     labels: list[Any] = list(edits.new[rows])
-    kept = pa.array(~edits.dropped[rows])
     if edits.column not in table.column_names:
-        return table.append_column(edits.column, pa.array([label or None for label in labels])).filter(kept)
+        return table.append_column(edits.column, pa.array([label or None for label in labels]))
     place = table.column_names.index(edits.column)
     old, field = table[place], table.field(place)
     changed = [row for row, label in enumerate(edits.old[rows]) if label != labels[row]]
     if not changed:
-        return table.filter(kept) if edits.dropped[rows].any() else table
+        return table
     new = _typed([labels[row] for row in changed], field, class_names(features.get(edits.column)))
     order = np.arange(len(table))
     order[changed] = len(table) + np.arange(len(changed))
@@ -83,10 +92,10 @@ def relabel(table: pa.Table, features: Features, edits: Edits, start: int) -> pa
         column = pa.DictionaryArray.from_arrays(indices, categories, ordered=field.type.ordered)
     else:
         column = pa.chunked_array([*old.chunks, new]).take(order)
-    return table.set_column(place, field, column).filter(kept)
+    return table.set_column(place, field, column)
 
 
-def add_new_classes(features: Features, edits: Edits) -> None:
+def _add_new_classes(features: Features, edits: Edits) -> None:
     if (names := class_names(features.get(edits.column))) is not None:
         used = chain.from_iterable([label] if isinstance(label, str) else label for label in edits.new)
         known = {"", *names}
@@ -94,7 +103,7 @@ def add_new_classes(features: Features, edits: Edits) -> None:
 
 
 def class_names(feature: Any) -> list[str] | None:
-    """Of a ClassLabel, or of a list of them, in each of the ways that versions of `datasets` write one."""
+    """The classes of a ClassLabel, or of a list of them, however a version of `datasets` writes one."""
     if isinstance(feature, list) and feature:
         return class_names(feature[0])
     if not isinstance(feature, dict):
@@ -150,7 +159,7 @@ def _holds_images(field: pa.Field, features: Features) -> bool:
 
 
 def _unpack(column: pa.ChunkedArray, folder: Path) -> list[str]:
-    """As files that last as long as the process. An image that is not embedded is found by its path."""
+    """The images as files that last as long as the process. One that is not embedded is found by its path."""
     scratch = tempfile.mkdtemp(prefix="plc-images-")
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
     paths = []

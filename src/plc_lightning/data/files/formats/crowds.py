@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from plc_lightning.data.files.formats.labelling_tools import (
 from plc_lightning.data.files.formats.rows import Request
 from plc_lightning.data.files.keys import is_identifier_name
 from plc_lightning.data.files.labelled_table import LabelledTable
-from plc_lightning.data.files.tags import read_lists
+from plc_lightning.data.files.tag_cells import read_lists
 from plc_lightning.errors import require
 
 #: In a table of no known tool, so many lines must repeat an item, and so few an item and its annotator.
@@ -40,31 +40,34 @@ MAX_CANDIDATES = 30
 
 
 def with_votes(table: LabelledTable, named: Sequence[str], request: Request) -> LabelledTable:
-    """`named` are the columns that the user gave as annotators'. One of them may say who voted."""
+    """The table with a row an item, and its votes. A column `named` by the user may say who voted."""
     if not (table.has_labels and len(table.cells)) or table.votes is not None:
         return table
     if table.label_column.endswith(RESPONSES):
         return _from_responses(table)
-    names = [name for name in table.cells.column_names if name != table.label_column]
+    names = [
+        name for name in table.cells.column_names if name not in (table.label_column, *table.not_features)
+    ]
+    plain = _Plain(table)
     columns = [find_column(names, name, table.source) for name in named]
     who = [name for name in columns if len(columns) == 1 and _holds_no_labels(table, name)]
     if tool := tool_of(table.cells.column_names):
-        return _from_tool(table, tool, names, request)
+        return _from_tool(plain, tool, names, request)
     if not (
         who := who or ([] if columns else named_like(ANNOTATOR_NAME, names) or named_like(USER_NAME, names))
     ):
         return table
     others = [name for name in names if name != who[0]]
-    if found := _find_items(table, others, who[0]):
+    if found := _find_items(plain, others, who[0]):
         key, varying = found
-        return _by_item(table, _numbers(table, [key]), key, who[0], [who[0], *varying], "The table")
+        return _by_item(table, plain, _numbers(plain, [key]), key, who[0], [who[0], *varying], "The table")
     if columns:
-        return _by_item(table, np.arange(len(table.cells)), None, who[0], who, "The table")
+        return _by_item(table, plain, np.arange(len(table.cells)), None, who[0], who, "The table")
     return table
 
 
 def _holds_no_labels(table: LabelledTable, column: str) -> bool:
-    """Whether it names people. Numbered annotators beside numbered classes are told by the column's name."""
+    """Whether a column names people. Numbered ones beside numbered classes are told by its name."""
     if read_lists(table.cells[column]) is not None:
         return False
     values, labels = (
@@ -76,62 +79,72 @@ def _holds_no_labels(table: LabelledTable, column: str) -> bool:
     )
 
 
-def _numbers(table: LabelledTable, columns: Sequence[str]) -> np.ndarray:
-    """Lines that agree in `columns` share a number, counted as they first stand. Empty ones stand alone."""
-    numbers, is_empty = np.zeros(len(table.cells), np.int64), np.ones(len(table.cells), bool)
+class _Plain(dict[str, np.ndarray]):
+    """A table's columns as they are compared, each made when it is first asked for."""
+
+    def __init__(self, table: LabelledTable) -> None:
+        self.table = table
+
+    def __missing__(self, name: str) -> np.ndarray:
+        cells = pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(self.table.cells[name]), "NFKC"))
+        # As numbers, which take little memory and compare fast. An empty cell is 0.
+        codes = cells.dictionary_encode().indices.to_numpy() + 1
+        return self.setdefault(name, np.where(pc.equal(cells, "").to_numpy(zero_copy_only=False), 0, codes))
+
+
+def _numbers(plain: _Plain, columns: Sequence[str]) -> np.ndarray:
+    """A number for each line, shared by lines that agree in `columns`. Empty ones stand alone."""
+    lines = len(plain.table.cells)
+    numbers, is_empty = np.zeros(lines, np.int64), np.ones(lines, bool)
     for name in columns:
-        cells = _plain(table, name)
         numbers, is_empty = (
-            pd.factorize(numbers * len(cells) + pd.factorize(cells)[0])[0],
-            is_empty & (cells == ""),
+            pd.factorize(numbers * (lines + 1) + plain[name])[0],
+            is_empty & (plain[name] == 0),
         )
-    return pd.factorize(np.where(is_empty, -1 - np.arange(len(numbers)), numbers))[0]
+    return pd.factorize(np.where(is_empty, -1 - np.arange(lines), numbers))[0]
 
 
-def _varying(table: LabelledTable, items: np.ndarray, names: Sequence[str]) -> list[str]:
+def _varying(plain: _Plain, items: np.ndarray, names: Sequence[str]) -> list[str]:
     """The columns that differ between an item's lines, more often than a retyped cell would explain."""
     slips = MAX_SLIPS * (len(items) - items.max() - 1)
-    cells = {name: _plain(table, name) for name in names}
     return [
         name
-        for name, each in cells.items()
-        if ((each != each[_first_filled(each, items)][items]) & (each != "")).sum() > slips
+        for name in names
+        if (((each := plain[name]) != each[_first_filled(each, items)][items]) & (each != 0)).sum() > slips
     ]
-
-
-def _plain(table: LabelledTable, name: str) -> np.ndarray:
-    cells = pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(table.cells[name]), "NFKC"))
-    return cells.to_numpy(zero_copy_only=False)
 
 
 def _first_filled(cells: np.ndarray, items: np.ndarray) -> np.ndarray:
     """A line for each item. A sheet may hold an item's content on only one of them."""
-    order = np.argsort(cells == "", kind="stable")
-    return order[np.unique(items[order], return_index=True)[1]]
+    lines, first = len(cells), np.full(items.max() + 1, 2 * len(cells))
+    np.minimum.at(first, items, np.arange(lines) + lines * (cells == 0))
+    return first % lines
 
 
-def _find_items(table: LabelledTable, names: list[str], annotator: str) -> tuple[str, list[str]] | None:
+def _find_items(plain: _Plain, names: list[str], annotator: str) -> tuple[str, list[str]] | None:
     """The column that names the items, and those that differ between an item's lines."""
-    lines, people = len(table.cells), _numbers(table, [annotator])
-    content = [name for name in names if name not in named_like(VOTE_DETAILS, names)]
+    lines, people = len(plain.table.cells), _numbers(plain, [annotator])
+    details = set(named_like(VOTE_DETAILS, names))
+    content = [name for name in names if name not in details]
+    describing = [name for name in content if not _is_a_name(name)]
+    is_text = cache(partial(_is_text, plain.table))
+    # People who rate a film are users too, and differ in age or place.
+    may_differ = not named_like(USER_NAME, [annotator])
     candidates = sorted(content, key=lambda name: not _is_a_name(name))[:MAX_CANDIDATES]
-    numbered = {name: _numbers(table, [name]) for name in candidates}
+    numbered = {name: _numbers(plain, [name]) for name in candidates}
     for name in sorted(candidates, key=lambda name: (not _is_a_name(name), -numbered[name].max())):
         items = numbered[name]
         pairs = len(np.unique(items * lines + people))
         if items.max() + 1 > (1 - MIN_REPEATS) * lines or pairs < (1 - MAX_REPEATED_PAIRS) * lines:
             continue
-        varying = _varying(table, items, names)
+        varying = _varying(plain, items, names)
         # The visits of one patient share an id too, but differ in what describes them.
-        differing = [each for each in varying if each in content and not _is_a_name(each)]
-        same = [each for each in content if each not in varying and not _is_a_name(each)]
-        # People who rate a film are users too, and differ in age or place.
-        may_differ = not named_like(USER_NAME, [annotator])
+        differing, same = set(describing).intersection(varying), set(describing).difference(varying)
         if not differing or (
             may_differ
             and len(differing) <= len(same)
-            and any(_is_text(table, each) for each in same)
-            and not any(_is_text(table, each) for each in differing)
+            and any(map(is_text, same))
+            and not any(map(is_text, differing))
         ):
             return name, varying
     return None
@@ -142,7 +155,7 @@ def _is_a_name(column: str) -> bool:
 
 
 def _is_text(table: LabelledTable, name: str) -> bool:
-    """Or a file's name. Most of its filled cells are longer than a code or a number."""
+    """Whether a column holds texts or file names: most filled cells are longer than a code or a number."""
     cells = [*filter(None, as_text(table.cells[name][:200]).to_pylist())]
     return (
         sum(len(cell) > 7 and any(map(str.isalpha, cell)) for cell in cells)
@@ -151,7 +164,9 @@ def _is_text(table: LabelledTable, name: str) -> bool:
     )
 
 
-def _from_tool(table: LabelledTable, tool: Tool, names: list[str], request: Request) -> LabelledTable:
+def _from_tool(plain: _Plain, tool: Tool, names: list[str], request: Request) -> LabelledTable:
+    table = plain.table
+
     def first_of(wanted: Sequence[str], names: Sequence[str] = names) -> str | None:
         return next((name for each in wanted for name in names if squashed(name) == squashed(each)), None)
 
@@ -161,15 +176,7 @@ def _from_tool(table: LabelledTable, tool: Tool, names: list[str], request: Requ
     )
     own = [name for name in named_like(tool.own, names) if name not in (key, table.split_column)]
     content = [name for name in names if name not in own and name != key]
-    labels = table.labels.unique().to_pylist()
-    is_studio = tool.name == "Label Studio"
-    require(
-        not any(label.startswith(('{"', "[{")) for label in labels),
-        f"{table.source} has whole answers in {table.label_column!r}, written as JSON. "
-        + ("Export the project as JSON" if is_studio else "Put each line's one label in a column of its own")
-        + f", or name another column with {request.option('label_column')}.",
-    )
-    if is_studio:
+    if tool.name == "Label Studio":
         table = replace(table, images=image_finders(table.cells, content, table.folder, request))
     said = (
         np.full(len(table.cells), "")
@@ -177,7 +184,7 @@ def _from_tool(table: LabelledTable, tool: Tool, names: list[str], request: Requ
         else np.char.lower(np.char.strip(_cells(table, status).astype(str)))
     )
     items, void, refuted = (
-        _numbers(table, [key] if key else content),
+        _numbers(plain, [key] if key else content),
         np.isin(said, tool.void),
         np.isin(said, tool.refuted),
     )
@@ -186,12 +193,15 @@ def _from_tool(table: LabelledTable, tool: Tool, names: list[str], request: Requ
     if items.max(initial=-1) + 1 == len(items) and not (void | refuted).any():
         note = f"This is a file of {tool.name}, whose own columns are not features."
         return replace(
-            table, not_features=[*own, *filter(None, [key])], key_column=key, notes=[*table.notes, note]
+            table,
+            not_features=[*table.not_features, *own, *filter(None, [key])],
+            key_column=key,
+            notes=[*table.notes, note],
         )
     # Such as the answers to other questions.
-    own += _varying(table, items, content)
+    own += _varying(plain, items, content)
     return _by_item(
-        table, items, key, first_of(tool.annotator), own, f"This file of {tool.name}", void, refuted
+        table, plain, items, key, first_of(tool.annotator), own, f"This file of {tool.name}", void, refuted
     )
 
 
@@ -201,6 +211,7 @@ def _cells(table: LabelledTable, name: str) -> np.ndarray:
 
 def _by_item(
     table: LabelledTable,
+    plain: _Plain,
     items: np.ndarray,
     key: str | None,
     annotator: str | None,
@@ -209,7 +220,7 @@ def _by_item(
     void: np.ndarray | None = None,
     refuted: np.ndarray | None = None,
 ) -> LabelledTable:
-    """`void` lines are no votes, and `refuted` ones say that their label is wrong."""
+    """The table with a row an item. `void` lines are no votes, and `refuted` ones call their label wrong."""
     lists = read_lists(table.cells[table.label_column])
     require(
         lists is None or all(len(each) < 2 for each in lists),
@@ -224,7 +235,11 @@ def _by_item(
     nothing, first = np.zeros(len(items), bool), np.unique(items, return_index=True)[1]
     void, refuted = (nothing if each is None else each for each in (void, refuted))
     people = _cells(table, annotator) if annotator else np.full(len(items), "", object)
-    counts = ~void & ~refuted & np.array([bool(label.strip()) for label in labels], bool)
+    has_label = np.array([bool(label.strip()) for label in labels], bool)
+    counts, refuted = ~void & ~refuted & has_label, refuted & has_label
+    # A label that more people reject than accept is no vote.
+    pairs = pd.factorize(items * len(items) + pd.factorize(labels)[0])[0]
+    counts &= (np.bincount(pairs, counts) >= np.bincount(pairs, refuted))[pairs]
     votes = pd.DataFrame(
         {"row": items, "annotator": np.where(people == "", "unnamed", people), "label": labels}
     )[counts]
@@ -233,7 +248,7 @@ def _by_item(
     doubted = refuted & (given[items] == "")
     given[items[doubted]] = labels[doubted]
 
-    notes = [*table.notes]
+    notes, left_out = [*table.notes], [*left_out, *table.not_features]
     if len(first) < len(items):
         who = f" by the annotator in {annotator!r}" if annotator else ""
         notes.append(f"{what} has a line for each vote{who}: {len(items):,} lines on {len(first):,} items.")
@@ -243,7 +258,7 @@ def _by_item(
         notes.append(f"Labels that were rejected count as wrong ({len(set(items[doubted])):,}).")
     notes.append(f"Left out columns that tell of the votes: {listed(left_out)}.")
     kept = [name for name in table.cells.column_names if name not in left_out]
-    lines = {name: _first_filled(_plain(table, name), items) for name in kept}
+    lines = {name: _first_filled(plain[name], items) for name in kept}
     cells = pa.table([table.cells[name].take(lines[name]) for name in kept], names=kept)
     is_only_a_name = key is not None and (is_identifier_name(key) or not _is_text(table, key))
     return replace(
@@ -295,10 +310,11 @@ def _from_responses(table: LabelledTable) -> LabelledTable:
     )
     rows = enumerate(zip(lists(""), lists(".users"), lists(".status"), strict=True))
     cast = [
-        (row, users[place] if place < len(users) else f"response {place + 1}", label)
+        (row, "".join(users[place : place + 1]) or f"response {place + 1}", label)
         for row, (labels, users, statuses) in rows
         for place, label in enumerate(labels)
-        if label and statuses[place : place + 1] in ([], ["submitted"])
+        # A response that a program added has no status.
+        if label and statuses[place : place + 1] in ([], [""], ["submitted"])
     ]
     require(cast, f"{table.source} has no submitted response in {column!r}.")
     votes = pd.DataFrame(cast, columns=["row", "annotator", "label"])

@@ -1,5 +1,6 @@
 """From rows of text, as a CSV file or a worksheet has them, to a table: find the header, skip the rest."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,20 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from plc_lightning.data.files.cells import check_size, listed, name_key
-from plc_lightning.data.files.formats.labelling_tools import tool_of
-from plc_lightning.data.files.formats.rows import FileRows, Request
-from plc_lightning.data.files.numerals import is_missing, read_numbers
+from plc_lightning.data.files.formats.class_columns import class_columns
+from plc_lightning.data.files.formats.extra_lines import ends_in_total, further_header_rows
+from plc_lightning.data.files.formats.labelling_tools import RESPONSES, tool_of
+from plc_lightning.data.files.formats.rows import FileRows, NoLabelColumn, Request
 from plc_lightning.errors import InputError, require
 
 HEADER_WITHIN_LINES = 50
-TOTAL_WORDS = {"total", "totals", "grand_total", "sum"}
+POSITIONAL = re.compile(rf"(column_\d+[+,.]*)+({RESPONSES})?")
 
 
 @dataclass(frozen=True)
 class Header:
     cells: list[str]
     separator: str
-    #: The line on which the header ends, from 1.
+    #: The line on which the header ends, from 1. 0 if the table has none.
     line: int
 
     @property
@@ -40,38 +42,82 @@ class Header:
         return [cell.lstrip(" ").strip('"') if self.spaced else cell for cell in self.cells]
 
     def holds(self, names: Sequence[str]) -> bool:
-        return not {name_key(cell.strip(' "')) for cell in self.cells}.isdisjoint(map(name_key, names))
+        cells = [cell.strip(' "') for cell in self.cells]
+        is_named = not {*map(name_key, cells)}.isdisjoint(map(name_key, names))
+        return is_named or any(class_columns(cells, name) for name in names)
+
+
+def positional_name(place: int) -> str:
+    """What a table without a header calls the column at `place`, from 0."""
+    return f"column_{place + 1}"
+
+
+def counts_up(names: Sequence[str]) -> bool:
+    """Whether the names that are numbers run on as 0, 1, 2 do, which is how pandas names columns."""
+    numbers = [int(name) for name in names if re.fullmatch(r"\d{1,9}", name)]
+    return len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
 
 
 def find_header(rows: list[Header], source: object, request: Request) -> Header:
-    """The row that names the label column. `rows` are the first lines, split in each way that they may be."""
+    """The row that names the label column. `rows` are the first lines, split in each way that they may be.
+
+    Where the columns are asked for by their places, and no line has such names, it is made up, on line 0.
+    """
     rows = sorted((row for row in rows if row.named), key=lambda row: (row.line, -len(row.cells)))
     require(rows, f"{source} is empty. It needs a header and a row for each item.")
-    if found := [row for row in rows if row.holds(request.header_names)]:
+    words = [name for name in request.header_names if not name.strip().isdecimal()]
+    holding = [row for row in rows if row.holds(request.header_names)]
+    if found := [row for row in holding if row.holds(words) or _heads_numbers(row, rows, request)]:
         # A title may hold the word too, but it stands alone on its line.
         return next((row for row in found if row.named > 1), found[0])
+    first = _first_full_row(rows)
+    if all(POSITIONAL.fullmatch(name_key(name)) for name in request.header_names):
+        names = [
+            " " * (first.spaced and place > 0) + positional_name(place) for place in range(len(first.cells))
+        ]
+        return Header(names, first.separator, 0)
     if request.labels_optional:
-        return _first_full_row(rows)
-    first = next((row for row in rows if row.named > 1), rows[0])
-    raise InputError(
-        f"{source} has no column {request.label_names[0]!r}. "
-        f"Line {first.line} has {listed(first.cells, 20)}. {request.fix}"
+        return first
+    first = first if first.named > 1 else next((row for row in rows if row.named > 1), first)
+    raise NoLabelColumn(
+        f"{source} has no column {request.label_names[0]!r}. Line {first.line} has {listed(first.cells, 20)}."
+    )
+
+
+def _heads_numbers(row: Header, rows: list[Header], request: Request) -> bool:
+    """Whether a row that has a wanted name, which is a number, is a header, and not data with that value."""
+    others = [each for each in rows if each.separator == row.separator and each.cells != row.cells]
+    if others and _first_full_row([row, *others] if row.line < others[0].line else others).line < row.line:
+        return False
+    places = [place for place, cell in enumerate(row.names) if cell.strip() in request.header_names]
+    return counts_up(row.names) or not any(
+        each.cells[place : place + 1] == [row.cells[place]] for each in others for place in places
     )
 
 
 def _first_full_row(rows: list[Header]) -> Header:
-    """Of the widest split that most lines share."""
+    """The first row that is mostly filled, in the split into columns that most lines share."""
     shapes = Counter((row.separator, len(row.cells)) for row in rows)
-    usual = [shape for shape, count in shapes.items() if count > max(shapes.values()) / 2]
-    separator, width = max(usual, key=lambda shape: shape[1])
-    full = [row for row in rows if row.separator == separator and len(row.cells) == width]
+    totals = Counter(row.separator for row in rows)
+    shares = {shape: count / totals[shape[0]] for shape, count in shapes.items()}
+    wide = [shape for shape, share in shares.items() if shape[1] > 1 and share > 0.5]
+    # Commas also stand in texts and numbers.
+    separator, width = max(
+        wide,
+        key=lambda shape: (shares[shape], shape[0] != ",", shape[1]),
+        default=shapes.most_common(1)[0][0],
+    )
+    # A labelling tool's header may be longer than its rows.
+    full = [
+        row for row in rows if row.separator == separator and (len(row.cells) == width or tool_of(row.names))
+    ]
     return next((row for row in full if row.named > width / 2), full[0])
 
 
 def read_grid(
     header: Header, rows: Iterable[tuple[int, list[str]]], source: object, request: Request, batch_cells: int
 ) -> FileRows:
-    """`rows` are the lines under the header, each with its number.
+    """The table in `rows`, which are the lines under the header, each with its number.
 
     Cells become Arrow strings `batch_cells` at a time: as Python objects they take several times the memory.
     """
@@ -98,11 +144,13 @@ def read_grid(
             if name.strip() or pc.any(pc.not_equal(pc.utf8_trim_whitespace(table[place]), "")).as_py()
         ]
     )
-    notes = []
-    if units := _units(table, request):
-        notes.append(f"Line {lines[0]} was skipped: it holds units ({listed(units, 3)}), not data.")
-        table, lines = table.slice(1), lines[1:]
-    if _ends_in_total(table, request):
+    notes, labels = [], {*map(name_key, request.label_names)}
+    count = further_header_rows(table, labels)
+    for row, line in enumerate(lines[:count]):
+        said = listed((cell for column in table.columns if (cell := column[row].as_py().strip())), 3)
+        notes.append(f"Line {line} was skipped: it describes the columns ({said}), and is not data.")
+    table, lines = table.slice(count), lines[count:]
+    if ends_in_total(table, labels):
         notes.append(f"Line {lines[-1]} was skipped: it is a total, not data.")
         table, lines = table.slice(0, len(table) - 1), lines[:-1]
     return FileRows(table, np.array(lines, dtype=np.int64), notes=notes)
@@ -146,36 +194,3 @@ def _items(
         elif len(cells) < needed or any(map(str.strip, cells[width:])):
             raise misfit(line, cells)
         yield line, cells if len(cells) == width else (cells + [""] * width)[:width]
-
-
-def _units(table: pa.Table, request: Request) -> list[str]:
-    """The first row's words above columns of numbers, if it has no number there and no class of the table."""
-    if len(table) < 4:
-        return []
-    units = []
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        first = column[0].as_py().strip()
-        if name_key(name) in map(name_key, request.label_names):
-            if first and pc.any(pc.equal(pc.utf8_trim_whitespace(column[1:]), first)).as_py():
-                return []
-        elif not is_missing(column[:1])[0] and _holds_numbers(column[1:200]):
-            if _holds_numbers(column[:1]):
-                return []
-            units.append(first)
-    return units
-
-
-def _ends_in_total(table: pa.Table, request: Request) -> bool:
-    """Whether the last row has no label, but the word Total and then only numbers."""
-    last = zip(table.column_names, table.columns, strict=True) if len(table) else ()
-    filled = [(name, column[-1:]) for name, column in last if column[-1].as_py().strip()]
-    return (
-        len(filled) > 1
-        and name_key(filled[0][1][0].as_py()).rstrip(":") in TOTAL_WORDS
-        and not any(name_key(name) in map(name_key, request.label_names) for name, _ in filled)
-        and all(_holds_numbers(cell) for _, cell in filled[1:])
-    )
-
-
-def _holds_numbers(column: pa.ChunkedArray) -> bool:
-    return read_numbers(column, "", lambda _: None) is not None

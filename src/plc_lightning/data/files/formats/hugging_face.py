@@ -1,11 +1,11 @@
 """A Hugging Face data set that `save_to_disk` wrote, through the `datasets` library."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from plc_lightning.data.files.formats.arrow_columns import add_new_classes, check_bytes, decode, relabel
+from plc_lightning.data.files.formats.arrow_columns import check_bytes, decode, relabel
 from plc_lightning.data.files.formats.rows import Edits, FileRows, Request
 from plc_lightning.errors import InputError, require
 from plc_lightning.extras import require_extra
@@ -26,12 +26,11 @@ def read(path: Path, request: Request) -> FileRows:
     )
 
 
-def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -> None:
+def write(path: Path, request: Request, edits: Sequence[Edits], target: Path, name: str) -> None:
     with _library(path) as datasets:
         written, start = {}, 0
         for split_name, split in _load(datasets, path).items():
             features = split.features.to_dict()
-            add_new_classes(features, edits)
             table = relabel(split.data.table, features, edits, start).replace_schema_metadata()
             start += len(split)
             info = split.info.copy()

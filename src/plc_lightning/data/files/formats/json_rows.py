@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from plc_lightning.data.files.cells import check_size, from_records, matching
-from plc_lightning.data.files.formats import label_studio
+from plc_lightning.data.files.formats import argilla, label_studio
 from plc_lightning.data.files.formats.rows import Edits, FileRows, Request
 from plc_lightning.data.files.formats.text_files import MAX_JSON_BYTES, reading, write_text
 from plc_lightning.errors import InputError, require
@@ -32,9 +34,10 @@ def read(path: Path, request: Request) -> FileRows:
     document = _load(path, request)
     if label_studio.is_export(document.records):
         return label_studio.read(document.records, path, request)
-    cells = from_records(document.records, path)
+    records = argilla.flattened(document.records, path)
+    cells = from_records(records, path)
     for name in matching(cells.column_names, request.label_names[0]):
-        for row, record in enumerate(document.records):
+        for row, record in enumerate(records):
             label = record.get(name)
             if any(isinstance(each, dict | list) for each in (label if isinstance(label, list) else [label])):
                 raise InputError(
@@ -44,19 +47,20 @@ def read(path: Path, request: Request) -> FileRows:
     return FileRows(cells, None if document.lines is None else np.array(document.lines))
 
 
-def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -> None:
+def write(path: Path, request: Request, edits: Sequence[Edits], target: Path, name: str) -> None:
     document = _load(path, request)
-    records = document.records
-    if label_studio.is_export(records):
-        changed = label_studio.add_predictions(records, path, request, edits)
-    else:
-        labels = edits.typed([record.get(edits.column) for record in records])
+    records, dropped, changed = document.records, edits[0].dropped, set[int]()
+    for each in edits:
+        if label_studio.is_export(records):
+            changed.update(label_studio.add_predictions(records, path, request, each))
+            continue
+        labels = each.typed([record.get(each.column) for record in records])
         for row, label in labels.items():
-            records[row][edits.column] = label
-        changed = list(labels)
+            records[row][each.column] = label
+        changed.update(labels)
     escaped = document.text.isascii()
     if document.lines is None:
-        kept = [record for record, dropped in zip(records, edits.dropped, strict=True) if not dropped]
+        kept = [record for record, is_gone in zip(records, dropped, strict=True) if not is_gone]
         indent = re.match(r"\W*?\[\r?\n([ \t]+)", document.text)
         text = json.dumps(kept, ensure_ascii=escaped, indent=indent[1] if indent else None) + "\n"
     else:
@@ -65,7 +69,7 @@ def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -
             old = lines[document.lines[row] - 1]
             end = old[len(old.rstrip("\r\n")) :]
             lines[document.lines[row] - 1] = json.dumps(records[row], ensure_ascii=escaped) + end
-        for row in np.flatnonzero(edits.dropped).tolist():
+        for row in np.flatnonzero(dropped).tolist():
             lines[document.lines[row] - 1] = ""
         text = "".join(lines)
     # Half of a surrogate pair can only be written as JSON's own escape.
@@ -80,6 +84,13 @@ def _load(path: Path, request: Request) -> _Document:
         raise InputError(f"{path} is empty. {FORMS}")
     if start[0] == "[":
         document = _Document(text, _parse(text, path, 1), None)
+    elif (whole := _only_object(text)) is not None and not label_studio.is_export([whole]):
+        is_coco = {"images", "annotations"} <= whole.keys()
+        raise InputError(
+            f"{path} is in COCO's format, which is not read. Give a table with each image's path and label."
+            if is_coco
+            else f"{path} holds a single object. {FORMS}"
+        )
     else:
         check_size(text.count("\n") // 2, 0, path)
         lines = {number: line for number, line in enumerate(_lines(text), 1) if line.strip()}
@@ -91,12 +102,13 @@ def _load(path: Path, request: Request) -> _Document:
         if not isinstance(record, dict):
             place = document.place(row)
             raise InputError(f"{path}, {place}, is not an object but {json.dumps(record)[:60]}. {FORMS}")
-    first = document.records[0]
-    require(
-        len(document.records) > 1 or document.lines is None or label_studio.is_export([first]),
-        f"{path} holds a single object. {FORMS}",
-    )
     return document
+
+
+def _only_object(text: str) -> dict[str, Any] | None:
+    with suppress(RecursionError, ValueError):
+        return whole if isinstance(whole := json.loads(text), dict) else None
+    return None
 
 
 def _lines(text: str) -> list[str]:

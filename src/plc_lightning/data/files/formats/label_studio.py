@@ -44,7 +44,7 @@ def is_export(records: list[Task]) -> bool:
 
 
 def read(tasks: list[Task], path: Path, request: Request) -> FileRows:
-    """The columns are the task's `id`, its `data`, and the label with the most votes."""
+    """Read an export as a table of each task's `id`, its `data`, and the label with the most votes."""
     answers = _answers(tasks, path, request)
     data = from_records([task["data"] for task in tasks], path)
     ids = from_records([{"id": task.get("id", row)} for row, task in enumerate(tasks)], path)["id"]
@@ -84,7 +84,7 @@ def image_finders(
 
 
 def add_predictions(tasks: list[Task], path: Path, request: Request, edits: Edits) -> list[int]:
-    """Each task keeps its annotations, and gains its label as a prediction. Returns the rows changed."""
+    """Give each task its label as a prediction, beside its annotations, and return the rows changed."""
     answers = _answers(tasks, path, request)
     (from_name, to_name, kind), is_nested = answers[0].control, any(each.is_nested for each in answers)
     for row, (task, label) in enumerate(zip(tasks, edits.new, strict=True)):
@@ -106,7 +106,7 @@ def add_predictions(tasks: list[Task], path: Path, request: Request, edits: Edit
 
 
 def _answers(tasks: list[Task], path: Path, request: Request) -> list[_Answer]:
-    """Those to the only question, or to the one that was named."""
+    """The answers to the only question, or to the one that was named."""
     answers: list[_Answer] = []
     for row, task in enumerate(tasks):
         try:
@@ -168,7 +168,7 @@ def _is_image(address: str) -> bool:
 
 
 def _find_images(addresses: list[str], column: str, folder: Path, request: Request) -> list[str]:
-    """An export holds addresses, not images. Nothing is fetched: the files must lie beside the export."""
+    """The files of the images' addresses. Nothing is fetched: the files must lie beside the export."""
 
     def find(address: str) -> str | None:
         parts = _local(address).parts
@@ -183,7 +183,7 @@ def _find_images(addresses: list[str], column: str, folder: Path, request: Reque
     require(
         any(found),
         f"The images in {column!r} ({listed(addresses, 2)}) were not found, and are never downloaded. Copy "
-        f"them into {folder.resolve() / 'images'}, or give {request.option('ignore_column', repr(column))}.",
+        f"them into {folder.resolve() / 'images'}, or give {request.option('ignore_column', column)}.",
     )
     owners: dict[str, PurePosixPath] = {}
     for path, local in zip(found, map(_local, addresses), strict=True):

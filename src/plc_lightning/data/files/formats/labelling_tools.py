@@ -34,6 +34,11 @@ class Tool:
     status: str = ""
     void: tuple[str, ...] = ()
     refuted: tuple[str, ...] = ()
+    #: Matches the columns that hold answers.
+    labels: str = "(?!)"
+    #: Whether its own export has answers only as JSON, and what to do about such answers.
+    is_raw: bool = False
+    json_fix: str = "Put each line's one label in a column of its own, and name that column."
 
 
 TOOLS = (
@@ -45,6 +50,7 @@ TOOLS = (
         own=r"(?!input[._]).*",
         status="assignmentstatus",
         void=("rejected",),
+        labels=r"answer[._].*",
     ),
     Tool(
         "Toloka",
@@ -54,6 +60,7 @@ TOOLS = (
         own=r"(?!input:).*",
         status="assignment:status",
         void=("rejected", "skipped", "expired"),
+        labels=r"output:.*",
     ),
     Tool(
         "Appen",
@@ -70,16 +77,27 @@ TOOLS = (
         annotator=("annotator",),
         item=("id",),
         own=r"annotation_id|annotator|created_at|updated_at|lead_time|agreement|history",
+        json_fix="Export the project as JSON.",
     ),
     Tool(
         "Prodigy",
         marks=("_input_hash", "answer"),
         annotator=("_annotator_id", "_session_id"),
         item=("_input_hash",),
-        own=r"_.*|answer|accept|score|priority|meta|options|config|flagged",
+        own=r"_.*|answer|accept|score|priority|meta|options|config|flagged|view_id|sessions|versions",
         status="answer",
         void=("ignore",),
         refuted=("reject",),
+        labels="accept",
+    ),
+    Tool(
+        "Zooniverse",
+        marks=("classification_id", "subject_ids", "workflow_id"),
+        annotator=("user_name", "user_id"),
+        item=("subject_ids",),
+        own=r"classification_id|(user|workflow)_.*|created_at|gold_standard|expert|metadata|annotations|subject_data",
+        is_raw=True,
+        json_fix="Add a column `label` with each line's answer to one task, from `annotations`.",
     ),
 )
 
@@ -89,7 +107,7 @@ ARGILLA_OWN = r".*\.(responses|suggestion)(\..*)?|status|_server_id|inserted_at|
 
 
 def squashed(name: str) -> str:
-    """`HIT Id` is `HITId`."""
+    """A name without its spacing: `HIT Id` is `HITId`."""
     return name_key(name).replace("_", "")
 
 

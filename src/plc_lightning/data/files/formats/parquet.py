@@ -1,6 +1,8 @@
 """A Parquet file, or a folder of them as on the Hugging Face Hub: data/train-00000-of-00002.parquet."""
 
 import json
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +13,6 @@ import pyarrow.parquet as pq
 from plc_lightning.data.files.cells import check_size, listed
 from plc_lightning.data.files.formats.arrow_columns import (
     Features,
-    add_new_classes,
     check_bytes,
     decode,
     relabel,
@@ -33,8 +34,10 @@ def list_files(path: Path) -> dict[Path, str | None]:
     for file in sorted(found):
         parts = file.relative_to(path).with_suffix("").parts
         if file.is_file() and not any(part.startswith(".") for part in parts):
-            files[file] = next(filter(None, (split_named(part, loosely=True) for part in parts[::-1])), None)
-    return dict(sorted(files.items(), key=lambda item: SPLITS.index(item[1] or "train")))
+            shard = re.fullmatch(r"(.+?)-\d{5}-of-\d{5}.*", parts[-1])
+            known = filter(None, (split_named(part, loosely=True) for part in parts[::-1]))
+            files[file] = next(known, shard[1] if shard else None)
+    return dict(sorted(files.items(), key=lambda item: SPLITS.index(item[1]) if item[1] in SPLITS else 0))
 
 
 def read(path: Path, request: Request) -> FileRows:
@@ -46,11 +49,10 @@ def read(path: Path, request: Request) -> FileRows:
     return replace(rows, cells=rows.cells.select(own))
 
 
-def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -> None:
+def write(path: Path, request: Request, edits: Sequence[Edits], target: Path, name: str) -> None:
     start = 0
     for file, _, table in _load(path):
         features = _features(table)
-        add_new_classes(features, edits)
         new = relabel(table, features, edits, start)
         start += len(table)
         if features != _features(table):
@@ -67,7 +69,7 @@ def _refuse_several_configs(path: Path) -> None:
     configs = {
         next((part for part in file.relative_to(path).parent.parts if not _is_plain_folder(part)), "")
         for file, split in list_files(path).items()
-        if split
+        if split in SPLITS
     }
     require(
         len(configs) < 2,

@@ -8,9 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from plc_lightning.data.files.options import FLAGS, OptionNames
+from plc_lightning.errors import InputError
 
 #: One class, or the tags of a multi-label row.
 Label = str | list[str]
+
+
+class NoLabelColumn(InputError):
+    """A table lacks the label column. The message has no advice yet: `read_table` adds that."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +27,6 @@ class Request:
     encoding: str = "utf-8"
     sheet: str | None = None
     labels_optional: bool = False
-    #: The advice to give when there is no label column.
-    fix: str = ""
     option: OptionNames = FLAGS
     #: Other columns by which the header line is known.
     other_names: Sequence[str] = ()
@@ -50,7 +53,7 @@ class FileRows:
 
 @dataclass(frozen=True)
 class Edits:
-    """What an export changes. Each sequence has one item for each row that was read."""
+    """What an export changes in one column. Each sequence has one item for each row that was read."""
 
     column: str
     #: Whether the input has no label column, so that one is added.
@@ -72,13 +75,16 @@ class Edits:
                 known.setdefault(text, value)
             elif isinstance(value, list) and len(value) == len(text):
                 known.update(zip(text, value, strict=True))
-        whole_numbers = {type(value) for text, value in known.items() if text} == {int}
+        kinds = {type(value) for text, value in known.items() if text}
 
         def convert(label: Label) -> Any:
             if isinstance(label, list):
                 return [convert(tag) for tag in label]
             if label in known:
                 return known[label]
-            return int(label) if whole_numbers and label.removeprefix("-").isdecimal() else label or None
+            if kinds == {bool} and label in ("True", "False"):
+                return label == "True"
+            is_whole = kinds in ({int}, {float}) and label.removeprefix("-").isdecimal()
+            return next(iter(kinds))(label) if is_whole else label or None
 
         return {row: convert(self.new[row]) for row in self.changed()}

@@ -4,7 +4,7 @@ import codecs
 import io
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -22,13 +22,13 @@ MAX_JSON_BYTES = 1_000_000_000
 
 
 def format_suffix(path: Path) -> str:
-    """`.csv` for `a.CSV` and for `a.csv.gz`."""
+    """The suffix that names the format: `.csv` for `a.CSV` and for `a.csv.gz`."""
     return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
 @contextmanager
 def reading(path: Path, request: Request, limit: int = MAX_TEXT_BYTES) -> Iterator[TextIO]:
-    """Line ends and any byte order mark stay as they are, so that an export can keep them."""
+    """The file as text. Line ends and any byte order mark stay as they are, for an export to keep."""
     encoding = request.encoding
     try:
         "".encode(encoding)  # Refuses what is no text encoding, such as "hex".
@@ -48,8 +48,15 @@ def reading(path: Path, request: Request, limit: int = MAX_TEXT_BYTES) -> Iterat
         raise InputError(f"{path} cannot be read ({error}). Save or copy it again.") from error
 
 
+def first_bytes(path: Path) -> bytes:
+    """The start of the file, unpacked. Empty if it cannot be read: its reader will say why."""
+    with suppress(Exception), ExitStack() as stack:
+        return bytes(_open(path, "r", stack).read(2**16))
+    return b""
+
+
 def write_text(path: Path, name: str, text: str, encoding: str) -> None:
-    """`name` is what the file will be called, which a zip archive records."""
+    """Write `text` to `path`. `name` is what the file will be called, which a zip archive records."""
     try:
         content = text.encode(_codec(encoding))
     except UnicodeEncodeError as error:

@@ -4,7 +4,7 @@ import logging
 import warnings
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, time
@@ -47,12 +47,15 @@ def read(path: Path, request: Request) -> FileRows:
         return rows
 
 
-def write(path: Path, request: Request, edits: Edits, target: Path, name: str) -> None:
-    """The whole workbook, in which only the cells of the labels and of dropped rows differ."""
+def write(path: Path, request: Request, edits: Sequence[Edits], target: Path, name: str) -> None:
+    """Write the whole workbook, in which only the cells of the labels and of dropped rows differ."""
     with _opened(path, read_only=True, data_only=True) as book:
         sheet, header = _find_sheet(book, path, request)
-    column = None if edits.is_new else header.cells.index(matching(header.cells, edits.column)[0]) + 1
-    for note in edit_workbook(path, _part(sheet), header.line, column, edits, target):
+    columns = [
+        (None if each.is_new else header.cells.index(matching(header.cells, each.column)[0]) + 1, each)
+        for each in edits
+    ]
+    for note in edit_workbook(path, _part(sheet), header.line, columns, target):
         log.warning(f"{name}: {note}")
 
 

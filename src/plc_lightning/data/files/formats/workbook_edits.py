@@ -4,6 +4,7 @@ import re
 import zipfile
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -47,33 +48,24 @@ def merged_rows(path: Path, part: str) -> list[CellRange]:
 
 
 def edit_workbook(
-    path: Path, part: str, header: int, column: int | None, edits: Edits, target: Path
+    path: Path, part: str, header: int, columns: Sequence[tuple[int | None, Edits]], target: Path
 ) -> list[str]:
-    """`part` is the sheet's file, and `column` that of the labels, from 1. Returns what to tell the user."""
-    assert edits.lines is not None
+    """Write the edited workbook, and return what to tell the user. `part` is the sheet's file.
+
+    Each edit comes with its column's place, from 1, or None for a new column.
+    """
     with zipfile.ZipFile(path) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
     xml = [content for name, content in files.items() if name.endswith(".xml")]
-    sheet, lines, notes = _Sheet(files[part]), edits.lines.tolist(), []
-    if column is None:
-        column = sheet.width + 1
-        _set_value(sheet.cell(header, column), edits.column)
-    changed, dropped = list(edits.changed()), edits.lines[edits.dropped].tolist()
-    sheet.unmerge(column, {lines[row] for row in changed}, set(dropped))
-    # A label is stored as the sheet stores it elsewhere: 7 or "7" or TRUE.
-    first_lines = {
-        str(label): line for label, line in zip(edits.old[::-1], lines[::-1], strict=True) if label
-    }
-    examples = {label: deepcopy(sheet.cell(line, column)) for label, line in first_lines.items()}
-    are_numbers = {cell.get("t", "n") for cell in examples.values()} == {"n"}
-    examples = {label: cell for label, cell in examples.items() if len(cell) and cell.find("{*}f") is None}
-    for row in changed:
-        label, cell = str(edits.new[row]), sheet.cell(lines[row], column)
-        sheet.clear(cell)
-        if label in examples:
-            _copy_value(examples[label], cell)
-        elif label:
-            _set_value(cell, label, as_number=are_numbers)
+    sheet, notes, first = _Sheet(files[part]), [], columns[0][1]
+    assert first.lines is not None
+    dropped, changed = first.lines[first.dropped].tolist(), False
+    for column, edits in columns:
+        if column is None:
+            column = sheet.width = sheet.width + 1
+            if header:
+                _set_value(sheet.cell(header, column), edits.column)
+        changed |= _edit_column(sheet, column, edits, first.lines.tolist(), dropped)
     if dropped and sheet.is_plain and not any(map(_POINTS_AT_ROWS.search, xml)):
         sheet.remove_rows(dropped)
     elif dropped:
@@ -92,6 +84,27 @@ def edit_workbook(
         for name, content in files.items():
             archive.writestr(name, content)
     return notes
+
+
+def _edit_column(sheet: "_Sheet", column: int, edits: Edits, lines: list[int], dropped: list[int]) -> bool:
+    """Set the column's changed cells, and say whether there were any."""
+    changed = list(edits.changed())
+    sheet.unmerge(column, {lines[row] for row in changed}, set(dropped))
+    # A label is stored as the sheet stores it elsewhere: 7 or "7" or TRUE.
+    first_lines = {
+        str(label): line for label, line in zip(edits.old[::-1], lines[::-1], strict=True) if label
+    }
+    examples = {label: deepcopy(sheet.cell(line, column)) for label, line in first_lines.items()}
+    are_numbers = {cell.get("t", "n") for cell in examples.values()} == {"n"}
+    examples = {label: cell for label, cell in examples.items() if len(cell) and cell.find("{*}f") is None}
+    for row in changed:
+        label, cell = str(edits.new[row]), sheet.cell(lines[row], column)
+        sheet.clear(cell)
+        if label in examples:
+            _copy_value(examples[label], cell)
+        elif label:
+            _set_value(cell, label, as_number=are_numbers)
+    return bool(changed)
 
 
 class _Sheet:
@@ -119,7 +132,7 @@ class _Sheet:
             self.root.remove(each)
 
     def cell(self, line: int, column: int) -> Element:
-        """It is made if the row lacks it."""
+        """The cell at that place, which is made if the row lacks it."""
         row = self._rows[line]
         before = [each for each in row.iterchildren("{*}c") if _column(each) <= column]
         if not before or _column(before[-1]) < column:
@@ -130,7 +143,7 @@ class _Sheet:
         return before[-1]
 
     def clear(self, cell: Element) -> None:
-        """It keeps its style."""
+        """Empty a cell, which keeps its style."""
         require(
             all(each.isdisjoint(CellRange(cell.get("r"))) for each in self._arrays),
             f"The cell {cell.get('r')} is part of an array formula, so it cannot be changed alone. Paste "
@@ -143,7 +156,7 @@ class _Sheet:
             cell.attrib.pop(name, None)
 
     def unmerge(self, column: int, changed: set[int], dropped: set[int]) -> None:
-        """Each row gets the value of a merged cell that one of them no longer shares."""
+        """Give each row the value of a merged cell that one of them no longer shares."""
         for merge in self.root.findall("{*}mergeCells/{*}mergeCell"):
             area = CellRange(merge.get("ref"))
             lines = [
@@ -182,7 +195,7 @@ class _Sheet:
             self._arrays.append(CellRange(formula.get("ref")))
 
     def _spell_out(self, formulas: list[Element]) -> None:
-        """Cells that share a formula have its text from the first of them."""
+        """Give each cell that shares a formula its own text, which it had from the first of them."""
         first = next(each for each in formulas if each.text)
         translator = Translator(f"={first.text}", first.getparent().get("r"))
         for each in formulas:
@@ -210,7 +223,7 @@ def _copy_value(source: Element, cell: Element) -> None:
 
 
 def _have_recalculated(files: dict[str, bytes]) -> None:
-    """The chain of calculation goes, as it may list a cell that has lost its formula. Excel makes it anew."""
+    """Have Excel make the chain of calculation anew, as it may list a cell that has lost its formula."""
     for name in [*files]:
         if name.endswith("/calcChain.xml"):
             del files[name]
