@@ -51,8 +51,8 @@ bench: .venv/.everything ## Time each fast path beside its baseline. ARGS names 
 bench-cleaning: .venv/.everything ## Score plc-clean beside cleanlab
 	$(BIN)/python experiments/cleaning/benchmark.py $(ARGS)
 
-bench-training: .venv/.everything ## Train on real noise, with and without checks, beside tuned baselines
-	$(BIN)/python experiments/training/benchmark.py $(ARGS)
+bench-training: .venv/.everything ## Train on real noise, with and without checks, beside tuned baselines and boosting
+	PYTHONPATH=experiments/cleaning $(BIN)/python experiments/training/benchmark.py $(ARGS)
 
 bench-faults: .venv/.everything ## Score copies, outliers, overlaps and tags beside cleanlab. ARGS names some
 	$(BIN)/python experiments/faults/benchmark.py $(ARGS)

@@ -3,9 +3,9 @@ defaults:
   - _self_
   - noise: pmd
   - optim: sgd
-  - model: mlp
   - loss: cross_entropy
   - module: classifier
+  - model: mlp
   - augment: null  # the data set's own crop and flip
   - trainer: default
   - logger: csv
@@ -20,6 +20,8 @@ defaults:
 
 seed: 0
 out: runs
+# Score a network of a cleaning folder on its audit, which takes four more trainings. auto: if that is quick.
+score: auto
 
 data:
   root: ${oc.env:PLC_DATA,data}

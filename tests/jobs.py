@@ -11,7 +11,7 @@ import torch
 from hydra import compose, initialize_config_dir
 
 from plc_lightning.cli.train import main
-from plc_lightning.experiment.config import CONF, resolve_with_method
+from plc_lightning.experiment.config import CONF, resolve_with_defaults
 from plc_lightning.experiment.job import run_job
 from plc_lightning.experiment.requeueing import hear_sigterm
 from plc_lightning.runs.naming import run_folder_path
@@ -26,7 +26,7 @@ forks.set_forkserver_preload(["plc_lightning.experiment.job"])
 
 def settings(*overrides):
     with initialize_config_dir(str(CONF), version_base="1.3"):
-        return resolve_with_method(compose("config", list(overrides)), overrides)
+        return resolve_with_defaults(compose("config", list(overrides)), overrides)
 
 
 def folder_of(*overrides):

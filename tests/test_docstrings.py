@@ -39,13 +39,7 @@ def files(tmp_path_factory):
         }
     ).to_csv(folder / "reviews.csv", index=False)
     data = ("data=table", f"data.path={folder}/reviews.csv", "data.encoder=char-ngrams")
-    train(
-        *data,
-        "model=linear",
-        "optim.weight_decay=1",
-        "trainer.max_epochs=8",
-        f"out={folder}/runs/reviews",
-    )
+    train(*data, "trainer.max_epochs=8", f"out={folder}/runs/reviews")
     write_class_folders(folder / "photos")
     return folder
 

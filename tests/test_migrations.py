@@ -47,8 +47,11 @@ def stored(own_folders):
 def test_every_option_names_the_run_that_it_named():
     """A failure means that a class was renamed or a config key added: see docs/architecture.md."""
     names = json.loads((FIXTURES / "names-7093b79.json").read_text())
-    # Its default has changed, so a new run has another name.
-    Path("runs", names["data=folder data.path=photos"]).mkdir()
+    del names["model=hf_text"]  # Digits have no text, so no such run exists.
+    # Their defaults have changed, so a new run has another name, and only a stored one is found by this.
+    for name in (name for command, name in names.items() if "data.path" in command):
+        Path("runs", name).mkdir(exist_ok=True)
+        Path("runs", name, "config.yaml").touch()
     today = {each: run_folder_path(compose_config("data.root=data", *each.split())).name for each in names}
     assert today == names
 

@@ -37,6 +37,17 @@ def write_text_encoder(folder):
     return folder
 
 
+def write_learning_bert(folder):
+    """`write_text_encoder`'s model, with larger weights, or it would take hundreds of steps to learn."""
+    from transformers import BertConfig, BertModel
+
+    config = BertConfig.from_pretrained(
+        write_text_encoder(folder), initializer_range=0.3, intermediate_size=32
+    )
+    BertModel(config).save_pretrained(folder)
+    return folder
+
+
 def write_text_model(folder, kind):
     """A model of another family, with weights that make a token's context count."""
     from transformers import AutoConfig, AutoModel, BertTokenizer

@@ -1,4 +1,4 @@
-# AdamW at the rate that suits the pretrained model: see conf/recipe/model/.
+# AdamW at the rate that suits the model: see conf/recipe/model/.
 name: fine_tune
 _target_: torch.optim.AdamW
 lr: ${recipe.lr}

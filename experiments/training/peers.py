@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from cleanlab.classification import CleanLearning
+from own_module import labels_right
 from sets import Draw
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_score
@@ -13,7 +14,18 @@ WEIGHT_DECAYS = (0.02, 0.15, 1)
 STRENGTHS = (1e-4, 1e-3, 1e-2, 1e-1)
 
 
-def tuned(draw: Draw, method: str, labels: str = "given") -> tuple[float, str]:
+def baselines(draw: Draw) -> dict[str, float]:
+    scores, decays = {}, {}
+    for method in ("standard", "sl", "elr"):
+        scores[method], decays[method] = tuned(draw, method)
+    for method, decay in decays.items():
+        result = draw.train(f"method={method}", decay, f"data.trusted={draw.checks}")
+        scores[f"{method}, checks put right"] = 100 * result["test_acc_last"]
+    scores |= linear_peers(draw) | labels_right(draw)
+    return scores | {"reference labels": tuned(draw, "standard", "reference.csv")[0]}
+
+
+def tuned(draw: Draw, method: str, labels: str = "given.csv") -> tuple[float, str]:
     """Trained on all rows, with the weight decay that a validation split prefers. That is returned too."""
     decays = [f"optim.weight_decay={each}" for each in WEIGHT_DECAYS]
     best = max(decays, key=lambda each: draw.train(f"method={method}", each, labels=labels)["val_acc_last"])

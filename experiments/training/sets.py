@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from plc_lightning import clean_labels
 from plc_lightning.data.record import DataRecord
 from plc_lightning.experiment.config import compose_config
 from plc_lightning.experiment.inputs import load_data
@@ -16,10 +17,14 @@ from plc_lightning.runs.naming import run_folder_path
 from plc_lightning.runs.run_folder import RunFolder
 
 DATA = Path(os.environ.get("PLC_DATA", "data"))
-SETS = ("agnews", "trec", "hausa", "polarity", "labelme", "chemprot")
+SETS = ("agnews", "trec", "hausa", "polarity", "labelme", "chemprot", "bugs")
 ROWS, CHECKS = 3000, 100
 #: The defaults were chosen with seed 100.
 SEEDS = (1901, 1902, 1903)
+
+
+def real_noise(name: str) -> pd.DataFrame:
+    return pd.read_csv(DATA / f"real-noise/{name}.csv.xz", keep_default_na=False)[:ROWS]
 
 
 @dataclass
@@ -27,9 +32,11 @@ class Draw:
     name: str
     seed: int
     folder: Path
+    #: With the columns id, label and true_label. By default the real set of that name.
+    table: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
-        table = pd.read_csv(DATA / f"real-noise/{self.name}.csv.xz", keep_default_na=False)[:ROWS]
+        table = real_noise(self.name) if self.table is None else self.table.copy()
         order = np.random.default_rng(self.seed).permutation(len(table))
         is_test = np.isin(np.arange(len(table)), order[: len(table) // 4])
         true = table.pop("true_label")
@@ -45,12 +52,23 @@ class Draw:
     def checks(self) -> Path:
         return self.folder / "checks.csv"
 
-    def config(self, *overrides: str, labels: str = "given") -> dict:
-        data = ("data=table", f"data.path={self.folder / labels}.csv", f"out={self.folder}/runs")
+    @property
+    def cleaned(self) -> Path:
+        return self.folder / "cleaned"
+
+    def clean(self, with_checks: bool) -> pd.DataFrame:
+        """The result of `plc-clean`, or of a further round with the checks."""
+        trusted = self.checks if with_checks else None
+        if self.cleaned.exists():
+            return clean_labels(self.cleaned, trusted=trusted)
+        return clean_labels(self.folder / "given.csv", trusted=trusted, out=self.cleaned)
+
+    def config(self, *overrides: str, labels: str = "given.csv") -> dict:
+        data = ("data=table", f"data.path={self.folder / labels}", f"out={self.folder}/runs")
         quiet = ("trainer.enable_progress_bar=false", "checkpoint.every_n_epochs=30")
         return compose_config(*data, *quiet, f"seed={self.seed}", *overrides)
 
-    def train(self, *overrides: str, labels: str = "given") -> dict:
+    def train(self, *overrides: str, labels: str = "given.csv") -> dict:
         """The result of one `plc-train` command."""
         run_job(config := self.config(*overrides, labels=labels))
         return RunFolder(run_folder_path(config)).result()

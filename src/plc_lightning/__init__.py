@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from plc_lightning.cleaning.classifier import CleaningClassifier
     from plc_lightning.cleaning.clean import clean_labels
-    from plc_lightning.cleaning.comparison.compare import compare_models
+    from plc_lightning.comparing.compare import compare_models
     from plc_lightning.correction.rules import correct_labels
     from plc_lightning.data.loading.batches import Batch
     from plc_lightning.data.record import DataRecord, Split
@@ -68,7 +68,7 @@ _MODULES = {
     "NoisyLabelDataModule": "training.datamodule",
     "clean_labels": "cleaning.clean",
     "CleaningClassifier": "cleaning.classifier",
-    "compare_models": "cleaning.comparison.compare",
+    "compare_models": "comparing.compare",
     "correct_labels": "correction.rules",
     "load_network": "predicting.trained",
     "predict": "predicting.predictions",

@@ -9,6 +9,10 @@ class DivergedError(InputError):
     """Training gave numbers that are not finite. A search goes on without that trial."""
 
 
+class TagsError(InputError):
+    """A method for one label a row has met multi-label data."""
+
+
 def require_finite(condition: object, message: str) -> None:
     if not condition:
         raise DivergedError(message)

@@ -47,6 +47,14 @@ NEW_DEFAULTS: Stored = {"method.safe": True, "method.label_model": True}
 FORMER_DEFAULTS: Stored = {"data.flip": True}
 
 
+def former_overrides(config: Stored) -> list[str]:
+    """What gives a config the defaults that it had in release 0.2, where they have changed since."""
+    if not config["data"].get("_raw_texts"):
+        return []
+    module = ["module=classifier"] * (config["module"]["name"] == "fine_tuner")
+    return ["recipe.epochs=6", "recipe.batch_size=32", "recipe.lr=5e-5", *module]
+
+
 def run_config(node: Any) -> Any:
     """A stored config, with today's path for each `_target_`."""
     if isinstance(node, list):

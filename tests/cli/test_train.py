@@ -41,7 +41,10 @@ def test_every_config_builds(choice):
     callbacks = make_method_callbacks(config)
     assert len(callbacks) == ("_target_" in config["method"])
     record = read_digits()
-    module = assembly.make_module({**config, "model": settings()["model"]}, record)
+    plain = settings()
+    # A fine-tuning's rate comes from its own model.
+    config["optim"]["lr"] = plain["optim"]["lr"] if config["optim"]["lr"] == "auto" else config["optim"]["lr"]
+    module = assembly.make_module({**config, "model": plain["model"]}, record)
     assert module.eval()(record.transform(record.train.inputs[:3])).shape == (3, 10)
 
 

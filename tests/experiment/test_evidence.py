@@ -39,13 +39,16 @@ def record(*overrides):
 def test_with_checks_one_command_trains_a_better_model_on_all_rows():
     run = train(*CHECKED)
     assert "plc_plus" in run.name and accuracy(run) > 0.95 > 0.8 > accuracy(train(*TABLE))
-    assert (result(run)["checked_rows"], result(run)["selection"]) == (40, "last epoch")
+    assert (result(run)["checked_rows"], result(run)["selection"]) == (
+        40,
+        "best epoch on held-out training rows",
+    )
     assert len(pd.read_csv(run / "labels.csv")) == 300
 
 
 def test_a_named_method_stays_and_its_settings_reach_the_default_one():
     assert settings(*CHECKED, "method=plc")["method"]["name"] == "plc"
-    assert settings(*TABLE)["method"]["name"] == "plc"
+    assert settings(*TABLE, "method.rule=margin")["method"]["name"] == "plc"
     method = settings(*CHECKED, "method.warmup_epochs=3")["method"]
     assert (method["name"], method["warmup_epochs"]) == ("plc_plus", 3)
 

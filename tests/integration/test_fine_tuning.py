@@ -9,7 +9,7 @@ import pytest
 import torch
 from jobs import result, train
 from PIL import Image
-from tiny_encoders import write_text_encoder, write_timm_resnet
+from tiny_encoders import write_learning_bert, write_timm_resnet
 
 from plc_lightning import predict
 from plc_lightning.data.augment import BatchTransform
@@ -31,13 +31,7 @@ def resnet(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def bert(tmp_path_factory):
-    from transformers import BertConfig, BertModel
-
-    folder = write_text_encoder(tmp_path_factory.mktemp("bert"))
-    # With BERT's small initial weights, so narrow a model would take hundreds of steps to start learning.
-    config = BertConfig.from_pretrained(folder, initializer_range=0.3, intermediate_size=32)
-    BertModel(config).save_pretrained(folder)
-    return str(folder)
+    return str(write_learning_bert(tmp_path_factory.mktemp("bert")))
 
 
 def assert_mostly_corrected(folder):

@@ -123,6 +123,8 @@ def _find_faults(intake: Intake, labels: Labels, evidence: Evidence) -> tuple[Fa
     rows, classes, splits = intake.readable, intake.given, intake.table.splits
     copies, graph = copies_among([intake], rows)
     assert graph is not None
+    evidence = replace(evidence, copies=copies, neighbours=graph.indices.astype(np.int32))
+    copies = np.asarray(evidence.same_cases)
     groups = rank_copies(copies, labels.given[rows], None if splits is None else splits[rows])
     # An outlier is not corrected, so held-out labels must not say which rows are.
     teaching = np.where(intake.splits == "train", classes, UNLABELLED)
@@ -137,4 +139,4 @@ def _find_faults(intake: Intake, labels: Labels, evidence: Evidence) -> tuple[Fa
         [*map(list, overlaps)],
         None if same is None else spread(same, rows, len(classes), -1),
     )
-    return faults, replace(evidence, copies=copies, neighbours=graph.indices.astype(np.int32))
+    return faults, evidence

@@ -16,9 +16,6 @@ from plc_lightning.errors import require
 
 def open_for_training(folder: Path) -> tuple[Outcome, StoredEvidence]:
     findings = load_findings(folder / FINDINGS)
-    require(
-        isinstance(findings.labels, Classes), f"{folder} has lists of tags. Training needs one label a row."
-    )
     stored = stored_evidence(findings, folder)
     require(
         stored.evidence.blocks,
@@ -28,10 +25,13 @@ def open_for_training(folder: Path) -> tuple[Outcome, StoredEvidence]:
 
 
 def read_cleaned(folder: Path) -> Intake:
+    return cleaned_record(*open_for_training(folder), folder)
+
+
+def cleaned_record(outcome: Outcome, stored: StoredEvidence, folder: Path) -> Intake:
     """The folder's record, with the cleaner's beliefs."""
-    outcome, stored = open_for_training(folder)
     intake = as_intake(outcome, stored, folder)
-    if intake.evidence.beliefs is not None:
+    if intake.evidence.beliefs is not None or intake.table.tags is not None:
         return intake
     # Folders before format 4 kept the terms that the beliefs follow from, but not the beliefs.
     again = run_round(outcome.findings, stored, intake.checks)[0].labels

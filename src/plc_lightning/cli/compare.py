@@ -22,14 +22,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add("folder", type=Path, metavar="DIR", help="a folder that plc-clean wrote")
     add("--test", type=Path, metavar="FILE", help="score on these other rows, whose labels are right")
     add("--test-split", action="store_true", help="score on DIR's test split, whose labels are right")
+    add("--fine-tune", action="store_true", help="compare the network that plc-train fine-tunes; slow")
     add("--encoding", default="utf-8", help="of FILE, if it is text (default: %(default)s)")
-    add("--device", metavar="NAME", default="auto", help="where FILE is encoded: auto, cpu, cuda or mps")
+    add("--device", metavar="NAME", default="auto", help="where to train and encode: auto, cpu, cuda or mps")
     add("--json", action="store_true", help="print the figures as JSON")
     options = vars(parser.parse_args(arguments))
     as_json = options.pop("json")
 
     with loading_libraries():
-        from plc_lightning.cleaning.comparison.compare import compare_models
+        from plc_lightning.comparing.compare import compare_models
 
     try:
         with logging_to(sys.stderr):

@@ -14,7 +14,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="plc-predict",
         description="Predict a class for each row or image of INPUT, with the network and the preprocessing "
-        "of a run. FILE gets the input's key, predicted_label, confidence and a probability for each class.",
+        "of a run. FILE gets the input's key, predicted_label, confidence and a probability for each class. "
+        "If INPUT has labels, the score is printed.",
     )
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="a run folder that plc-train wrote")
@@ -38,6 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, InputError) else 1
     weights = f"the weights after {rows.attrs['epochs_trained']} epochs"
     say(f"Wrote {rows.predicted_label.count():,} predictions to {options.out}, from {weights}.")
+    if rows.attrs["score"]:
+        say(str(rows.attrs["score"]))
     return 0
 
 

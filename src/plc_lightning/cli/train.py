@@ -7,7 +7,9 @@ import sys
 import time
 import warnings
 from collections import defaultdict
+from functools import cache
 from string import Template
+from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -18,7 +20,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from plc_lightning.cli.startup import loading_libraries
 from plc_lightning.errors import DivergedError, InputError
-from plc_lightning.experiment.config import CONF, resolve_with_method
+from plc_lightning.experiment.config import CONF, resolve_with_defaults
 from plc_lightning.experiment.quoting import as_hydra_reads
 from plc_lightning.experiment.sweep_parts import sweep_parts
 from plc_lightning.experiment.sweeps import (
@@ -35,14 +37,20 @@ from plc_lightning.runs.pipes import say
 def train(config: DictConfig) -> float | None:
     """Run one job, and return what a sweeper such as Optuna optimises."""
     _log_plainly()
+    arguments = [*HydraConfig.get().overrides.task]
+
+    @cache
+    def compose(*more: str) -> dict[str, Any]:
+        composed = hydra.compose("config", [*arguments, *more]) if more else config
+        return with_command(resolve_with_defaults(composed, [*arguments, *more]))
+
     try:
-        resolved = with_command(resolve_with_method(config, HydraConfig.get().overrides.task))
+        compose()  # A wrong key should not wait for torch.
         with loading_libraries():
-            from plc_lightning.experiment.job import run_job
+            from plc_lightning.experiment.shipping import train_to_ship
 
         warnings.showwarning = _show_warning
-        run_job(resolved)
-        return objective(resolved)
+        return objective(train_to_ship(compose, arguments, HydraConfig.get().mode == RunMode.MULTIRUN))
     except Exception as error:
         # A sweep goes on after a failed job, and Hydra reports only the first, at the very end.
         if HydraConfig.get().mode == RunMode.MULTIRUN:

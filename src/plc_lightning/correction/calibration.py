@@ -2,6 +2,8 @@
 
 from torch import Tensor
 
+from plc_lightning.correction.answers import Answers, are_right, as_probabilities
+
 BINS = 15
 
 
@@ -10,6 +12,6 @@ def overconfidence(logits: Tensor, labels: Tensor) -> Tensor:
 
     The sums of batches add up. Their absolute values, over the rows, are the expected calibration error.
     """
-    confidence, predicted = logits.float().softmax(1).max(1)
+    predicted, confidence = Answers.of(as_probabilities(logits, labels.ndim == 2), labels.ndim == 2)
     bins = (confidence * BINS).long().clamp(0, BINS - 1)
-    return confidence.new_zeros(BINS).index_add_(0, bins, confidence - (predicted == labels).float())
+    return confidence.new_zeros(BINS).index_add_(0, bins, confidence - are_right(predicted, labels).float())

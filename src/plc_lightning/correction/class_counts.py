@@ -20,6 +20,9 @@ class ClassCounts(NamedTuple):
 
     @classmethod
     def of(cls, predicted: Tensor, labels: Tensor, num_classes: int) -> "ClassCounts":
+        if labels.ndim == 2:  # Tags.
+            return cls((predicted & labels).sum(0), labels.sum(0), predicted.sum(0))
+
         def count(classes: Tensor, chosen: Tensor) -> Tensor:
             # Unlike bincount, this does not wait for the device.
             return classes.new_zeros(num_classes).index_add_(0, classes, chosen.long())
@@ -30,7 +33,21 @@ class ClassCounts(NamedTuple):
     @property
     def macro_f1(self) -> float:
         """The mean F1 score over the classes that some row has."""
-        return float((2 * self.right / (self.labelled + self.predicted))[self.labelled > 0].mean())
+        return float(
+            (2 * self.right / (self.labelled + self.predicted))[self.labelled > 0].mean().nan_to_num()
+        )
+
+    @property
+    def missed(self) -> list[int]:
+        """The classes that some row has, but that are never predicted."""
+        return ((self.labelled > 0) & (self.predicted == 0)).nonzero()[:, 0].tolist()
+
+    def skill(self, rows: int) -> float:
+        """Cohen's kappa: 1 if all rows are right, and 0 for any answers that ignore the rows."""
+        right, labelled, predicted = (each.cpu().double() for each in self)
+        by_chance = (labelled * predicted).sum() / rows
+        room = (labelled.sum() + predicted.sum()) / 2 - by_chance
+        return float((right.sum() - by_chance) / room) if room > 1e-9 else float(right.sum() > 0)
 
     @property
     def recalls(self) -> list[float | None]:

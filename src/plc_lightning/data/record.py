@@ -1,15 +1,18 @@
 """What every data set reader returns."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
 from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.data.augment import BatchTransform
+from plc_lightning.models.pieces import Text
 
 
 class ReadsColumns(Protocol):
@@ -31,8 +34,10 @@ class Split:
     labels: Tensor
     #: Where these rows stand in the user's own data. None when the splits simply follow one another.
     rows: Tensor | None = None
-    #: Each row's text, for a model that reads it itself. Several text columns are joined by a line break.
-    texts: Sequence[str] | None = None
+    #: Each row's text, for a model that reads it itself. Several columns are a pair of texts.
+    texts: Sequence[Text] | None = None
+    #: (rows,) the number of tokens in each input. Rows of like length share a batch, which spares padding.
+    lengths: Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,21 @@ class DataRecord:
     #: What the reader of a user's data found, for a run to store: its columns, and each row's split.
     source_columns: Sequence[str] = ()
     source_splits: Sequence[str] = ()
+    #: For multi-label data, the tags. Each of `classes` is then a set of them, written as a JSON list.
+    tags: tuple[str, ...] = ()
+    tag_separator: str | None = None
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """What the network has a logit for."""
+        return self.tags or self.classes
+
+    @property
+    def tag_sets(self) -> Tensor | None:
+        """(classes, tags) bool"""
+        if not self.tags:
+            return None
+        return torch.from_numpy(np.array([np.isin(self.tags, json.loads(each)) for each in self.classes]))
 
     @property
     def splits(self) -> dict[str, Split]:

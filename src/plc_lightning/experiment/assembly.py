@@ -1,39 +1,52 @@
 """Put a job's module and DataModule together from its config."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
+from plc_lightning.data.features.preprocessing import number_features
 from plc_lightning.data.loading.sampling import auto_batch_size
 from plc_lightning.data.record import DataRecord
 from plc_lightning.experiment.build import Node, checked
 from plc_lightning.experiment.inputs import Seed
-from plc_lightning.experiment.method import build_module, check_head, record_for_module, set_augmentation
+from plc_lightning.experiment.method import (
+    build_module,
+    check_head,
+    check_tags,
+    record_for_module,
+    set_augmentation,
+)
 from plc_lightning.experiment.trainer import optimizer_factory
 from plc_lightning.experiment.workers import loader_options
+from plc_lightning.models.tabular import TabularNetwork
+from plc_lightning.runs.model_file import ModelFile
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.datamodule import NoisyLabelDataModule
 
 
 def make_module(config: Node, record: DataRecord) -> Classifier:
     torch.manual_seed(checked(config["seed"], Seed, "seed"))
-    module = make_classifier(config, record.input_shape, len(record.classes), len(record.train.labels))
+    check_tags(config, bool(record.tags))
+    module = make_classifier(config, ModelFile.of(record))
+    module.tag_sets = record.tag_sets
+    for network in module.modules():
+        if isinstance(network, TabularNetwork) and len(network.starts):
+            network.fit_bins(cast(Tensor, record.train.inputs))
     check_head(config, record, module)
     set_augmentation(config, record, module)
     return module
 
 
-def make_classifier(
-    config: Node, input_shape: tuple[int, ...], num_classes: int, num_rows: int = 1, trained: bool = False
-) -> Classifier:
+def make_classifier(config: Node, model: ModelFile, trained: bool = False) -> Classifier:
     """The module of a config.
 
     With `trained`, no pretrained weights are fetched: the caller loads a checkpoint's.
     """
-    sizes = {"input_shape": input_shape, "num_classes": num_classes, "num_rows": num_rows}
+    sizes = {"input_shape": model.input_shape, "num_classes": len(model.classes), "num_rows": model.num_rows}
+    sizes["number_features"] = number_features(model.preprocessing)
     return build_module(config, sizes, optimizer_factory(config), trained)
 
 

@@ -1,5 +1,6 @@
 """Where the config files lie, and how a composed config becomes plain values."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -11,10 +12,16 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from plc_lightning.errors import InputError
 from plc_lightning.experiment import resolvers
+from plc_lightning.migrations import former_overrides
+from plc_lightning.runs.naming import run_folder_path
+from plc_lightning.runs.run_folder import INPUTS, RunFolder
 
 _PACKAGE = Path(__file__).parents[1]
 #: The wheel carries the configs inside the package; a checkout has them at its top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+#: A command that sets any of these has chosen its own method, or its own network.
+METHOD_KEYS = ("method", "experiment")
+NETWORK_KEYS = ("model", "optim", "module", "loss", "augment", "recipe")
 
 
 def resolve(config: DictConfig) -> dict[str, Any]:
@@ -28,24 +35,50 @@ def resolve(config: DictConfig) -> dict[str, Any]:
         raise InputError(str(error).splitlines()[0]) from None
 
 
-def resolve_with_method(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
-    """The resolved config.
+def names_any(overrides: Sequence[str], keys: Sequence[str]) -> bool:
+    """Whether a command sets one of these groups, or a key in one."""
+    return any(re.split(r"[.=@]", each.lstrip("+~"))[0] in keys for each in overrides)
 
-    With checks or votes, and no method named, its method is the one that learns from them.
+
+def resolve_with_defaults(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
+    """The resolved config. A user's own data gets our best method and network, unless they name others.
 
     Hydra chooses its groups before it knows any value, so the config is composed a second time.
     """
-    resolved = resolve(config)
+    resolved, chosen = resolve(config), []
+    data, is_plc = resolved["data"], resolved["method"].get("name") == "plc"
     is_named = any(each.lstrip("+~").startswith(("method=", "experiment=")) for each in overrides)
-    if is_named or resolved["method"].get("name") != "plc" or not resolvers.has_evidence(resolved["data"]):
-        return resolved
-    return resolve(compose("config", [*overrides, "method=plc_plus"]))
+    if is_plc and not is_named and resolvers.has_evidence(data):
+        chosen.append("method=plc_plus")
+        resolved = resolve(compose("config", [*chosen, *overrides]))
+    if former := _released_run(resolved, [*chosen, *overrides]):
+        return former
+    if is_plc and data["name"] in ("table", "folder") and not names_any(overrides, METHOD_KEYS):
+        is_open = resolved["model"]["name"] == "mlp" and not names_any(overrides, NETWORK_KEYS)
+        return resolve(compose("config", ["method=plc_plus", *["model=tabular"] * is_open, *overrides]))
+    return resolved
+
+
+def _released_run(resolved: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any] | None:
+    """The config with the defaults of release 0.2, if `out` holds a run that the same command began then."""
+    if "path" not in resolved["data"]:
+        return None
+    if former := former_overrides(resolved):
+        try:
+            resolved = resolve(compose("config", [*former, *overrides]))
+        except HydraException:  # The command has a key that did not exist then.
+            return None
+    folder = RunFolder(run_folder_path(resolved))
+    if not (folder.path / "config.yaml").exists() or (folder.read(INPUTS) or {}).get("format_version", 1) > 1:
+        return None
+    # A cleaning folder's run is followed by newer ones in any case.
+    return None if resolvers.is_cleaned(resolved["data"]) and folder.result() else resolved
 
 
 def compose_config(*overrides: str) -> dict[str, Any]:
     """The config that `plc-train` would run with these overrides."""
     try:
         with initialize_config_dir(str(CONF), version_base="1.3"):
-            return resolve_with_method(compose("config", list(overrides)), overrides)
+            return resolve_with_defaults(compose("config", list(overrides)), overrides)
     except HydraException as error:
         raise InputError(str(error)) from None

@@ -84,7 +84,7 @@ def _load_data(frozen_arguments: str) -> Data:
     # A first run's `model.json` was written when it was resumed.
     model = ModelFile.parse(begun.model) if begun.model and begun.earlier_format != 0 else None
     form = model.preprocessing if model else None
-    offered = {**data_location(node), "_device": device, "_encoder": node["encoder"]}
+    offered = {"_device": device, "_encoder": node["encoder"]}
     if is_users and begun.earlier_format is not None:
         node, offered["_begun"] = migrations.earlier_reading(node, model, begun.earlier_format)
     elif model:
@@ -93,7 +93,7 @@ def _load_data(frozen_arguments: str) -> Data:
         offered["_cleaned"] = _cleaned(node)
     # A user's own reader may have a parameter of either name.
     own = [key for key in ("rows", "imbalance") if node.get(key) is not None and takes(node, "data", key)]
-    record = bind(node, "data", offered, skip=set(_COMMON_DATA_KEYS) - set(own))()
+    record = read_record(node, offered, own)
     if node["features"] and not isinstance(record.preprocessing, StoredFeatures):
         record = with_stored_features(record, _path(node["features"]), form)
     elif node["encoder"] and record.transform is not None:
@@ -113,6 +113,11 @@ def _load_data(frozen_arguments: str) -> Data:
     return Data(record, str(begun.sha256) if is_known else fingerprint(record), file_lengths)
 
 
+def read_record(node: Node, offered: Node, own: Sequence[str] = (), **keys: Any) -> DataRecord:
+    """Call the data's reader. Of the keys that every data set has, it gets only its `own`."""
+    return bind(node, "data", data_location(node) | offered, skip=set(_COMMON_DATA_KEYS) - set(own))(**keys)
+
+
 def forget_data() -> None:
     _load_data.cache_clear()
 
@@ -123,6 +128,11 @@ def _packed(splits: Sequence[str]) -> str:
 
 def _unpacked(splits: str) -> list[str]:
     return zlib.decompress(base64.b64decode(splits)).decode().split(",")
+
+
+def training_rows(folder: RunFolder) -> list[int]:
+    """Where a run's training rows stand in the user's data."""
+    return [row for row, split in enumerate(_unpacked(str(Begun.read(folder).splits))) if split == "train"]
 
 
 def _cleaned(node: Node) -> Intake:

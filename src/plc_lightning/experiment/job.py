@@ -28,6 +28,8 @@ from plc_lightning.experiment.ranks import (
     run_on_ranks,
 )
 from plc_lightning.experiment.requeueing import saving_before_requeue
+from plc_lightning.experiment.resolvers import is_cleaned
+from plc_lightning.experiment.sizing import sized
 from plc_lightning.experiment.trainer import make_trainer
 from plc_lightning.runs.checkpoints import (
     LAST,
@@ -37,10 +39,10 @@ from plc_lightning.runs.checkpoints import (
 )
 from plc_lightning.runs.history import RunHistory
 from plc_lightning.runs.model_file import ModelFile
-from plc_lightning.runs.naming import locate
+from plc_lightning.runs.naming import locate, next_edition
 from plc_lightning.runs.pipes import say
 from plc_lightning.runs.results import label_figures, score_run, summarise, write_outputs
-from plc_lightning.runs.run_folder import CODE, RunFolder
+from plc_lightning.runs.run_folder import CODE, ChangedInputsError, RunFolder
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.exchange import from_rank_zero
 from plc_lightning.training.hardware import describe_hardware
@@ -57,8 +59,19 @@ def run_job(config: Node) -> None:
         if (ranks := plan_ranks(config["trainer"])) is not None:
             run_on_ranks(run_job, config, ranks)
             return
-        with quiet_lightning(), process_group(config["trainer"]), ExitStack() as cleanup:
-            _Job(config, cleanup).run()
+        with quiet_lightning(), process_group(config["trainer"]):
+            try:
+                _run(config)
+            except ChangedInputsError:
+                if not is_cleaned(config["data"]):
+                    raise
+                # A cleaning folder is meant to change, with each round of checks.
+                _run(from_rank_zero(lambda: next_edition(config)))
+
+
+def _run(config: Node) -> None:
+    with ExitStack() as cleanup:
+        _Job(config, cleanup).run()
 
 
 class _Job:
@@ -82,6 +95,7 @@ class _Job:
         data = load_data(config["data"], device, from_rank_zero(lambda: Begun.read(folder)))
         record = data.record
         check_classes(len(record.classes), config["method"].get("rule", "ratio"))
+        stored, config = config, sized(config, len(record.train.labels), len(record.outputs))
         module = make_module(config, record)
         make_datamodule(config, record, record.train.labels, self.accelerator, module)
         make_trainer(config, module, self.accelerator, [saver], RunCheckpointIO(None))
@@ -89,8 +103,7 @@ class _Job:
         given, true = from_rank_zero(lambda: make_labels(config, data, device))
         if (noisy := from_rank_zero(lambda: validation_labels(config, data, device))) is not None:
             record = replace(record, val=replace(record.splits["val"], labels=noisy), val_is_clean=False)
-        # Labels that checks have shown to be wrong would select the epoch that knew least of the checks.
-        history.selects = record.val_is_clean or not record.evidence.has_checks_or_votes
+        history.select_for(record)
         if true is not None and record.evidence.checked is not None:
             checked = torch.from_numpy(record.evidence.checked)
             # A checked row is right by decree, so it says nothing of the method.
@@ -117,18 +130,18 @@ class _Job:
         resumed_from = None if checkpoint is None else checkpoint["epoch"] + 1
         del checkpoint  # Lightning frees it once it is restored.
         if self.is_rank_zero:
-            folder.begin(config, describe_inputs(config, data, given), describe_hardware(trainer))
+            folder.begin(stored, describe_inputs(config, data, given), describe_hardware(trainer))
             ModelFile.of(record).write(folder)
             if resumed_from is not None:
                 say(f"Resuming {folder.path} after {resumed_from} epochs.")
 
         ckpt_path = None if resumed_from is None else folder.checkpoints / LAST
         trainer.fit(module, datamodule=datamodule, ckpt_path=ckpt_path, weights_only=True)
-        result, suspects = score_run(trainer, datamodule, record, history, true)
+        result, suspects, held_out = score_run(trainer, datamodule, record, history, true)
         result |= label_figures(datamodule.labels, true)
         result |= {"train_seconds": round(history.seconds, 3), "resumed_from_epoch": resumed_from}
         if self.is_rank_zero:
-            write_outputs(folder, record, datamodule.labels, history, accuracy, suspects)
+            write_outputs(folder, record, datamodule.labels, history, accuracy, suspects, held_out)
             folder.finish(result)
             self._say(summarise(result))
             if report is not None:

@@ -12,7 +12,7 @@ from torch import nn
 from plc_lightning.data.loading.network_inputs import record_for_network
 from plc_lightning.data.record import DataRecord
 from plc_lightning.data.views import AugmentedTransform, Unchanged, Views
-from plc_lightning.errors import InputError, require
+from plc_lightning.errors import InputError, TagsError, require
 from plc_lightning.experiment.build import Node, bind, takes, target_of
 from plc_lightning.training.classifier import Classifier
 
@@ -70,9 +70,25 @@ def record_for_module(config: Node, record: DataRecord, module: Classifier | Non
     return replace(record, transform=AugmentedTransform(record.transform, views))  # type: ignore[arg-type]
 
 
+def check_tags(config: Node, are_tags: bool) -> None:
+    """Refuse, for multi-label data, all that takes a row to have one class."""
+    plain = {
+        "method": ["standard"],
+        "loss": ["cross_entropy"],
+        "module": ["classifier", "committee", "fine_tuner"],
+        "noise": ["none"],
+    }
+    for group, names in plain.items():
+        if are_tags and config[group].get("name") not in names:
+            raise TagsError(
+                f"The rows have lists of tags, and {group}={config[group].get('name')} is for one label a "
+                "row. Leave it out. To correct tags, clean the data first."
+            )
+
+
 def check_head(config: Node, record: DataRecord, module: Classifier) -> None:
     """Refuse a network with the wrong number of outputs, as one may have that was never told the classes."""
-    node, classes = config["model"], len(record.classes)
+    node, classes = config["model"], len(record.outputs)
     is_told = "num_classes" in node or takes(node, "model", "num_classes") or _gets_classes(node)
     if is_told or type(module).forward is not Classifier.forward:
         return

@@ -66,6 +66,11 @@ def is_one_of_ranks() -> bool:
     return not missing
 
 
+def is_first_process() -> bool:
+    """Whether this is the one process of a command that speaks, however many a launcher has started."""
+    return os.environ.get("RANK", os.environ.get("SLURM_PROCID", "0") if count_tasks() > 1 else "0") == "0"
+
+
 @dataclass(frozen=True)
 class Ranks:
     """The ranks that one process starts: all of a job's, or the share of one of Slurm's tasks."""

@@ -18,6 +18,8 @@ _UNKNOWN_RATE = 0.2
 
 def share_of_epochs(share: float, *, _root_: DictConfig) -> int:
     epochs = _root_.trainer.max_epochs
+    if epochs == "auto":  # A fine-tuning may have only two.
+        return 0
     require(isinstance(epochs, int) and epochs >= 1, f"trainer.max_epochs must be 1 or more, not {epochs!r}.")
     return max(1, round(share * epochs))
 
@@ -32,12 +34,14 @@ def on_frozen_features(*, _root_: DictConfig) -> bool | None:
 
 
 def has_evidence(data: Mapping[Any, Any]) -> bool:
-    return any(map(data.get, ("trusted", "votes", "annotator_column", "probs"))) or _is_cleaned(data)
+    return any(map(data.get, ("trusted", "votes", "annotator_column", "probs"))) or is_cleaned(data)
 
 
-def unless_labels_are_doubted(split: str, fraction: float, *, _root_: DictConfig) -> float:
+def unless_labels_are_doubted(
+    split: str, fraction: float, always: bool = False, *, _root_: DictConfig
+) -> float:
     data = _root_.data
-    if not has_evidence(data):
+    if not (always or has_evidence(data)):
         return fraction
     from plc_lightning.data.datasets.holdout import named_splits  # Late, for --help.
 
@@ -46,10 +50,10 @@ def unless_labels_are_doubted(split: str, fraction: float, *, _root_: DictConfig
         for each in (data.get("score_on_true_labels"), data.clean)
     ]
     is_right = any(split in named_splits(each, "A list of splits") for each in declared)
-    return fraction if is_right and not _is_cleaned(data) else 0
+    return fraction if is_right and not is_cleaned(data) else 0
 
 
-def _is_cleaned(data: Mapping[Any, Any]) -> bool:
+def is_cleaned(data: Mapping[Any, Any]) -> bool:
     if not (data.get("path") and (folder := Path(str(data["path"])).expanduser()).is_dir()):
         return False
     from plc_lightning.cleaning.folder.files import is_cleaning_folder  # Late, for --help.

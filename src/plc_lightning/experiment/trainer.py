@@ -38,8 +38,14 @@ class _NodeForEachRank(TorchElasticEnvironment):
 
 
 def make_trainer(
-    config: Node, module: LightningModule, accelerator: str, callbacks: list[Callback], io: Any
+    config: Node,
+    module: LightningModule,
+    accelerator: str,
+    callbacks: list[Callback],
+    io: Any,
+    is_alone: bool = False,
 ) -> Trainer:
+    """The job's Trainer. One that `is_alone` takes no part in a job of several ranks."""
     options = {**config["trainer"], "accelerator": accelerator}
     for key in _RESERVED:
         require(key not in options, f"trainer.{key} cannot be given: plc-train sets it. Leave it out.")
@@ -50,12 +56,12 @@ def make_trainer(
     )
     checked(options["max_epochs"], PositiveInt, "trainer.max_epochs")
     if options["precision"] == "auto":
-        options["precision"] = fastest_precision(accelerator, gains_from_mixed_precision(module, accelerator))
+        options["precision"] = fastest_precision(accelerator, gains_from_mixed_precision(module))
     convolutional = any(isinstance(layer, nn.Conv2d) for layer in module.modules())
     speed = bind(config["speed"], "speed", skip=["fused"], target=FastConvolutions)()
     sync_batchnorm = checked(options.pop("sync_batchnorm", True), bool, "trainer.sync_batchnorm")
     plugins: list[Any] = [io]
-    if is_one_of_ranks():
+    if is_one_of_ranks() and not is_alone:
         environment, devices = TorchElasticEnvironment(), int(os.environ["LOCAL_WORLD_SIZE"])
         on_gpu = accelerator == "cuda"
         if environment.world_size() % devices or (on_gpu and torch.cuda.device_count() < devices):

@@ -24,7 +24,8 @@ UNCHECKED_TEMPERATURE = 3.0
 class BeliefRounds:
     """The rounds of one run. They leave out PLC's safeguards, which trust the given labels over any check.
 
-    The beliefs are the cleaner's own where the evidence has those. Otherwise the first round estimates them.
+    The beliefs are the cleaner's own where the evidence has those. Otherwise they are estimated: as training
+    begins if the rows have features, and else from the network's own in the first round.
     """
 
     def __init__(self, labels: LabelBuffer) -> None:
@@ -34,6 +35,14 @@ class BeliefRounds:
             self.beliefs is not None or len(labels) <= MAX_MODELLED_ROWS,
             f"The model of the labels takes up to {MAX_MODELLED_ROWS:,} rows. Set label_model to false.",
         )
+
+    def begin(self, callback: LabelCorrection, trainer: Trainer) -> None:
+        """Have the first step train on soft labels, where the beliefs need no trained network."""
+        labels = self._labels
+        if self.beliefs is None and labels.evidence.blocks:
+            self.beliefs = self._estimate(callback, trainer)
+        if self.beliefs is not None and labels.soft is None:
+            labels.soft = self.beliefs.soft_labels(labels.current, labels, self._temperature)
 
     def run_round(self, callback: LabelCorrection, trainer: Trainer) -> int:
         """Set the labels and the soft labels, and return how many labels changed."""
@@ -50,10 +59,13 @@ class BeliefRounds:
             hard = torch.where(
                 beliefs.likeliest == self.beliefs.likeliest, labels.after_epoch(first - 1), hard
             )
-        temperature = 1 if labels.evidence.has_checks_or_votes else UNCHECKED_TEMPERATURE
-        labels.soft = beliefs.soft_labels(hard, labels, temperature)
+        labels.soft = beliefs.soft_labels(hard, labels, self._temperature)
         labels.quality = beliefs.probability(labels.given)
         return labels.update(labels.soft.labels, epoch, beliefs.probability(labels.soft.labels))
+
+    @property
+    def _temperature(self) -> float:
+        return 1 if self._labels.evidence.has_checks_or_votes else UNCHECKED_TEMPERATURE
 
     def _estimate(self, callback: LabelCorrection, trainer: Trainer) -> Beliefs:
         labels = self._labels

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from lightning import Trainer
+from lightning import LightningModule, Trainer
 from torch import Tensor
 
 from plc_lightning.correction.beliefs import Beliefs
@@ -66,6 +66,11 @@ class PlusCorrection(NeighbourCorrection):
         has_evidence = known.has_checks_or_votes or known.probs is not None or known.beliefs is not None
         uses_model = has_evidence if self._label_model is None else self._label_model
         self._rounds = BeliefRounds(self.data.labels) if uses_model else None
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        super().on_train_start(trainer, pl_module)
+        if self._rounds:
+            self._rounds.begin(self, trainer)
 
     def run_round(self, trainer: Trainer) -> int:
         return self._rounds.run_round(self, trainer) if self._rounds else super().run_round(trainer)

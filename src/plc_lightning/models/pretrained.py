@@ -1,6 +1,7 @@
 """Pretrained networks to fine-tune, each with a new head and its own preprocessing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from itertools import chain
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 
 from plc_lightning.errors import InputError, require
 from plc_lightning.extras import require_extra
-from plc_lightning.models.pieces import in_pieces
+from plc_lightning.models.pieces import Text, in_pieces
 
 #: Stands for "no token" in a tensor of token ids. A model's own padding token may also be a real one.
 PADDING = -1
@@ -102,9 +103,6 @@ class TextClassifier(nn.Module):
         transformers = _optional("transformers", "text")
         name = str(folder) if (folder := Path(name).expanduser()).is_dir() else name
         models, safe = transformers.AutoModelForSequenceClassification, {"trust_remote_code": False}
-        verbosity = transformers.logging.get_verbosity()
-        # It would warn that the head is new, which is the point.
-        transformers.logging.set_verbosity_error()
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safe)
             stored = transformers.AutoConfig.from_pretrained(name, **safe)
@@ -113,25 +111,30 @@ class TextClassifier(nn.Module):
                 own = self.tokenizer.pad_token_id
                 config.pad_token_id = self.tokenizer.eos_token_id if own is None else own
             if pretrained:
-                model = models.from_pretrained(name, config=config, ignore_mismatched_sizes=True, **safe)
+                # It would warn that the head is new, which is the point.
+                with quiet_transformers():
+                    model = models.from_pretrained(name, config=config, ignore_mismatched_sizes=True, **safe)
             else:
                 model = models.from_config(config, **safe)
         except (OSError, ValueError) as error:
-            raise InputError(
-                f"transformers cannot load {name} as a text classifier ({str(error).splitlines()[0]}). Check "
-                "model.name; without a network, give a folder that holds the model and its tokenizer."
-            ) from error
-        finally:
-            transformers.logging.set_verbosity(verbosity)
+            raise _unloadable(name, error) from error
         has_head = any("Classification" in each for each in stored.architectures or ())
         if pretrained and has_head and stored.num_labels == num_classes:
             _renew_head(model, num_classes)
+        pooler = getattr(getattr(model.base_model, "pooler", None), "dense", None)
+        if pretrained and isinstance(pooler, nn.Linear):
+            # It was trained for another task or not at all, and would blur what the encoder knows.
+            nn.init.eye_(pooler.weight)
+            nn.init.zeros_(pooler.bias)
         # It comes in evaluation mode, which Lightning would leave as it is, and perhaps in half precision.
         self.model = model.float().train()
+        self._has_segments = any(self.tokenizer("a", "b").get("token_type_ids", ())) and (
+            getattr(config, "type_vocab_size", 0) > 1
+        )
         positions = getattr(config, "max_position_embeddings", None) or max_length
         self.max_length = min(max_length, self.tokenizer.model_max_length, max(positions, 0) or max_length)
 
-    def tokenise(self, texts: Sequence[str]) -> Tensor:
+    def tokenise(self, texts: Sequence[Text]) -> Tensor:
         """Token ids, int32 (texts, longest), filled with `PADDING`. A piece starts every `max_length`."""
         rows: list[np.ndarray] = []
         tokenise = partial(uncut_tokens, self.tokenizer)
@@ -149,6 +152,16 @@ class TextClassifier(nn.Module):
             padded[: len(row)] = row
         return torch.from_numpy(tokens)
 
+    def save(self, folder: Path, classes: Sequence[str], are_tags: bool) -> None:
+        """Write the model and its tokenizer as `transformers` does, with the classes' names."""
+        config = self.model.config
+        config.id2label = dict(enumerate(classes))
+        config.label2id = {name: number for number, name in enumerate(classes)}
+        config.problem_type = f"{'multi' if are_tags else 'single'}_label_classification"
+        with quiet_transformers():
+            self.model.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+
     def forward(self, tokens: Tensor) -> Tensor:
         longest = int((tokens != PADDING).sum(1).max())
         if longest <= self.max_length:
@@ -163,10 +176,48 @@ class TextClassifier(nn.Module):
     def _logits(self, tokens: Tensor) -> Tensor:
         present = tokens != PADDING
         ids = tokens.long().where(present, self.model.config.pad_token_id or 0)
-        return self.model(input_ids=ids, attention_mask=present.long()).logits
+        inputs = {"input_ids": ids, "attention_mask": present.long()}
+        if self._has_segments:
+            # A pair's second text begins after the first separator.
+            is_separator = (ids == self.tokenizer.sep_token_id).long()
+            inputs["token_type_ids"] = (is_separator.cumsum(1) > is_separator).long()
+        return self.model(**inputs).logits
 
 
-def uncut_tokens(tokenizer: Any, texts: list[str]) -> list[list[int]]:
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Load and save without the library's bars, and without its report on unused and new weights."""
+    from transformers.utils import logging as library
+
+    verbosity, had_bars = library.get_verbosity(), library.is_progress_bar_enabled()
+    library.set_verbosity_error()
+    library.disable_progress_bar()
+    try:
+        yield
+    finally:
+        library.set_verbosity(verbosity)
+        if had_bars:
+            library.enable_progress_bar()
+
+
+def text_model_size(name: str) -> tuple[int, int]:
+    """A transformer's width and its number of layers."""
+    name = str(folder) if (folder := Path(name).expanduser()).is_dir() else name
+    try:
+        config = _optional("transformers", "text").AutoConfig.from_pretrained(name, trust_remote_code=False)
+        return config.get_text_config().hidden_size, config.get_text_config().num_hidden_layers
+    except (OSError, ValueError, AttributeError) as error:
+        raise _unloadable(name, error) from error
+
+
+def _unloadable(name: str, error: Exception) -> InputError:
+    return InputError(
+        f"transformers cannot load {name} as a text classifier ({str(error).splitlines()[0]}). Check "
+        "model.name; without a network, give a folder that holds the model and its tokenizer."
+    )
+
+
+def uncut_tokens(tokenizer: Any, texts: list[Any]) -> list[list[int]]:
     """All of each text's tokens, from a transformers tokenizer of any backend, without a warning."""
     return tokenizer(texts, truncation=False, padding=False, verbose=False)["input_ids"]
 

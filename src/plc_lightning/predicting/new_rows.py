@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +18,14 @@ from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.features.unusual_values import far_rows, unparsed, warn_of_unknown_values
 from plc_lightning.data.files.arrays import as_matrix, as_path, is_tensor, to_numpy
 from plc_lightning.data.files.cells import matching
+from plc_lightning.data.files.evidence.matching import class_finder
 from plc_lightning.data.files.formats.tables import image_table, is_table_folder, read_table
 from plc_lightning.data.files.image_folders import IMAGE_SUFFIXES, list_images
 from plc_lightning.data.files.keys import best_key
 from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.data.images import ImageFiles
 from plc_lightning.errors import InputError, require
+from plc_lightning.models.pieces import Text
 from plc_lightning.runs.model_file import ModelFile
 
 NewData = str | Path | pd.DataFrame | np.ndarray | Tensor | Sequence[str | Path]
@@ -43,9 +45,11 @@ class NewRows:
     #: By row, why it cannot be predicted.
     unreadable: dict[int, str] = field(default_factory=dict)
     #: For a model that reads text itself.
-    texts: list[str] | None = None
+    texts: Sequence[Text] | None = None
     #: By row, why it is too unlike the training rows to be predicted, though it can be read.
     far: dict[int, str] = field(default_factory=dict)
+    #: What the rows were read from, which may have their labels.
+    table: LabelledTable | None = None
 
 
 def read_new_rows(
@@ -98,15 +102,16 @@ def read_new_rows(
             torch.from_numpy(form.matrix(encoded)),
             unreadable=unparsed(inputs) | encoded.unreadable(),
             far=far_rows(form.numbers, inputs),
+            table=table,
         )
     unreadable = form.unreadable(inputs)
     if isinstance(form, RawTexts):
-        return NewRows(keys, torch.empty(len(keys), 0), None, unreadable, inputs.joined_texts())
+        return NewRows(keys, torch.empty(len(keys), 0), None, unreadable, form.texts(inputs), table=table)
     (paths,) = inputs.of_kind("image").values()
     readable = next((each for row, each in enumerate(paths) if row not in unreadable), "")
     require(readable, f"None of the {len(paths):,} images can be read. {unreadable.get(0)}")
     images = form.images([readable if row in unreadable else each for row, each in enumerate(paths)])
-    return NewRows(keys, images, form.transform, unreadable)
+    return NewRows(keys, images, form.transform, unreadable, table=table)
 
 
 def _read(model: ModelFile, data: NewData, encoding: str, sheet: str | None) -> LabelledTable:
@@ -116,7 +121,12 @@ def _read(model: ModelFile, data: NewData, encoding: str, sheet: str | None) -> 
         return image_table(data.parent, [data.name])
     if isinstance(data, Path) and data.is_dir() and not is_table_folder(data):
         require(names := list_images(data), f"{data} holds no images.")
-        return image_table(data, names)
+        table = image_table(data, names)
+        # Its folders are labels if they are named after the classes.
+        find, folders = class_finder(model.classes), [Path(name).parts[0] for name in names]
+        if all(find(each) is not None for each in {*folders}):
+            table = replace(table, cells=table.cells.append_column(table.label_column, pa.array(folders)))
+        return table
     if not isinstance(data, Path | pd.DataFrame):
         require(
             len(columns) == 1 and (not isinstance(form, FeaturePipeline) or form.media),
@@ -125,7 +135,13 @@ def _read(model: ModelFile, data: NewData, encoding: str, sheet: str | None) -> 
         data = pd.DataFrame({columns[0]: [None if each is None else str(each) for each in data]})
     # The header is the line that has a column of the training table.
     table = read_table(
-        data, [model.label_column], encoding, sheet=sheet, labels_optional=True, header_names=columns
+        data,
+        [model.label_column],
+        encoding,
+        sheet=sheet,
+        tag_separator=model.tag_separator,
+        labels_optional=True,
+        header_names=columns,
     )
     require(len(table.cells), f"{table.source} has a header but no rows.")
     for note in table.notes:
@@ -159,7 +175,7 @@ def _stored_rows(
         row: f"Most features of row {row} lie far outside the training rows'. Were they made in the same way?"
         for row in np.flatnonzero(is_far & bool(form.scaling.mean)).tolist()
     }
-    return NewRows(_keys(model, table, len(features)), torch.from_numpy(scaled), far=far)
+    return NewRows(_keys(model, table, len(features)), torch.from_numpy(scaled), far=far, table=table)
 
 
 def _pixel_array(form: Pixels, array: np.ndarray) -> NewRows:

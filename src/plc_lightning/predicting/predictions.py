@@ -2,6 +2,7 @@
 
 import logging
 import math
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,18 @@ from pyarrow import parquet
 from torch import Tensor
 from tqdm import tqdm
 
+from plc_lightning.correction.answers import Answers, as_probabilities
 from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.data.files.csv_writer import write_csv
 from plc_lightning.data.files.outputs import check_replaceable, replacing_output
+from plc_lightning.data.files.tag_cells import tags_as_text
 from plc_lightning.data.loading.network_inputs import for_network
 from plc_lightning.errors import InputError, require
+from plc_lightning.models.pretrained import PADDING
 from plc_lightning.predicting.new_rows import NewData, NewRows, read_new_rows
+from plc_lightning.predicting.scoring import score_against
 from plc_lightning.predicting.trained import Epoch, Trained, load_trained
+from plc_lightning.runs.model_file import ModelFile
 
 #: A batch holds about this many input values, and at most this many rows.
 _BATCH_VALUES, _BATCH_ROWS, _BATCH_TEXTS = 4_000_000, 1024, 64
@@ -54,7 +60,7 @@ def predict(
     Returns:
         A row for each input, in order: its key, `predicted_label`, `confidence`, and `probability_<class>`
         for each class. A row that cannot be read, or has a number far outside the training rows', is
-        empty, and a column `problem` says why.
+        empty, and a column `problem` says why. If the input has labels, `attrs["score"]` scores them.
 
     Example:
         >>> frame = predict("runs/reviews", ["A fine, moving film.", "A dull, tedious film."])
@@ -76,11 +82,12 @@ def predict(
     )
     if problems:
         log.warning("%d rows have no prediction; the column `problem` says why.", len(problems))
-    table = _table(rows.keys, trained.model.classes, probabilities, problems)
+    table = _table(rows.keys, trained.model, probabilities, problems)
     if target is not None:
         _write(target, table)
     frame = table.to_pandas()
     frame.attrs["epochs_trained"] = trained.epoch + 1
+    frame.attrs["score"] = rows.table and score_against(rows.table, trained.model, probabilities)
     return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) and len(data) == len(frame) else frame
 
 
@@ -108,12 +115,15 @@ def _probabilities(trained: Trained, rows: NewRows, problems: dict[int, str], de
     values = max(math.prod(trained.model.input_shape), 3 * side**2 if isinstance(side, int) else 0, 1)
     size = _BATCH_TEXTS if rows.texts else max(1, min(_BATCH_ROWS, _BATCH_VALUES // values))
     probabilities = torch.full((len(inputs), len(trained.model.classes)), torch.nan)
+    # Texts of like length need little padding.
+    order = (inputs != PADDING).sum(1).argsort(stable=True).tolist() if rows.texts else range(len(inputs))
     for start in tqdm(range(0, len(inputs), size), desc="Predicting", unit="batch", delay=3, leave=False):
-        wanted = [row for row in range(start, min(start + size, len(inputs))) if row not in problems]
+        wanted = [row for row in order[start : start + size] if row not in problems]
         read, batch = _batch(inputs, wanted, problems)
         if read:
             batch = batch.to(device)
-            probabilities[read] = module(transform(batch) if transform else batch).float().softmax(1).cpu()
+            logits = module(transform(batch) if transform else batch)
+            probabilities[read] = as_probabilities(logits, trained.model.are_tags).cpu()
     for row in probabilities[:, 0].isnan().nonzero().flatten().tolist():
         problems.setdefault(row, "The network's output is not a number. Check this row's values.")
     return probabilities
@@ -131,10 +141,14 @@ def _batch(inputs: Any, rows: list[int], problems: dict[int, str]) -> tuple[list
     return list(items), torch.stack(list(items.values())) if items else torch.empty(0)
 
 
-def _table(keys: pa.Table, classes: list[str], probabilities: Tensor, problems: dict[int, str]) -> pa.Table:
-    confidence, best = probabilities.max(1)
+def _table(keys: pa.Table, model: ModelFile, probabilities: Tensor, problems: dict[int, str]) -> pa.Table:
+    (best, confidence), classes = Answers.of(probabilities, model.are_tags), model.classes
+    if model.are_tags:
+        labels = [tags_as_text([*compress(classes, row)], model.tag_separator) for row in best.tolist()]
+    else:
+        labels = [classes[number] for number in best.tolist()]
     columns = {
-        "predicted_label": pa.array(classes).take(pa.array(best.numpy(), mask=confidence.isnan().numpy())),
+        "predicted_label": pa.array(labels, pa.string(), mask=confidence.isnan().numpy()),
         "confidence": _shares(confidence),
         **{f"probability_{name}": _shares(each) for name, each in zip(classes, probabilities.T, strict=True)},
     }

@@ -16,9 +16,11 @@ from plc_lightning.experiment.assembly import make_classifier
 from plc_lightning.experiment.build import Node
 from plc_lightning.experiment.config import CONF
 from plc_lightning.experiment.inputs import Begun, load_data
+from plc_lightning.experiment.sizing import sized
 from plc_lightning.runs.checkpoints import BEST, LAST, read_checkpoint, weights_in
 from plc_lightning.runs.model_file import ModelFile
-from plc_lightning.runs.run_folder import MODEL, RunFolder
+from plc_lightning.runs.run_folder import MODEL, NEWEST, RunFolder
+from plc_lightning.runs.verdict import faults_in
 from plc_lightning.training.classifier import Classifier
 
 Epoch = Literal["selected", "last"]
@@ -41,6 +43,7 @@ class Trained:
     model: ModelFile
     #: From 0.
     epoch: int
+    folder: RunFolder
 
 
 def load_network(run: str | Path, epoch: Epoch = "selected", trust_code: bool = False) -> Classifier:
@@ -76,9 +79,8 @@ def load_trained(path: Path, epoch: Epoch, trust_code: bool) -> Trained:
     # A user's own module may rely on its own loss.
     parts = {} if trust_code and _foreign_targets(config, "module") else _TRAINING_PARTS
     with torch.random.fork_rng(devices=[]):
-        module = make_classifier(
-            config | parts, model.input_shape, len(model.classes), model.num_rows, trained=True
-        )
+        config = config | parts if parts else sized(config, model.num_rows, len(model.classes))
+        module = make_classifier(config, model, trained=True)
     try:
         of_losses = ("loss.", "peer_loss.") if parts else ()
         module.load_state_dict(
@@ -89,16 +91,22 @@ def load_trained(path: Path, epoch: Epoch, trust_code: bool) -> Trained:
             f"The weights in {folder.path} do not fit the model in its config: {error}"
         ) from error
     module.classes = tuple(model.classes)  # type: ignore[assignment]
-    return Trained(module.eval(), model, number)
+    return Trained(module.eval(), model, number, folder)
 
 
 def _run_folder(path: Path) -> RunFolder:
-    """The folder itself, or the only run inside it."""
+    """The folder itself, or the only run inside it, or the one there that the latest command chose."""
     require(path.is_dir(), f"{path} is not a folder. Give a run folder, as plc-train printed it.")
     if (path / "config.yaml").exists():
         return RunFolder(path)
     inside = sorted(each.parent for each in path.glob("*/config.yaml"))
     require(inside, f"{path} has no config.yaml, so it is not a run folder. Give one that plc-train printed.")
+    newest = path / str((RunFolder(path).read(NEWEST) or {}).get("run"))
+    if len(inside) > 1 and newest in inside:
+        log.warning(
+            f"{path} holds {len(inside)} runs. Using the one that plc-train chose last: {newest.name}"
+        )
+        return RunFolder(newest)
     require(len(inside) == 1, f"{path} holds {len(inside)} runs. Give one of them, such as {inside[0]}.")
     return RunFolder(inside[0])
 
@@ -115,6 +123,8 @@ def _weights(folder: RunFolder, epoch: Epoch) -> tuple[dict[str, Tensor], int]:
         log.warning(
             "%s has not finished. Using its weights after %d epochs.", folder.path, checkpoint["epoch"] + 1
         )
+    for fault in faults_in(result or {}):
+        log.warning(fault)
     return weights_in(checkpoint), checkpoint["epoch"]
 
 

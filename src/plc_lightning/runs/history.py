@@ -14,9 +14,13 @@ from lightning.pytorch.trainer.states import TrainerFn
 from torch import Tensor
 
 from plc_lightning.data.files.csv_writer import write_csv
+from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require_finite
 from plc_lightning.runs.checkpoints import VALIDATED, Weights, weights_in
 from plc_lightning.runs.run_folder import WAITING_METRICS
+
+#: A later epoch has a lower learning rate and steadier weights, so it may have this share more held-out loss.
+HELD_OUT_TOLERANCE = 0.03
 
 log = logging.getLogger(__name__)
 
@@ -29,16 +33,15 @@ class RunHistory(Checkpoint):
     last, when the epoch's metrics have all been logged.
     """
 
-    def __init__(self, csv_path: Path) -> None:
+    def __init__(self, csv_path: Path | None) -> None:
         self.rows: list[dict[str, float]] = []
         self.seconds = 0.0
-        #: The row and the weights of the first epoch with the highest `val_acc`.
+        #: The row and the weights of the selected epoch.
         self.best_row: dict[str, float] | None = None
         self.best_weights: Weights | None = None
         #: Whether the weights changed after the last validation, as training ended.
         self.changed_at_end = False
-        #: If not, the last epoch is the one to use.
-        self.selects = True
+        self._val_is_clean, self._trusts_validation = False, True
         self._csv_path = csv_path
         self._epoch_began = 0.0
         self._validated: Weights = {}
@@ -49,6 +52,20 @@ class RunHistory(Checkpoint):
     @property
     def state_key(self) -> str:
         return "RunHistory"
+
+    def select_for(self, record: DataRecord) -> None:
+        """Take from the data what its validation labels are worth."""
+        self._val_is_clean = record.val is not None and record.val_is_clean
+        # Labels that checks have shown to be wrong would select the epoch that knew least of the checks.
+        self._trusts_validation = self._val_is_clean or not record.evidence.has_checks_or_votes
+
+    @property
+    def selection(self) -> str:
+        if self.best_row is None:
+            return "last epoch"
+        if self._by_held_out_rows(self.best_row):
+            return "best epoch on held-out training rows"
+        return f"best epoch on {'clean' if self._val_is_clean else 'noisy'} validation labels"
 
     def last_weights(self, module: LightningModule) -> Weights:
         return {name: value.clone() for name, value in (module.state_dict() | self._stand_ins).items()}
@@ -96,11 +113,7 @@ class RunHistory(Checkpoint):
         self.rows.append(row)
         self.seconds += time.perf_counter() - self._epoch_began
         self._stand_ins = _differing(self._validated, pl_module.state_dict())
-        if (
-            self.selects
-            and "val_acc" in row
-            and (self.best_row is None or row["val_acc"] > self.best_row["val_acc"])
-        ):
+        if self._is_best(row):
             self.best_row = row
             self.best_weights = self.last_weights(pl_module)
         if trainer.is_global_zero:
@@ -123,7 +136,19 @@ class RunHistory(Checkpoint):
         # They count if no epoch is left to train.
         self._stand_ins = weights_in(checkpoint)
 
+    def _is_best(self, row: dict[str, float]) -> bool:
+        if self._by_held_out_rows(row):
+            losses = [each["held_out_loss"] for each in self.rows]
+            return losses[-1] - min(losses) <= HELD_OUT_TOLERANCE * abs(min(losses))
+        is_higher = self.best_row is None or row.get("val_acc", 0) > self.best_row["val_acc"]
+        return self._trusts_validation and "val_acc" in row and is_higher
+
+    def _by_held_out_rows(self, row: dict[str, float]) -> bool:
+        return "held_out_loss" in row and not self._val_is_clean
+
     def write(self) -> None:
+        if self._csv_path is None:
+            return
         names = {name: None for row in self.rows for name in row}
         table = pa.table(
             {

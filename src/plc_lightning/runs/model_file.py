@@ -21,16 +21,21 @@ class ModelFile:
     preprocessing: Annotated[Preprocessing, Discriminator("kind")] | None
     key_column: str = "row"
     label_column: str = "label"
+    #: Whether `classes` are tags, of which a row may have any number; and the mark between them in a cell.
+    are_tags: bool = False
+    tag_separator: str | None = None
 
     @classmethod
     def of(cls, record: DataRecord) -> Self:
         sizes = record.input_shape, len(record.train.labels)
         return cls(
-            [*map(str, record.classes)],
+            [*map(str, record.outputs)],
             *sizes,
             preprocessing_of(record),
             record.key_column,
             record.label_column,
+            bool(record.tags),
+            record.tag_separator,
         )
 
     @classmethod

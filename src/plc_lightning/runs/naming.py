@@ -21,7 +21,7 @@ Config = dict[str, Any]
 #: Keys that say only where or on what a run happens, or how it is shown.
 PLACEMENT_KEYS = {
     *("out", "logger", "checkpoint", "speed", "table", "data.root", "data.workers", "data.download"),
-    "data.eval_batch_size",
+    *("data.eval_batch_size", "score"),
     *(f"trainer.{key}" for key in ("accelerator", "devices", "num_nodes", "strategy", "enable_progress_bar")),
     # Its values reach the other groups by interpolation.
     "recipe",
@@ -42,6 +42,7 @@ PATH_KEYS = {
 _SHORT_TARGETS = {"torch.optim.SGD", "torch.optim.AdamW"}
 #: File systems allow 255 bytes, and a character can take four.
 _MAX_WORDS_BYTES = 150
+_EDITION = re.compile(r"-edition(\d+)-\w+$")
 
 
 def run_folder_path(config: Config) -> Path:
@@ -50,8 +51,16 @@ def run_folder_path(config: Config) -> Path:
 
 
 def locate(config: Config) -> tuple[Path, Config]:
-    """The run's folder, and the config to run there: `config`, with the defaults that it began with."""
+    """The run's folder, and the config to run there: `config`, with the defaults that it began with.
+
+    Of several editions of a run, it is the latest.
+    """
     out = Path(str(config["out"])).expanduser()
+    if "edition" not in config and "path" in config["data"]:
+        numbers = {int(match[1]) for each in out.glob("*-edition*") if (match := _EDITION.search(each.name))}
+        for number in sorted(numbers, reverse=True):
+            if latest := _existing(out, config | {"edition": number}):
+                return latest
     if found := _existing(out, config):
         return found
     earlier = {key: value for key, value in FORMER_DEFAULTS.items() if value_at(config, key, ...) is None}
@@ -60,6 +69,11 @@ def locate(config: Config) -> tuple[Path, Config]:
     if found and (RunFolder(found[0]).read(INPUTS) or {}).get("format_version", 1) == 1:
         return found
     return out / f"{_words(config)}-{_digest(settings(config))}", config
+
+
+def next_edition(config: Config) -> Config:
+    """The config of a further run with the same settings, for data that has changed."""
+    return config | {"edition": locate(config)[1].get("edition", 1) + 1}
 
 
 def _existing(out: Path, config: Config) -> tuple[Path, Config] | None:
@@ -129,7 +143,8 @@ def _words(config: Config) -> str:
         name = "noise_seed" if key == "noise.seed" else _last_part(key)
         words.append(f"{name}={_file_name(value) if key in PATH_KEYS else value}")
     text = re.sub(r"[^\w.=-]", "_", "-".join(words)).encode()[:_MAX_WORDS_BYTES].decode(errors="ignore")
-    return f"{text}-seed{re.sub(r'[^0-9.-]', '_', str(config['seed']))}"
+    edition = f"-edition{config['edition']}" if "edition" in config else ""
+    return f"{text}-seed{re.sub(r'[^0-9.-]', '_', str(config['seed']))}{edition}"
 
 
 def _file_name(path: Any) -> str:

@@ -10,11 +10,13 @@ from torch import Tensor
 
 from plc_lightning.correction.beliefs import Beliefs
 from plc_lightning.correction.labels import CHANGE_COLUMNS, LabelBuffer, labels_sha256
+from plc_lightning.correction.model.evidence import spread
 from plc_lightning.data.files.csv_writer import write_csv
 from plc_lightning.data.record import DataRecord
 from plc_lightning.runs.checkpoints import BEST, PREVIOUS, write_checkpoint
 from plc_lightning.runs.history import RunHistory
 from plc_lightning.runs.run_folder import RunFolder
+from plc_lightning.runs.verdict import HeldOut, faults_in, score_in, verdict
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.correction import LabelCorrection
 from plc_lightning.training.datamodule import NoisyLabelDataModule
@@ -38,49 +40,75 @@ _OUR_COLUMNS = {
         "wrong_score",
         "label_quality",
         "suspected",
+        "held_out_label",
     ),
 }
 
 
 def score_run(
     trainer: Trainer, data: NoisyLabelDataModule, record: DataRecord, history: RunHistory, true: Tensor | None
-) -> tuple[dict[str, Any], Suspects | None]:
-    """The figures of the last and of the selected epoch, and the labels that the latter suspects.
+) -> tuple[dict[str, Any], Suspects | None, HeldOut]:
+    """The figures of the last and of the selected weights; what the latter suspect, and say of unseen rows.
 
     Every rank calls this. It leaves the selected weights in the module.
     """
 
-    def score(row: dict[str, float]) -> tuple[dict[str, Any], Suspects | None]:
-        suspects = _suspects(trainer, data.labels, int(row["epoch"]))
+    def score(row: dict[str, float], is_stale: bool) -> dict[str, Any]:
+        if is_stale and record.val is not None:
+            validated = trainer.validate(module, datamodule=data, verbose=False)[0]
+            row = row | {name: round(value, 7) for name, value in validated.items()}
         logged = {name: value for name, value in row.items() if name not in _ONLY_CURVES}
-        found = _finding(suspects, data.labels.given, true)
-        return {"val_acc": None, **logged, **_test(trainer, data, record), **found}, suspects
+        return {"val_acc": None, **logged, **_test(trainer, data, record)}
 
-    module, row, selection = trainer.lightning_module, history.rows[-1], "last epoch"
+    module, row, selection = trainer.lightning_module, history.rows[-1], history.selection
     history.use(module, history.last_weights(module))
-    if history.changed_at_end:
-        validated = trainer.validate(module, datamodule=data, verbose=False)[0]
-        row = row | {name: round(value, 7) for name, value in validated.items()}
-    last, suspects = score(row)
-    selected = last
-    if history.best_row is not None and history.best_weights is not None:
-        row = history.best_row
-        selection = f"best epoch on {'clean' if record.val_is_clean else 'noisy'} validation labels"
-        history.use(module, history.best_weights)
-        selected, suspects = score(row)
+    last = score(row, history.changed_at_end)
+    # The pass is only for the figures, which need true labels.
+    suspects = None if true is None else _suspects(trainer, data.labels, int(row["epoch"]))
+    selected = last = last | _finding(suspects, data.labels.given, true)
+    if is_finished := select_weights(trainer, history):
+        selection += ", then trained on the checks"
+    if history.best_row is not None or suspects is None:
+        row = history.best_row or row
+        suspects = _suspects(trainer, data.labels, int(row["epoch"]))
+    if history.best_row is not None:
+        selected = score(row, is_finished) | _finding(suspects, data.labels.given, true)
+    held_out, judged = None, {}
+    if isinstance(module, Classifier):
+        held_out = module.to(trainer.strategy.root_device).held_out_answers()
+        judged = verdict(module, data, record, held_out)
     # JSON has no NaN.
     figures = {
         f"{name}_{epoch}": None if isinstance(value, float) and not math.isfinite(value) else value
         for epoch, scores in (("last", last), ("selected", selected))
         for name, value in scores.items()
     }
-    return figures | {
-        "test_rows": None if record.test is None else len(record.test.labels),
-        "selection": selection,
-        "selected_epoch": row["epoch"],
-        "test_labels": None if record.test is None else "clean" if record.test_is_clean else "noisy",
-        "val_labels": None if record.val is None else "clean" if record.val_is_clean else "noisy",
-    }, suspects
+    return (
+        figures
+        | {
+            "test_rows": None if record.test is None else len(record.test.labels),
+            "selection": selection,
+            "selected_epoch": row["epoch"],
+            "test_labels": None if record.test is None else "clean" if record.test_is_clean else "noisy",
+            "val_labels": None if record.val is None else "clean" if record.val_is_clean else "noisy",
+            **judged,
+        },
+        suspects,
+        held_out,
+    )
+
+
+def select_weights(trainer: Trainer, history: RunHistory) -> bool:
+    """Leave the weights to predict with in the module, and say whether its last step changed them."""
+    module = trainer.lightning_module
+    if history.best_weights is not None:
+        history.use(module, history.best_weights)
+    if not (isinstance(module, Classifier) and module.to(trainer.strategy.root_device).finish()):
+        return False
+    history.best_row = history.best_row or history.rows[-1]
+    history.best_weights = {name: each.clone() for name, each in module.state_dict().items()}
+    history.use(module, history.best_weights)
+    return True
 
 
 def _test(trainer: Trainer, data: NoisyLabelDataModule, record: DataRecord) -> dict[str, Any]:
@@ -93,7 +121,7 @@ def _test(trainer: Trainer, data: NoisyLabelDataModule, record: DataRecord) -> d
     scores |= {name: round(value, 7) for name, value in logged.items()}
     if counts := getattr(module, "test_counts", None):
         scores["test_macro_f1"] = round(counts.macro_f1, 7)
-        scores["test_recall"] = dict(zip(map(str, record.classes), counts.recalls, strict=False))
+        scores["test_recall"] = dict(zip(map(str, record.outputs), counts.recalls, strict=False))
     return scores
 
 
@@ -154,6 +182,7 @@ def write_outputs(
     history: RunHistory,
     accuracy: LabelAccuracy | None,
     suspects: Suspects | None,
+    held_out: HeldOut = None,
 ) -> None:
     columns: dict[str, Any] = {}
     if accuracy is not None:
@@ -171,6 +200,9 @@ def write_outputs(
         columns["suspected"] = suspects.flagged.numpy()
     if (quality := _label_quality(labels, suspects)) is not None:
         columns["label_quality"] = quality.double().numpy()
+    if held_out is not None and not record.tags:
+        predicted = spread(held_out[1].labels.numpy(), held_out[0].numpy(), len(labels), -1)
+        columns["held_out_label"] = pa.array(predicted, mask=predicted < 0)
     write_label_files(folder.path, labels, columns, keys)
     history.write()
     if history.best_row is not None:
@@ -210,7 +242,10 @@ def summarise(result: dict[str, Any]) -> str:
             f"labels right {result['label_acc_given']:.2%} -> {result['label_acc_final']:.2%} "
             f"({result['fixed']:,} fixed, {result['broken']:,} broken)"
         )
-    return "; ".join(parts) + _by_class(result)
+    score = score_in(result)
+    return "\n  ".join(
+        ["; ".join(parts) + _by_class(result), *([str(score)] if score else []), *faults_in(result)]
+    )
 
 
 def _by_class(result: dict[str, Any]) -> str:

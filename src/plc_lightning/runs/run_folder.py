@@ -24,12 +24,18 @@ RESULT, INPUTS, ENVIRONMENT, MODEL = "result.json", "inputs.json", "environment.
 WANDB_RECEIPTS = "wandb.json"
 #: The hashes of the user's own modules.
 CODE = "code.json"
+#: Beside the run folders: the one that the latest command chose.
+NEWEST = "newest.json"
 #: Each file's format has a version of its own.
-VERSIONS = {RESULT: 1, INPUTS: 2, ENVIRONMENT: 1, MODEL: 3, WANDB_RECEIPTS: 1, CODE: 1}
+VERSIONS = {RESULT: 1, INPUTS: 2, ENVIRONMENT: 1, MODEL: 3, WANDB_RECEIPTS: 1, CODE: 1, NEWEST: 1}
 #: Long enough for the ranks of a job that was just killed to go.
 LOCK_WAIT_SECONDS = 5
 #: Holds the newest metrics while another program keeps metrics.csv locked.
 WAITING_METRICS = "metrics.new.csv"
+
+
+class ChangedInputsError(InputError):
+    """The data or the labels are not those that a run began with."""
 
 
 @dataclass(frozen=True)
@@ -95,11 +101,11 @@ class RunFolder:
         """Refuse inputs, each a `source` and a `sha256`, that are not those which the run began with."""
         began_with = self.read(INPUTS)
         for kind, now in inputs.items():
-            require(
-                (began_with or {}).get(kind, now)["sha256"] == now["sha256"],
-                f"The {kind} from {now['source']} changed since the run in {self.path} began. "
-                "Restore the original, or start afresh: choose another out, or delete that run folder.",
-            )
+            if (began_with or {}).get(kind, now)["sha256"] != now["sha256"]:
+                raise ChangedInputsError(
+                    f"The {kind} from {now['source']} changed since the run in {self.path} began. "
+                    "Restore the original, or start afresh: choose another out, or delete that run folder."
+                )
 
     def begin(
         self, config: dict[str, Any], inputs: dict[str, dict[str, str]], hardware: dict[str, Any]

@@ -7,6 +7,7 @@ import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 
+from plc_lightning.correction.answers import Answers, are_right, as_probabilities, surprise
 from plc_lightning.correction.calibration import overconfidence
 from plc_lightning.correction.class_counts import ClassCounts
 from plc_lightning.correction.labels import LabelBuffer
@@ -56,11 +57,15 @@ class Classifier(LightningModule):
         self.extra_loss: Callable[[Tensor, Batch], Tensor] | None = None
         #: A callback may set this, to train on mixtures of rows.
         self.mixer: Mixer | None = None
+        #: For multi-label data, (labels, tags) bool: a label is then a set of tags, and a logit one tag's.
+        self.tag_sets: Tensor | None
+        self.register_buffer("tag_sets", None, persistent=False)
         self._make_optimizer = make_optimizer
         self._schedule = schedule
         self._has_mixed = False
         self._losses: list[Tensor] = []
         self._counts: list[Tensor] = []
+        self._are_right: list[Tensor] = []
         self._overconfidence: list[Tensor] = []
         #: Of the latest test.
         self.test_counts: ClassCounts | None = None
@@ -79,6 +84,14 @@ class Classifier(LightningModule):
         """A batch of inputs → float32 logits (batch, classes)."""
         return self.network(inputs).float()
 
+    def targets(self, labels: Tensor) -> Tensor:
+        """The labels in the form of the network's answers."""
+        return labels if self.tag_sets is None else self.tag_sets.to(labels.device)[labels]
+
+    def answers(self, logits: Tensor) -> Answers:
+        are_tags = self.tag_sets is not None
+        return Answers.of(as_probabilities(logits, are_tags), are_tags)
+
     def compute_loss(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """The scalar to minimise, and the logits (batch, classes) that a correction should see.
 
@@ -95,6 +108,8 @@ class Classifier(LightningModule):
 
         Cross-entropy takes the soft labels instead, once a correction has set any.
         """
+        if self.tag_sets is not None:
+            return surprise(logits, self.targets(batch.labels))
         loss = self.loss if loss is None else loss
         if type(loss) is CrossEntropy and self._buffer is not None and self._buffer.soft is not None:
             return loss(logits, self._buffer.soft_labels(batch.indices, batch.labels))
@@ -112,8 +127,18 @@ class Classifier(LightningModule):
 
     def suspect_labels(self) -> Suspects:
         """Judge every given label, on all ranks. By default, by how far the network disputes it."""
-        scores, is_disputed = for_every_row(self, lambda inputs, given: doubt(self(inputs), given)).T
+        scores, is_disputed = for_every_row(
+            self, lambda inputs, given: doubt(self(inputs), self.targets(given))
+        ).T
         return Suspects(scores, is_disputed.bool())
+
+    def finish(self) -> bool:
+        """Take any last step with the selected weights, on all ranks, and say whether it changed them."""
+        return False
+
+    def held_out_answers(self) -> tuple[Tensor, Answers] | None:
+        """Training rows, and answers for them from weights that they did not teach, if there are any."""
+        return None
 
     def training_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         loss, logits = self.compute_loss(batch)
@@ -148,10 +173,12 @@ class Classifier(LightningModule):
                 memory.synchronise(self.trainer.world_size)
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        logits = self(batch.inputs)
-        self._counts.append(torch.stack(ClassCounts.of(logits.argmax(1), batch.labels, logits.shape[1])))
+        logits, labels = self(batch.inputs), self.targets(batch.labels)
+        predicted = self.answers(logits).labels
+        self._counts.append(torch.stack(ClassCounts.of(predicted, labels, logits.shape[1])))
+        self._are_right.append(are_right(predicted, labels))
         if self.trainer.testing:
-            self._overconfidence.append(overconfidence(logits, batch.labels))
+            self._overconfidence.append(overconfidence(logits, labels))
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:
         counted = len(self._counts)
@@ -163,18 +190,14 @@ class Classifier(LightningModule):
         self._log_accuracy("val_acc")
 
     def on_test_epoch_end(self) -> None:
-        self.test_counts = self._log_accuracy("test_acc")
-        if self.test_counts is not None:
-            gaps = self.trainer.strategy.reduce(torch.stack(self._overconfidence).sum(0), reduce_op="sum")
-            error = gaps.abs().sum() / self.test_counts.labelled.sum()
+        self.test_counts, rows = self._log_accuracy("test_acc") or (None, None)
+        if rows is not None:
+            error = self._total(self._overconfidence).abs().sum() / rows
             self.log("test_ece", error, sync_dist=True, reduce_fx="max")
         self._overconfidence.clear()
 
     def configure_optimizers(self) -> Any:
-        groups = [group for loss in self._losses_in_use() for group in own_groups(loss)]
-        apart = {id(each) for group in groups for each in group["params"]}
-        optimizer = self._make_optimizer(each for each in self.parameters() if id(each) not in apart)
-        add_groups(optimizer, groups)
+        optimizer = self._new_optimizer()
         epochs, steps = self.trainer.max_epochs or 1, self.trainer.estimated_stepping_batches
         factors: list[Callable[[int], float]] = [
             (lambda step: self._schedule(step * epochs / steps, epochs))
@@ -188,6 +211,17 @@ class Classifier(LightningModule):
     @property
     def _buffer(self) -> LabelBuffer | None:
         return getattr(getattr(self._trainer, "datamodule", None), "labels", None)
+
+    def _new_optimizer(self) -> torch.optim.Optimizer:
+        groups = self._own_groups()
+        apart = {id(each) for group in groups for each in group["params"]}
+        optimizer = self._make_optimizer(each for each in self.parameters() if id(each) not in apart)
+        add_groups(optimizer, groups)
+        return optimizer
+
+    def _own_groups(self) -> list[dict[str, Any]]:
+        """Parameters that have optimiser settings of their own."""
+        return [group for loss in self._losses_in_use() for group in own_groups(loss)]
 
     def _losses_in_use(self) -> list[Loss]:
         return [self.loss]
@@ -213,12 +247,16 @@ class Classifier(LightningModule):
         )
         return (mixture.share * own + (1 - mixture.share) * partners).mean(), None
 
-    def _log_accuracy(self, name: str) -> ClassCounts | None:
+    def _log_accuracy(self, name: str) -> tuple[ClassCounts, Tensor] | None:
+        """Log the accuracy of the batches so far, and return their counts and their number of rows."""
         if not self._counts:
             return None
         # Counts, not a mean of means: the ranks' shares differ in size.
-        counts = ClassCounts(*self.trainer.strategy.reduce(torch.stack(self._counts).sum(0), reduce_op="sum"))
-        self._counts.clear()
-        accuracy = counts.right.sum() / counts.labelled.sum()
-        self.log(name, accuracy, prog_bar=True, sync_dist=True, reduce_fx="max")
-        return counts
+        counts, is_right = ClassCounts(*self._total(self._counts)), torch.cat(self._are_right)
+        right, rows = self._total([torch.stack([is_right.sum(), torch.ones_like(is_right).sum()])])
+        self._counts, self._are_right = [], []
+        self.log(name, right / rows, prog_bar=True, sync_dist=True, reduce_fx="max")
+        return counts, rows
+
+    def _total(self, parts: list[Tensor]) -> Tensor:
+        return self.trainer.strategy.reduce(torch.stack(parts).sum(0), reduce_op="sum")

@@ -17,6 +17,7 @@ from plc_lightning.data.loading.loader import Loader
 from plc_lightning.data.loading.sampling import (
     AllRows,
     BatchPlan,
+    LikeLengths,
     RowOrder,
     RowsPerClass,
     SampledBatchPlan,
@@ -185,6 +186,8 @@ class NoisyLabelDataModule(LightningDataModule):
             order = SampledRows(sampler if batch_sampler is None else batch_sampler)
         elif self._record.rows_per_class:
             order = RowsPerClass(self.labels.given, self._record.rows_per_class)
+        elif self._record.train.lengths is not None:
+            order = LikeLengths(self._record.train.lengths, self.batch_size)
         else:
             order = AllRows(len(self.labels), shuffle=self._plan_options["shuffle"] is not False)
         plan = self._plan(order, BatchPlan if batch_sampler is None else SampledBatchPlan, self.batch_size)
@@ -194,7 +197,7 @@ class NoisyLabelDataModule(LightningDataModule):
     def predict_dataloader(self, single_rows: bool = False, rows: list[int] | None = None) -> Loader:
         """The training rows, or `rows` of them, without augmentation. `single_rows` keeps them unmixed."""
         inputs = self._record.train.inputs if self._plain_inputs is None else self._plain_inputs
-        order = AllRows(len(self.labels), False) if rows is None else SampledRows(rows)
+        order = _unshuffled(self._record.train) if rows is None else SampledRows(rows)
         plan = self._plan(order, SingleRowPlan if single_rows else BatchPlan)
         return self._loader(inputs, lambda: self.labels.current, plan, collate_fn=self._plain_collate_fn)
 
@@ -236,7 +239,7 @@ class NoisyLabelDataModule(LightningDataModule):
             return DataLoader(own, self.batch_size, **options)
         if split is None:
             return []
-        plan = self._plan(AllRows(len(split.labels), shuffle=False))
+        plan = self._plan(_unshuffled(split))
         return self._loader(split.inputs, lambda: split.labels, plan, collate_fn=collate_fn)
 
     def _plan(self, order: RowOrder, kind: type[BatchPlan] = BatchPlan, size: int | None = None) -> BatchPlan:
@@ -269,6 +272,10 @@ class NoisyLabelDataModule(LightningDataModule):
             held = self.labels.given if labels() is self.labels.current else labels()
             collation = choose_collation(inputs, held, num_classes, collate_fn, self._label_key)
         return Loader(inputs, labels, plan, device, self._record.transform, augment, self._options, collation)
+
+
+def _unshuffled(split: Split) -> RowOrder:
+    return AllRows(len(split.labels), shuffle=False) if split.lengths is None else LikeLengths(split.lengths)
 
 
 def _fits(inputs: Tensor, device: torch.device) -> bool:

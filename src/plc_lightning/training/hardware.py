@@ -11,7 +11,7 @@ from plc_lightning.optim.fused import match_state_layout
 from plc_lightning.training.batch_norm import BATCH_NORMS
 from plc_lightning.training.compiling import compile_networks
 
-#: Parameters, from which a network without convolutions, such as a transformer, is worth casting on a GPU.
+#: Parameters, from which a network without convolutions, such as a transformer, is worth casting.
 LARGE_NETWORK = 10_000_000
 
 Precision = Literal["32-true", "bf16-mixed", "16-mixed"]
@@ -25,10 +25,10 @@ def fastest_precision(accelerator: str, convolutional: bool) -> Precision:
     return "16-mixed" if accelerator == "cuda" else "32-true"
 
 
-def gains_from_mixed_precision(module: nn.Module, accelerator: str) -> bool:
+def gains_from_mixed_precision(module: nn.Module) -> bool:
     if any(isinstance(layer, nn.Conv2d) for layer in module.modules()):
         return True
-    return accelerator == "cuda" and sum(each.numel() for each in module.parameters()) >= LARGE_NETWORK
+    return sum(each.numel() for each in module.parameters()) >= LARGE_NETWORK
 
 
 def device_name(device: torch.device) -> str:

@@ -1,7 +1,9 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
+from sklearn.metrics import average_precision_score
 
 from plc_lightning.cleaning.estimator.progressive import correct_progressively
 from plc_lightning.correction.model.estimate import estimate_labels
@@ -111,3 +113,18 @@ def test_it_repeats_and_leaves_its_arguments_and_the_random_state_alone():
     assert torch.equal(judge(features, given).confidence, judge(features, given).confidence)
     assert torch.equal(features, before)
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_boosting_finds_wrong_labels_among_thresholds_and_products(monkeypatch):
+    random = np.random.default_rng(0)
+    columns = random.normal(size=(1000, 12)).astype(np.float32)
+    true = (columns[:, 0] > 0.4) ^ (np.abs(columns[:, 1]) > 0.7) ^ (columns[:, 2] > 1)
+    is_wrong = random.random(1000) < 0.1
+
+    def precision():
+        found = estimate_labels(Evidence(2, (true ^ is_wrong).astype(int), columns=columns))
+        return average_precision_score(is_wrong, -found.label_quality)
+
+    with_boosting = precision()
+    monkeypatch.setattr("plc_lightning.correction.model.boosting.MAX_CLASSES", 0)
+    assert with_boosting > 0.8 and with_boosting > precision() + 0.03

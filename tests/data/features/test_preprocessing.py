@@ -80,7 +80,8 @@ def test_a_model_that_reads_text_gets_it_unencoded():
     record = read_table_data("t.csv", _raw_texts=True)
     texts = new_rows(record, "t.csv").texts
     assert record.val.texts == [texts[row] for row in record.val.rows]
-    assert (texts[0], record.train.inputs.shape) == ("the dog the", (len(record.train.labels), 0))
+    assert texts[0] == ("the dog the", "colour: #ff0000")
+    assert record.train.inputs.shape == (len(record.train.labels), 0)
     assert set(record.train.texts).isdisjoint(record.val.texts)
 
 

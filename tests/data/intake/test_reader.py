@@ -1,6 +1,7 @@
 """The commands are thin around one reader."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,14 @@ from jobs import settings
 from PIL import Image
 
 from plc_lightning import clean_labels, compare_models
-from plc_lightning.cleaning.comparison import compare
+from plc_lightning.cleaning import holding_out
 from plc_lightning.cli.clean import build_parser
+from plc_lightning.comparing import compare
 from plc_lightning.correction.model import estimate
 from plc_lightning.data.intake.options import MEANINGS, ReadingOptions
 from plc_lightning.data.intake.reader import read_data
 from plc_lightning.errors import InputError
+from plc_lightning.experiment.config import compose_config
 from plc_lightning.experiment.inputs import load_data
 
 NAMES = np.array(["ash", "elm", "oak"])
@@ -103,8 +106,8 @@ def test_the_same_input_and_options_give_the_same_rows_and_evidence_in_every_com
         assert [record.classes[each] for each in record.train.labels] == table.given_label[rows].tolist()
         assert plain(record.evidence) == expected
     if table.attrs["audit"]:
-        monkeypatch.setattr(compare, "FOLDS", 2)
-        monkeypatch.setattr(compare, "fit_and_predict", lambda features, labels, new: np.zeros(len(new), int))
+        monkeypatch.setattr(holding_out, "FOLDS", 2)
+        monkeypatch.setattr(compare, "compose_config", partial(compose_config, "trainer.max_epochs=1"))
         try:
             compare_models("cleaned")
         except InputError as error:

@@ -10,6 +10,7 @@ from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
 from plc_lightning.cleaning.folder.files import clean_again
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.outcome import Outcome
+from plc_lightning.cleaning.rows.tag_labels import Tags
 from plc_lightning.correction.model.evidence import spread
 from plc_lightning.data.features.pipeline import EncodedRows, FeaturePipeline
 from plc_lightning.data.files.labelled_table import LabelledTable
@@ -21,9 +22,8 @@ from plc_lightning.errors import InputError
 
 
 def as_intake(outcome: Outcome, stored: StoredEvidence, folder: Path) -> Intake:
-    """The record that was cleaned, which has one label a row. Its evidence gains what the cleaner found."""
+    """The record that was cleaned. Its evidence gains what the cleaner found."""
     findings, labels, form = outcome.findings, outcome.findings.labels, stored.preprocessing
-    assert isinstance(labels, Classes)
     if form is None:
         raise InputError(f"{folder} does not record how its features were made. {clean_again(folder)}")
     own, origin, count = findings.table, findings.origin or Origin(), len(labels.given)
@@ -36,6 +36,16 @@ def as_intake(outcome: Outcome, stored: StoredEvidence, folder: Path) -> Intake:
         key_column=own.key_column,
         splits=own.split,
     )
+    found: dict[str, Any]
+    if isinstance(labels, Tags):
+        table = replace(table, tags=[*map(list, labels.spelt(labels.given))], tag_separator=labels.separator)
+        found = {"cleaned": outcome.held_out}
+    else:
+        assert isinstance(labels, Classes)
+        cleaned = np.where(outcome.held_out != labels.given, outcome.held_out, -1)
+        found = {"cleaned": cleaned, "candidates": labels.candidates, "beliefs": labels.beliefs}
+    if outcome.audit:
+        found["audited"] = np.isin(np.arange(count), outcome.audit_rows)
     arrays: dict[str, Any] = {
         name: spread(each, stored.rows, count, -1 if each.dtype.kind == "i" else 0)
         for name, each in vars(stored.evidence).items()
@@ -48,9 +58,7 @@ def as_intake(outcome: Outcome, stored: StoredEvidence, folder: Path) -> Intake:
         neighbours=None,
         votes=findings.crowd.votes if findings.crowd else None,
         annotators=tuple(findings.crowd.annotators if findings.crowd else ()),
-        cleaned=np.where(outcome.held_out != labels.given, outcome.held_out, -1),
-        candidates=labels.candidates,
-        beliefs=labels.beliefs,
+        **found,
     )
     unreadable = dict.fromkeys(
         np.delete(np.arange(count), stored.rows).tolist(), "The cleaner could not read it."
@@ -60,7 +68,7 @@ def as_intake(outcome: Outcome, stored: StoredEvidence, folder: Path) -> Intake:
     intake = Intake(
         table,
         labels.names,
-        labels.given,
+        labels.as_classes(labels.given),
         evidence.with_classes(len(labels.names)),
         labels.checks(),
         form=form,

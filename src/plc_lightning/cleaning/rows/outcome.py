@@ -63,6 +63,11 @@ class Outcome:
             findings.table.row_ids, labels.is_labelled & ~labels.dropped, findings.account.seed
         )
 
+    @property
+    def audit_rows(self) -> np.ndarray:
+        """The checked rows at the start of that order, on which the audit rests. Empty without one."""
+        return self.audit_order[: self.audit.sample_size if self.audit else 0]
+
     @cached_property
     def audit(self) -> Audit | None:
         if not self.findings.labels.knows_held_out:

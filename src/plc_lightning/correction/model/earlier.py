@@ -49,6 +49,7 @@ def joined(new: Evidence) -> Evidence:
         embeddings=tuple(map(np.concatenate, zip(new.embeddings, old.embeddings, strict=True))),
         votes=np.concatenate(votes) if votes else None,
         copies=copies,
+        spans=both("spans", 0),
         annotators=new.annotators or old.annotators,
         groups=None if new.groups is None or old.groups is None else both("groups", 0),
         **{name: both(name, blank) for name, blank in _BLANKS.items()},  # type: ignore[arg-type]

@@ -14,7 +14,7 @@ import numpy as np
 DEFAULT_MIN_CONFIDENCE = 0.4
 MIN_CLASS_ROWS = 5
 #: The version of an estimate's `reusable`. Raise it whenever the same evidence would give other arrays.
-TERMS_VERSION = 2
+TERMS_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Evidence:
     votes: np.ndarray | None = None
     #: (N,) copies of a row share a number. Rows with equal features count as copies in any case.
     copies: np.ndarray | None = None
+    #: (N,) a hash of the spans that each row names in its text. Copies that name others are other cases.
+    spans: np.ndarray | None = None
     #: (N,) rows that belong together, such as one patient's, share a number. None vouches for another.
     groups: np.ndarray | None = None
     #: (N,) bool: validation, test and dropped rows. They are judged, but teach nothing.
@@ -49,8 +51,10 @@ class Evidence:
     descriptions: tuple[str, ...] = ()
     #: The rows of earlier batches, which teach but are not judged. Their classes and annotators come first.
     earlier: "Evidence | None" = None
-    #: (N,) the labels that the cleaner has changed. Training starts on them.
+    #: (N,) the labels that the cleaner has changed. Training starts on them. For tags, (N, C) all of them.
     cleaned: np.ndarray | None = None
+    #: (N,) bool: the rows of a cleaning folder's audit, whose checks are a random sample.
+    audited: np.ndarray | None = None
     #: (N, K) each: the classes that the cleaner weighed for a row, and their posterior.
     candidates: np.ndarray | None = None
     beliefs: np.ndarray | None = None
@@ -58,6 +62,15 @@ class Evidence:
     @property
     def blocks(self) -> list[np.ndarray]:
         return [*self.embeddings, *([] if self.columns is None else [self.columns])]
+
+    @property
+    def same_cases(self) -> np.ndarray | None:
+        """`copies`, but only of rows that ask the same question. A split still keeps all copies together."""
+        if self.copies is None or self.spans is None:
+            return self.copies
+        pairs = np.column_stack([self.copies, self.spans])
+        _, numbers, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
+        return np.where((self.copies >= 0) & (sizes[numbers] > 1), numbers, -1)
 
     @property
     def has_checks_or_votes(self) -> bool:

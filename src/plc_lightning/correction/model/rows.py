@@ -128,6 +128,6 @@ def _copy_groups(evidence: Evidence) -> np.ndarray:
     rows, blocks = np.arange(len(evidence.given)), evidence.blocks
     equal = equal_features(blocks) if blocks else None
     links = [rows if equal is None else equal]
-    if evidence.copies is not None:
-        links.append(np.where(evidence.copies >= 0, first_equal(evidence.copies.tolist()), rows))
+    if (copies := evidence.same_cases) is not None:
+        links.append(np.where(copies >= 0, first_equal(copies.tolist()), rows))
     return linked_groups(len(rows), *map(as_pairs, links))

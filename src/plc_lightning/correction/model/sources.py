@@ -11,7 +11,7 @@ from torch import Tensor
 from plc_lightning.correction import space
 from plc_lightning.correction.by_folds import RidgeByFolds, left_out_ridge, nearest_in_other_folds
 from plc_lightning.correction.graph import NEIGHBOURS, Graph
-from plc_lightning.correction.model import forest, names
+from plc_lightning.correction.model import boosting, forest, names
 from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.correction.model.joint_fit import JointFit
 from plc_lightning.correction.model.noise import posterior_of
@@ -68,6 +68,9 @@ def score_sources(
         if blocks.columns is not None and classes <= forest.MAX_CLASSES:
             votes, importance = forest.grow_forest(blocks.columns, labels, classes, seed, rows.folds)
             scorers["forest"] = votes.__getitem__
+            if boosting.suits_boosting(blocks.columns, len(labels), classes):
+                boosted = boosting.boost(blocks.columns, labels, classes, seed, rows.folds)
+                scorers["boosting"] = boosted.__getitem__
         weights = feature_weights(blocks, labels, classes, importance, settings)
         points = space.joined(blocks.all, weights)
         is_even = len(blocks.all) == 1 and bool((weights == 1).all())

@@ -14,6 +14,7 @@ from plc_lightning.data.files.image_folders import SPLITS, split_named
 from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.record import DataRecord, Split
 from plc_lightning.errors import require
+from plc_lightning.models.pieces import Text
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ def hold_out(
     names: Sequence[str] | None = None,
     *,
     splits: Sequence[str] | np.ndarray | None = None,
-    texts: Sequence[str] | None = None,
+    texts: Sequence[Text] | None = None,
 ) -> DataRecord:
     """The same stratified split on every call, whatever the training seed. No split counts as clean.
 
@@ -127,7 +128,8 @@ def declared_clean(record: DataRecord, splits: Collection[str]) -> DataRecord:
     """The record, with the labels of `splits` counting as right. Warns of classes with no training row."""
     known = (record.train.labels, record.evidence.checked, record.evidence.cleaned)
     trained = {label for labels in known if labels is not None for label in np.unique(labels).tolist()}
-    if unseen := [name for number, name in enumerate(record.classes) if number not in trained]:
+    unseen = [name for number, name in enumerate(record.classes) if number not in trained]
+    if unseen and not record.tags:
         log.warning(f"No training row has these classes, so they cannot be learnt: {listed(unseen)}.")
     return replace(
         record, train_is_clean="train" in splits, val_is_clean="val" in splits, test_is_clean="test" in splits

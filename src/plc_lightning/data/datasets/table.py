@@ -20,9 +20,11 @@ from plc_lightning.data.datasets.holdout import (
 )
 from plc_lightning.data.datasets.table_parts import BegunRun, read_parts
 from plc_lightning.data.datasets.table_splits import choose_splits, find_copies, starting_labels
+from plc_lightning.data.datasets.tag_sets import as_tag_sets
 from plc_lightning.data.datasets.true_labels import check_clean, true_labels
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.preprocessing import Pixels, Preprocessing, RawTexts
+from plc_lightning.data.features.row_inputs import RowInputs
 from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.cells import as_text
 from plc_lightning.data.files.options import CONFIG_KEYS
@@ -82,6 +84,10 @@ def read_table_data(
     if true_label_column:
         options = replace(options, ignore_columns=[*options.ignore_columns, str(true_label_column)])
     parts, own_splits = read_parts(_cleaned or path, {"val": val_path, "test": test_path}, options, begun)
+    tags: list[str] = []
+    if parts[0].table.tags is not None:
+        require(not true_label_column, "data.true_label_column is for one label a row. Leave it out.")
+        parts, tags = as_tag_sets(parts)
     first, true = parts[0], true_labels(parts, true_label_column)
     raw = _raw_form(first, _raw_texts, _raw_images, begun.preprocessing) if is_raw else None
     if raw is None:
@@ -120,6 +126,8 @@ def read_table_data(
         source_splits=splits.tolist(),
         evidence=evidence.with_classes(len(record.classes)).take(train),
         encoded_from=None if raw else _encoded_from([first, *parts[1:]], splits, _cleaned is not None),
+        tags=tuple(tags),
+        tag_separator=first.table.tag_separator,
         key_column=key or "row",
         label_column=first.table.label_column,
         train_names=as_text(first.table.cells[key]).take(train).to_pylist() if key else [*map(str, train)],
@@ -146,7 +154,7 @@ def _raw_form(
         columns, f"This model reads {words}, and the table has none. Name the column with data.{kind}_column."
     )
     if reads_text:
-        return RawTexts(tuple(columns))
+        return RawTexts.of(intake.inputs)
     return replace(pixels, column=columns[0]) if isinstance(pixels, Pixels) else pixels_of(columns[0])
 
 
@@ -161,9 +169,8 @@ def _in_splits(
         )
     elif isinstance(form, StoredFeatures):
         inputs = torch.from_numpy(np.concatenate([part.evidence.embeddings[0] for part in parts]))
-    texts = [
-        text for part in parts for text in part.inputs.joined_texts() if not isinstance(form, StoredFeatures)
-    ]
+    read = form.texts if isinstance(form, RawTexts) else RowInputs.joined_texts
+    texts = [text for part in parts for text in read(part.inputs) if not isinstance(form, StoredFeatures)]
     images = [path for part in parts for column in part.inputs.of_kind("image").values() for path in column]
     record = hold_out(
         form.images([images[row] for row in kept]) if isinstance(form, Pixels) else inputs[kept],

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.preprocessing import Preprocessing
@@ -34,7 +35,7 @@ class BegunRun:
 
 def read_parts(
     data: str | Path | Intake,
-    files: Mapping[str, str | Path | None],
+    files: Mapping[str, str | Path | pd.DataFrame | None],
     options: ReadingOptions,
     begun: BegunRun,
 ) -> tuple[list[Intake], np.ndarray]:
@@ -42,11 +43,13 @@ def read_parts(
     form = begun.preprocessing
     options = replace(options, keep_columns=[*options.keep_columns, *(form.columns if form else ())])
     if isinstance(data, Intake):
-        options = replace(options, label_column=data.table.label_column)
+        options = replace(
+            options, label_column=data.table.label_column, tag_separator=data.table.tag_separator
+        )
     held_out = options.for_other_rows()
-    paths = {split: Path(path).expanduser() for split, path in files.items() if path is not None}
+    paths = {split: path for split, path in files.items() if path is not None}
     sources = [
-        open_source(path, replace(held_out, sheet=options.sheet if suffix_format(path) == "xlsx" else None))
+        open_source(path, replace(held_out, sheet=options.sheet if _is_workbook(path) else None))
         for path in paths.values()
     ]
     like = None
@@ -62,21 +65,25 @@ def read_parts(
         # Probabilities have no column for a class that only a check or a test row names.
         classes = begun.classes if options.pred_probs is None else None
         like = Precedent(classes, form if isinstance(form, FeaturePipeline) else None)
-    for table in (each.table for each in (source, *sources)):
-        require(
-            table.tags is None,
-            f"{table.source} has lists of tags in {table.label_column!r}. Training needs one label a row.",
-        )
-    parts = [read_data(source, options, like).with_numbered_checks()]
+    if are_tags := source.table.tags is not None:
+        like = like and replace(like, classes=None)
+    first = read_data(source, options, like)
+    parts = [first if are_tags else first.with_numbered_checks()]
     splits = [parts[0].splits]
     for split, other in zip(paths, sources, strict=True):
         require(
             split not in splits[0],
             f"{parts[0].table.source} has {split} rows of its own. Remove them, or drop data.{split}_path.",
         )
-        parts.append(read_data(other, held_out, Precedent(parts[-1].classes, parts[0].form)))
+        parts.append(
+            read_data(other, held_out, Precedent(None if are_tags else parts[-1].classes, first.form))
+        )
         splits.append(np.full(len(other.table.cells), split))
     return parts, np.concatenate(splits).astype("U5")
+
+
+def _is_workbook(data: str | Path | pd.DataFrame) -> bool:
+    return not isinstance(data, pd.DataFrame) and suffix_format(Path(data)) == "xlsx"
 
 
 def _with_features(sources: list[Source], options: ReadingOptions) -> list[Source]:

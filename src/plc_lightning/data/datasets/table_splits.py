@@ -92,7 +92,9 @@ def choose_splits(
     )
     # A check teaches, so its row is never drawn to score.
     is_checked = np.isin(kept, [row for row, check in first.checks.items() if isinstance(check, tuple)])
-    splits[kept] = draw_splits(torch.from_numpy(given[kept]), *fractions, own[kept], together, is_checked)
+    # Drawn by set, the many sets of tags that occur only once would never score.
+    strata = given[kept] * (first.table.tags is None)
+    splits[kept] = draw_splits(torch.from_numpy(strata), *fractions, own[kept], together, is_checked)
     for split in scored:
         splits[(splits == split) & (true == UNLABELLED)] = ""
         require(

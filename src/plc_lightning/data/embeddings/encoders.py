@@ -189,17 +189,17 @@ class TextEncoder(Pretrained):
         for row, pieces in enumerate([] if self.is_static else self._pieces(texts)):
             if len(pieces) > 1:
                 weights = torch.tensor([float(len(each)) for each in pieces])
-                features[row] = weights @ self._of_pieces(pieces) / weights.sum()
+                features[row] = weights @ self.of_pieces(pieces) / weights.sum()
         return features
 
-    def _of_pieces(self, pieces: list[np.ndarray]) -> Tensor:
+    def of_pieces(self, pieces: list[np.ndarray]) -> Tensor:
         if self.has_eight_bits:
             return self._session(pieces)
         with self._inference():
             tokens = (torch.from_numpy(each)[None].to(self.device) for each in pieces)
-            return torch.cat([*map(self._of_tokens, tokens)]).float().cpu()
+            return torch.cat([*map(self.of_tokens, tokens)]).float().cpu()
 
-    def _of_tokens(self, tokens: Tensor) -> Tensor:
+    def of_tokens(self, tokens: Tensor) -> Tensor:
         first, *others = self.network
         inputs, mask = {"input_ids": tokens}, {"attention_mask": torch.ones_like(tokens)}
         # Traced without a mask, a model loses its sliding window. The 8-bit ones have none to lose.
@@ -211,7 +211,7 @@ class TextEncoder(Pretrained):
     def write_graph(self, path: Path) -> None:
         """The ONNX graph leads from the `tokens` of one text, int64 (1, length), to its `features`."""
         example = {"tokens": torch.ones(1, 5, dtype=torch.int64)}
-        write_graph(path, self.network, self._of_tokens, example, "features", {1: "length"})
+        write_graph(path, self.network, self.of_tokens, example, "features", {1: "length"})
 
     def eight_bit_graph(self) -> Path:
         return quantised(self._cached_file(".onnx"), self.write_graph)

@@ -20,6 +20,7 @@ from plc_lightning.data.embeddings.devices import choose_device
 from plc_lightning.errors import InputError, require
 from plc_lightning.extras import require_extra
 from plc_lightning.models.precision import has_fast_bf16
+from plc_lightning.models.pretrained import quiet_transformers
 
 log = logging.getLogger(__name__)
 
@@ -77,21 +78,12 @@ class Pretrained:
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
-        """A model loads without the library's bar and its report on unused weights. Errors name the model."""
-        from transformers.utils import logging as library
-
-        verbosity, had_bars = library.get_verbosity(), library.is_progress_bar_enabled()
-        library.set_verbosity_error()
-        library.disable_progress_bar()
+        """A model loads quietly, and errors name it."""
         try:
-            with torch.random.fork_rng(devices=[]):
+            with quiet_transformers(), torch.random.fork_rng(devices=[]):
                 yield
         except Exception as error:  # Each library has its own kinds for a model that it cannot build.
             raise InputError(f"The encoder {self.name} cannot be loaded: {error}") from error
-        finally:
-            library.set_verbosity(verbosity)
-            if had_bars:
-                library.enable_progress_bar()
 
     def _load(self, load: Callable[[], torch.nn.Module]) -> Any:
         with self._loading():

@@ -9,9 +9,11 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from plc_lightning.data.embeddings.class_names import score_class_names
+from plc_lightning.data.embeddings.defaults import NGRAM_ENCODER
 from plc_lightning.data.features.columns import CategoryColumn, NumberColumn, column_features
 from plc_lightning.data.features.row_inputs import RowInputs, find_inputs
 from plc_lightning.data.features.scaling import Scaling
+from plc_lightning.data.features.spans import find_spans
 from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.data.files.options import FLAGS, OptionNames
 from plc_lightning.data.media.identity import identified
@@ -84,7 +86,7 @@ class FeaturePipeline:
             own = (encoder if is_first_kind else None) or each.encoder
             media += each.medium.for_cells(name, each.cells, own, fast, option)
         return cls(
-            tuple(media),
+            tuple(_with_spans(media, inputs)),
             tuple(NumberColumn(name, numbers.notation) for name, numbers in inputs.numbers.items()),
             tuple(map(CategoryColumn, inputs.categories)),
         )
@@ -121,7 +123,7 @@ class FeaturePipeline:
         embeddings, gaps, damaged = [], [], dict[int, str]()
         for medium in self.media:
             own = cells[medium.column]
-            features, faults = (identified(medium) if medium.fingerprint else medium).encode(own, device)
+            features, faults = (identified(medium) if medium.fingerprint else medium).encode(cells, device)
             embeddings.append(features)
             gaps.append(faults)
             damaged |= {row: fault for row, fault in faults.items() if own[row]}
@@ -170,6 +172,21 @@ class FeaturePipeline:
         # Encoders' cosines differ in their spread.
         scores = [each / (np.nanstd(each - each.mean(0)) + 1e-9) for each in found if each is not None]
         return np.mean(scores, axis=0) if scores else None
+
+
+def _with_spans(media: list[Any], inputs: RowInputs) -> list[Any]:
+    """The columns, in which one that names a span of a text is read in that text, by its first encoder."""
+    if len(texts := inputs.of_kind("text")) < 2:
+        return media
+    longest, spans = find_spans(texts)
+    first = next(each for each in media if each.column == longest)
+    if (encoder := first.encoder.removesuffix(f"+{NGRAM_ENCODER}")) == NGRAM_ENCODER:
+        return media
+    in_text = {
+        name: replace(first, column=name, encoder=encoder, context=(longest, *spans[:place]))
+        for place, name in enumerate(spans)
+    }
+    return [*dict.fromkeys(in_text.get(each.column, each) for each in media)]
 
 
 def is_cpu(device: str) -> bool:

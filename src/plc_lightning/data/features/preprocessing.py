@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import torch
 from torch import Tensor
 
+from plc_lightning.correction.space import EMBEDDING_WIDTH
 from plc_lightning.data.augment import BatchTransform
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.row_inputs import RowInputs, find_inputs
+from plc_lightning.data.features.spans import find_spans
 from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.data.images import (
@@ -22,14 +24,35 @@ from plc_lightning.data.images import (
 from plc_lightning.data.media.image import ImageColumn
 from plc_lightning.data.media.text import TextColumn
 from plc_lightning.data.record import DataRecord
+from plc_lightning.models.pieces import Text, as_pair
 
 
 @dataclass(frozen=True)
 class RawTexts:
-    """The columns of text that a network reads itself."""
+    """The columns that a network reads itself, as text."""
 
     columns: tuple[str, ...]
+    #: Whether the first column and the others are a pair of texts. If not, all are joined into one.
+    paired: bool = False
+    #: Of the others: those that name a span of the first, and those that are read with their column's name.
+    spans: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
     kind: Literal["raw_texts"] = "raw_texts"
+
+    @classmethod
+    def of(cls, inputs: RowInputs) -> Self:
+        """The form for the texts and categories among `inputs`, with the longest text first."""
+        longest, spans = find_spans(texts := inputs.of_kind("text"))
+        columns = dict.fromkeys([longest, *texts, *inputs.categories])
+        return cls(tuple(columns), True, tuple(spans), tuple(inputs.categories))
+
+    def texts(self, inputs: RowInputs) -> Sequence[Text]:
+        if not self.paired:
+            return inputs.joined_texts()
+        rows = zip(*inputs.of_kind("text").values(), strict=True)
+        return [
+            as_pair(dict(zip(self.columns, row, strict=True)), self.spans, self.categories) for row in rows
+        ]
 
     def find(self, table: LabelledTable) -> RowInputs:
         return find_inputs(table, dict.fromkeys(self.columns, TextColumn))
@@ -71,6 +94,14 @@ class Pixels:
 
 
 Preprocessing = FeaturePipeline | StoredFeatures | RawTexts | Pixels
+
+
+def number_features(form: Preprocessing | None) -> range:
+    """Where a table's own numbers stand among the features. An embedding's many numbers count as none."""
+    start, count = 0, form.width if isinstance(form, StoredFeatures) else 0
+    if isinstance(form, FeaturePipeline) and form.scaling is not None:
+        start, count = len(form.scaling.mean), len(form.numbers)
+    return range(start, start + count * (count < EMBEDDING_WIDTH))
 
 
 def preprocessing_of(record: DataRecord) -> Preprocessing | None:

@@ -11,6 +11,7 @@ from plc_lightning.data.embeddings.defaults import NGRAM_ENCODER
 from plc_lightning.data.embeddings.ngrams import ngram_features
 from plc_lightning.data.features.columns import MAX_CATEGORIES, encode_categories
 from plc_lightning.data.features.row_inputs import RowInputs
+from plc_lightning.data.features.spans import is_span_of
 from plc_lightning.data.files.cells import find_column, listed, matching
 from plc_lightning.data.files.keys import is_identifier_name
 from plc_lightning.data.files.labelled_table import LabelledTable
@@ -136,7 +137,8 @@ def _with_plain_columns(
 ) -> RowInputs:
     inputs, left_out = RowInputs({**inputs.media}), defaultdict(list)
     # A table of numbers needs no download for the sake of a name.
-    encoder = None if inputs.of_kind("text") else NGRAM_ENCODER
+    texts = next(iter(inputs.of_kind("text").values()), None)
+    encoder = None if texts else NGRAM_ENCODER
     for name in names:
         column = table.cells[name]
         if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
@@ -152,7 +154,10 @@ def _with_plain_columns(
             left_out["are constant"].append(name)
         elif name not in kept and len(sizes) <= len(values) / 2 and names_groups(name, column):
             left_out["identify groups of rows"].append(name)
-        elif numbers is None and is_varied and len(names) > 1 and _spelling_tells(table, name, labels):
+        elif numbers is None and (
+            (texts and is_span_of(TextColumn.read(table, name), texts))
+            or (is_varied and len(names) > 1 and _spelling_tells(table, name, labels))
+        ):
             inputs.media[name] = MediaCells(TextColumn, TextColumn.read(table, name), encoder)
         elif len(sizes) > len(values) / 2 and _identifies_rows(name, numbers):
             left_out["identify rows"].append(name)

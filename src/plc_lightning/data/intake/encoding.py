@@ -1,5 +1,6 @@
 """The slow steps of reading: encode the rows, compare them with the classes' words, and find their copies."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -9,6 +10,7 @@ import numpy as np
 
 from plc_lightning.correction.model.earlier import joined
 from plc_lightning.data.features.pipeline import FeaturePipeline
+from plc_lightning.data.features.spans import find_spans
 from plc_lightning.data.intake.options import ReadingOptions
 from plc_lightning.data.intake.record import Intake
 from plc_lightning.data.media.kinds import KINDS
@@ -24,8 +26,16 @@ def with_features(intake: Intake, options: ReadingOptions, with_names: bool = Tr
         encoded = form.encode(intake.inputs, options.device)
         unreadable = encoded.unreadable(evidence.votes is not None or evidence.probs is not None)
         intake = replace(intake, form=form.identified(), encoded=encoded, unreadable=unreadable)
-        intake = replace(intake, evidence=intake.fitted(np.arange(len(intake.given))).evidence)
+        evidence = intake.fitted(np.arange(len(intake.given))).evidence
+        intake = replace(intake, evidence=replace(evidence, spans=_span_hashes(intake)))
     return _with_name_scores(intake, options) if with_names and intake.table.tags is None else intake
+
+
+def _span_hashes(intake: Intake) -> np.ndarray | None:
+    texts = intake.inputs.of_kind("text")
+    named = [texts[name] for name in find_spans(texts)[1]] if len(texts) > 1 else []
+    hashes = [zlib.crc32(ascii(cells).lower().encode()) for cells in zip(*named, strict=True)]
+    return np.array(hashes) if hashes else None
 
 
 def _with_name_scores(intake: Intake, options: ReadingOptions) -> Intake:

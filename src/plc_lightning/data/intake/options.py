@@ -112,7 +112,7 @@ class ReadingOptions:
 
     def for_other_rows(self) -> "ReadingOptions":
         """The options for a file of rows that will score. Its columns are looked up, not guessed."""
-        shared = ("label_column", "abstain", "encoding", "device", "option", "encodes")
+        shared = ("label_column", "abstain", "tag_separator", "encoding", "device", "option", "encodes")
         return ReadingOptions(
             annotator_columns=self.annotator_columns and (),
             split_column=False,

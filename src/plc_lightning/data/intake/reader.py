@@ -52,7 +52,10 @@ def read_data(data: Any, options: ReadingOptions, like: Precedent | None = None)
         if not matching([table.annotator_column or ""], name)
     ]
     if table.tags is not None:
-        require(not like, f"{source.name} has several tags a row, and the other rows have one label.")
+        require(
+            not (like and like.classes),
+            f"{source.name} has several tags a row, and the other rows have one label.",
+        )
         require(
             not voters and all(each is None for each in (options.votes, options.pred_probs, options.classes)),
             f"{source.name} has several tags a row. Leave out "

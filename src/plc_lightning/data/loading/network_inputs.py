@@ -11,11 +11,12 @@ from plc_lightning.data.augment import BatchTransform
 from plc_lightning.data.images import ImageFiles
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import InputError
-from plc_lightning.models.pretrained import TextClassifier, TimmClassifier
+from plc_lightning.models.pieces import Text
+from plc_lightning.models.pretrained import PADDING, TextClassifier, TimmClassifier
 
 
 def for_network(
-    network: nn.Module, inputs: Any, transform: BatchTransform | None, texts: Sequence[str] | None = None
+    network: nn.Module, inputs: Any, transform: BatchTransform | None, texts: Sequence[Text] | None = None
 ) -> tuple[Any, BatchTransform | None]:
     """The inputs and the transform that `network` needs. Networks of other kinds take them as they are."""
     if isinstance(network, TextClassifier):
@@ -39,5 +40,6 @@ def record_for_network(network: nn.Module, record: DataRecord) -> DataRecord:
     changes: dict[str, Any] = {}
     for name, split in record.splits.items():
         inputs, changes["transform"] = for_network(network, split.inputs, record.transform, split.texts)
-        changes[name] = replace(split, inputs=inputs)
+        lengths = (inputs != PADDING).sum(1) if isinstance(network, TextClassifier) else None
+        changes[name] = replace(split, inputs=inputs, lengths=lengths)
     return replace(record, **changes)

@@ -37,6 +37,29 @@ class AllRows:
         return torch.arange(self.count)
 
 
+@dataclass
+class LikeLengths:
+    """Batches of `size` rows of like `lengths`, in a random order; or without a size, shortest first."""
+
+    lengths: Tensor
+    size: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __call__(self, seed: int) -> Tensor:
+        if self.size is None:
+            return self.lengths.argsort(stable=True)
+        generator = torch.Generator().manual_seed(seed)
+        rows, rest = torch.randperm(len(self), generator=generator).tensor_split(
+            [len(self) // self.size * self.size]
+        )
+        # Blurred, so that a row meets other rows in each epoch.
+        blurred = self.lengths[rows] * (1 + 0.3 * torch.rand(len(rows), generator=generator))
+        batches = rows[blurred.argsort(stable=True)].view(-1, self.size)
+        return torch.cat([batches[torch.randperm(len(batches), generator=generator)].flatten(), rest])
+
+
 class RowsPerClass:
     """A fresh draw, each epoch, of up to `count` rows of each given class."""
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from statistics import mean
@@ -71,9 +71,10 @@ class ImageColumn:
         encoder = encoder or default_image_encoder(len(cells), fast)
         return [cls(column, encoder, typical_side(cells), fast, whole=True)]
 
-    def encode(self, cells: Sequence[str], device: str) -> tuple[np.ndarray, dict[int, str]]:
+    def encode(self, columns: Mapping[str, Sequence[str]], device: str) -> tuple[np.ndarray, dict[int, str]]:
         from plc_lightning.data.embeddings.encoding import encode_images
 
+        cells = columns[self.column]
         features, faults = encode_images(
             cells, self.encoder, device, self.side, fast=self.fast, whole=self.whole
         )

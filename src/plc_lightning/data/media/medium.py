@@ -1,6 +1,6 @@
 """What a kind of input provides. To add one, write such a class and list it in `kinds.py`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -56,8 +56,8 @@ class Medium(Protocol):
     ) -> Sequence[Self]:
         """One instance for each encoder that will read the column. None is the default encoder."""
 
-    def encode(self, cells: Sequence[str], device: str) -> tuple[np.ndarray, dict[int, str]]:
-        """Features (rows, dimensions), and by row why one has none."""
+    def encode(self, columns: Mapping[str, Sequence[str]], device: str) -> tuple[np.ndarray, dict[int, str]]:
+        """From all columns' cells: this one's features (rows, dimensions), and why a row has none."""
 
     def encode_names(self, names: Sequence[str], device: str) -> np.ndarray | None:
         """The classes' words in the space of the features. None if the encoder reads no text."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -34,6 +34,8 @@ class TextColumn:
     #: Whether text past the encoder's limit counts.
     whole: bool = False
     fingerprint: str | None = None
+    #: For a column that names a span: the column of the text that it lies in, and any earlier span's.
+    context: tuple[str, ...] = ()
     kind: Literal["text"] = "text"
 
     @staticmethod
@@ -69,16 +71,26 @@ class TextColumn:
         names = side_by_side(encoder or default_text_encoder(cells, option("encoder")))
         return [cls(column, name, fast, whole=True) for name in names]
 
-    def encode(self, cells: Sequence[str], device: str) -> tuple[np.ndarray, dict[int, str]]:
+    def encode(self, columns: Mapping[str, Sequence[str]], device: str) -> tuple[np.ndarray, dict[int, str]]:
+        cells = columns[self.column]
         empty = {
             row: f"Row {row} has no text in {self.column!r}." for row, text in enumerate(cells) if not text
         }
-        return self.encode_names(cells, device), empty
+        if self.context:
+            from plc_lightning.data.embeddings.span_encoder import TokenEncoder, encode_spans
 
-    def encode_names(self, names: Sequence[str], device: str) -> np.ndarray:
+            if not (model := TokenEncoder(self.encoder, device, self.fast)).is_static:
+                rows = [*zip(*(columns[name] for name in self.context), cells, strict=True)]
+                return encode_spans(rows, model).numpy(), empty
+        return self._alone(cells, device), empty
+
+    def encode_names(self, names: Sequence[str], device: str) -> np.ndarray | None:
+        return None if self.context else self._alone(names, device)
+
+    def _alone(self, texts: Sequence[str], device: str) -> np.ndarray:
         from plc_lightning.data.embeddings.encoding import encode_texts
 
-        return encode_texts(names, self.encoder, device, fast=self.fast, whole=self.whole).numpy()
+        return encode_texts(texts, self.encoder, device, fast=self.fast, whole=self.whole).numpy()
 
 
 def words_per_cell(cells: pa.Table, names: Sequence[str]) -> dict[str, float]:

@@ -9,6 +9,7 @@ import torch
 from plc_lightning.data.embeddings import ngrams
 from plc_lightning.data.embeddings.defaults import NGRAM_ENCODER
 from plc_lightning.data.embeddings.encoders import ImageEncoder, TextEncoder
+from plc_lightning.data.embeddings.span_encoder import TokenEncoder
 from plc_lightning.data.media.image import ImageColumn
 from plc_lightning.data.media.text import TextColumn
 from plc_lightning.errors import require
@@ -49,6 +50,7 @@ def write_text_encoder(folder: Path, name: str, column: TextColumn) -> dict[str,
         "width": ngrams.DIMENSIONS * has_ngrams,
         "ngrams": has_ngrams,
         "whole": column.whole,
+        "context": column.context,
     }
     if has_ngrams:
         shutil.copyfile(ngrams.__file__, folder / "ngrams.py")
@@ -56,7 +58,7 @@ def write_text_encoder(folder: Path, name: str, column: TextColumn) -> dict[str,
         return entry
     from tokenizers import Tokenizer
 
-    encoder = TextEncoder(model, "cpu", column.fast).in_float32()
+    encoder = (TokenEncoder if column.context else TextEncoder)(model, "cpu", column.fast).in_float32()
     require(
         not encoder.is_static,
         f"{model} is a table of word vectors, which cannot be exported. Use plc-predict, or train with "
@@ -67,10 +69,12 @@ def write_text_encoder(folder: Path, name: str, column: TextColumn) -> dict[str,
     shutil.copyfile(pieces.__file__, folder / "pieces.py")
     plain = Tokenizer.from_file(str(tokenizer))
     # The library's own features are the standard, so whatever else it does to a text shows as a difference.
-    cases = [
-        ({"tokens": torch.tensor([plain.encode((encoder.prompt + text).strip()).ids])}, encoder([text]))
-        for text in probe_texts(plain, (plain.truncation or {})["max_length"])
-    ]
+    cases = []
+    for text in probe_texts(plain, (plain.truncation or {})["max_length"]):
+        tokens = torch.tensor([plain.encode((encoder.prompt + text).strip()).ids])
+        cases.append(
+            ({"tokens": tokens}, encoder.of_pieces([*tokens.numpy()]) if column.context else encoder([text]))
+        )
 
     def write(path: Path) -> None:
         if encoder.has_eight_bits:
@@ -79,5 +83,5 @@ def write_text_encoder(folder: Path, name: str, column: TextColumn) -> dict[str,
             encoder.write_graph(path)
 
     write_checked(graph, write, cases, f"The encoder {model}")
-    entry["width"] += cases[0][1].shape[1]
+    entry["width"] += cases[0][1].shape[-1] * max(len(column.context), 1)
     return entry | {"graph": graph.name, "tokenizer": tokenizer.name, "prompt": encoder.prompt}

@@ -22,6 +22,7 @@ from plc_lightning.models import pieces
 from plc_lightning.models.pretrained import TextClassifier
 from plc_lightning.models.tracing import plain_tokenizer
 from plc_lightning.predicting.export import standalone
+from plc_lightning.predicting.export.card import TRANSFORMERS, write_card
 from plc_lightning.predicting.export.encoder_files import write_image_encoder, write_text_encoder
 from plc_lightning.predicting.export.example import write_example
 from plc_lightning.predicting.export.graphs import probe_texts, scaled, write_network, write_table_network
@@ -43,6 +44,7 @@ def write_export(run: Path, out: Path, epoch: Epoch, trust_code: bool) -> Traine
         form = {
             "format_version": standalone.FORMAT_VERSION,
             "classes": trained.model.classes,
+            "are_tags": trained.model.are_tags,
             "key_column": trained.model.key_column,
             "image_columns": [],
         }
@@ -54,6 +56,7 @@ def write_export(run: Path, out: Path, epoch: Epoch, trust_code: bool) -> Traine
         if form["image_columns"]:
             shutil.copyfile(pictures.__file__, folder / "pictures.py")
         write_example(folder, form, trained.model.preprocessing)
+        write_card(folder, trained, epoch)
         if out.exists():
             # A rename would leave a shell that stands in the folder with a deleted one.
             for file in folder.iterdir():
@@ -64,22 +67,22 @@ def write_export(run: Path, out: Path, epoch: Epoch, trust_code: bool) -> Traine
 
 
 def _write_graphs(folder: Path, trained: Trained) -> Form:
-    form, module = trained.model.preprocessing, trained.module
+    form = trained.model.preprocessing
     if form is None:
         raise InputError(
             "The run's reader has its own preprocessing. Export what load_network gives yourself."
         )
     columns = {"columns": list(form.columns)}
     if isinstance(form, FeaturePipeline):
-        return columns | _write_table(folder, module, form)
+        return columns | _write_table(folder, trained, form)
     if isinstance(form, Pixels):
-        return columns | _write_pixels(folder, module, form)
+        return columns | _write_pixels(folder, trained, form)
     if isinstance(form, RawTexts):
-        return columns | _write_texts(folder, module)
-    return columns | _write_stored(folder, module, form)
+        return columns | _write_texts(folder, trained, form)
+    return columns | _write_stored(folder, trained, form)
 
 
-def _write_table(folder: Path, module: torch.nn.Module, pipeline: FeaturePipeline) -> Form:
+def _write_table(folder: Path, trained: Trained, pipeline: FeaturePipeline) -> Form:
     pipeline = pipeline.identified()
     encoders = [
         write_image_encoder(folder, f"images-{place}", each)
@@ -89,7 +92,7 @@ def _write_table(folder: Path, module: torch.nn.Module, pipeline: FeaturePipelin
         write_text_encoder(folder, f"text-{place}", each)
         for place, each in enumerate(pipeline.of_kind("text"))
     ]
-    write_table_network(folder, module, pipeline)
+    write_table_network(folder, trained, pipeline)
     return {
         "image_columns": [each.column for each in pipeline.of_kind("image")],
         "encoders": encoders,
@@ -107,15 +110,17 @@ def _write_table(folder: Path, module: torch.nn.Module, pipeline: FeaturePipelin
     }
 
 
-def _write_pixels(folder: Path, module: torch.nn.Module, form: Pixels) -> Form:
+def _write_pixels(folder: Path, trained: Trained, form: Pixels) -> Form:
     channels, size = form.shape[:2]
     stand_in = ImageFiles([], size) if channels == 3 else None
-    files, transform = for_network(getattr(module, "network", module), stand_in, form.transform)
+    files, transform = for_network(
+        getattr(trained.module, "network", trained.module), stand_in, form.transform
+    )
     size, generator = size if files is None else files.size, torch.Generator().manual_seed(0)
     traced, other = torch.randint(256, (2, 1, channels, size, size), dtype=torch.uint8, generator=generator)
     assert transform is not None
     write_network(
-        folder, module, lambda pixels: transform(pixels), {"pixels": traced}, [{"pixels": other}], {}
+        folder, trained, lambda pixels: transform(pixels), {"pixels": traced}, [{"pixels": other}], {}
     )
     pixels = {
         "column": form.column,
@@ -127,8 +132,8 @@ def _write_pixels(folder: Path, module: torch.nn.Module, form: Pixels) -> Form:
     return {"image_columns": [form.column], "pixels": pixels}
 
 
-def _write_texts(folder: Path, module: torch.nn.Module) -> Form:
-    network = getattr(module, "network", None)
+def _write_texts(folder: Path, trained: Trained, form: RawTexts) -> Form:
+    network = getattr(trained.module, "network", None)
     if not isinstance(network, TextClassifier):
         raise InputError("Of networks that read text themselves, only model=hf_text can be exported.")
     from tokenizers import Tokenizer
@@ -142,14 +147,17 @@ def _write_texts(folder: Path, module: torch.nn.Module) -> Form:
         {"tokens": torch.tensor([tokenizer.encode(text).ids])}
         for text in ("the " * limit, *probe_texts(tokenizer, limit))
     )
-    write_network(folder, module, lambda tokens: tokens, longest, others, {1: "length"})
-    return {"tokens": "tokenizer.json"}
+    others.append({"tokens": torch.tensor([tokenizer.encode("a", "the").ids[:limit]])})
+    network.save(folder / TRANSFORMERS, trained.model.classes, trained.model.are_tags)
+    write_network(folder, trained, lambda tokens: tokens, longest, others, {1: "length"})
+    pair = {"spans": form.spans, "categories": form.categories} if form.paired else None
+    return {"tokens": "tokenizer.json", "pair": pair}
 
 
-def _write_stored(folder: Path, module: torch.nn.Module, form: StoredFeatures) -> Form:
+def _write_stored(folder: Path, trained: Trained, form: StoredFeatures) -> Form:
     generator = torch.Generator().manual_seed(0)
     traced, other = ({"features": torch.randn(rows, form.width, generator=generator)} for rows in (2, 5))
     write_network(
-        folder, module, lambda features: scaled(features, form.scaling), traced, [other], {0: "rows"}
+        folder, trained, lambda features: scaled(features, form.scaling), traced, [other], {0: "rows"}
     )
     return {"features": form.width}

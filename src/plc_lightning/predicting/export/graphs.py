@@ -8,14 +8,16 @@ import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, helper
-from torch import Tensor, nn
+from torch import Tensor
 
+from plc_lightning.correction.answers import as_probabilities
 from plc_lightning.data.features.columns import CategoryColumn
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.scaling import Scaling
 from plc_lightning.errors import InputError, require
 from plc_lightning.models.tracing import write_graph
 from plc_lightning.predicting.export.standalone import open_graph
+from plc_lightning.predicting.trained import Trained
 
 NETWORK, OUTPUT = "model.onnx", "probabilities"
 #: In tokens: past every usual sliding window, and short enough for the memory that attention takes.
@@ -26,7 +28,7 @@ Inputs = Mapping[str, Tensor]
 
 def write_network(
     folder: Path,
-    module: nn.Module,
+    trained: Trained,
     prepare: Callable[..., Tensor],
     traced: Inputs,
     others: Sequence[Inputs],
@@ -34,8 +36,11 @@ def write_network(
 ) -> None:
     """Write a network's graph. A trace can be right for the inputs `traced` alone, so `others` check it."""
 
+    module = trained.module
+
     def probabilities(*values: Tensor) -> Tensor:
-        return module(prepare(**dict(zip(traced, values, strict=True)))).float().softmax(1)
+        logits = module(prepare(**dict(zip(traced, values, strict=True))))
+        return as_probabilities(logits, trained.model.are_tags)
 
     with torch.no_grad():
         cases = [(each, probabilities(*each.values())) for each in others]
@@ -80,7 +85,7 @@ def scaled(features: Tensor, scaling: Scaling) -> Tensor:
     return (features - torch.tensor(scaling.mean)) / torch.tensor(scaling.scale) if scaling.mean else features
 
 
-def write_table_network(folder: Path, module: nn.Module, pipeline: FeaturePipeline) -> None:
+def write_table_network(folder: Path, trained: Trained, pipeline: FeaturePipeline) -> None:
     """Write a graph from the encoders' `embeddings`, the raw `numbers` and the spelt `categories`."""
     scaling, generator = pipeline.scaling or Scaling(), torch.Generator().manual_seed(0)
     mean, std = (
@@ -117,7 +122,7 @@ def write_table_network(folder: Path, module: nn.Module, pipeline: FeaturePipeli
         }
         return {name: each for name, each in inputs.items() if each.numel()}
 
-    write_network(folder, module, prepare, example(2), [example(1), example(5)], {0: "rows"})
+    write_network(folder, trained, prepare, example(2), [example(1), example(5)], {0: "rows"})
     if pipeline.categories:
         _take_strings(folder / NETWORK, pipeline.categories)
 

@@ -25,7 +25,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 _DATES = {"ymd": "%Y %m %d", "dmy": "%d %m %Y", "mdy": "%m %d %Y", "dby": "%d %b %Y", "bdy": "%b %d %Y"}
 _MISSING = r"|n/?a|-?nan|null|none|<na>|[?.]|-+|-?inf(inity)?|#+|#.+[!?]|#n.?[vdb]\.?|#n/?a"
@@ -51,7 +51,7 @@ class Model:
 
         `rows` is a list of rows, a data frame, or one row. A row is a dict by column; for a model of one
         column, that text or image path will do. For a model of your own features it is their vector. A row
-        that cannot be read raises a ValueError.
+        that cannot be read raises a ValueError. For multi-label data, `predicted_label` is a list of tags.
         """
         return self._results({f"Row {place} (from 0)": row for place, row in enumerate(self._listed(rows))})
 
@@ -107,26 +107,31 @@ class Model:
                 probabilities = self._probabilities(row).tolist()
                 if not np.isfinite(probabilities).all():
                     raise ValueError("The network's output is not a number. Check this row's values.")
-            best = int(np.argmax(probabilities))
             by_class = dict(zip(self.classes, probabilities, strict=True))
-            results.append(
-                {
-                    "predicted_label": self.classes[best],
-                    "confidence": probabilities[best],
-                    "probabilities": by_class,
-                }
-            )
+            label: Any = self.classes[int(np.argmax(probabilities))]
+            confidence = by_class[label]
+            if self._form["are_tags"]:
+                label = [tag for tag in self.classes if by_class[tag] > 0.5]
+                confidence = min(max(each, 1 - each) for each in probabilities)
+            results.append({"predicted_label": label, "confidence": confidence, "probabilities": by_class})
         return results
 
     def _probabilities(self, row: Any) -> np.ndarray:
         if "tokens" not in self._form:
             return self._run("model.onnx", self._inputs(row))[0]
-        if not (text := "\n".join(filter(None, map(_text, self._cells(row).values())))):
+        cells = {name: _text(cell) for name, cell in self._cells(row).items()}
+        if not (text := "\n".join(filter(None, cells.values()))):
             raise ValueError("It has no text.")
+        if pair := self._form["pair"]:
+            text = self._script("pieces.py")["as_pair"](cells, **pair)
         pieces = self._pieces(text, self._form["tokens"])
-        logs = [np.log(self._run("model.onnx", {"tokens": each})[0].clip(min=1e-30)) for each in pieces]
-        mean = np.exp(np.average(logs, 0, [each.size for each in pieces]))
-        return mean / mean.sum()
+        found = np.array([self._run("model.onnx", {"tokens": each})[0] for each in pieces])
+        if len(pieces) == 1:
+            return found[0]
+        # The mean of the pieces' logits. A tag's is against its absence, and a class's against all.
+        shares = np.stack([found, 1 - found]) if self._form["are_tags"] else found.T[..., None]
+        mean = np.exp(np.average(np.log(shares.clip(min=1e-30)), 1, [each.size for each in pieces]))
+        return (mean / mean.sum(0))[0] if self._form["are_tags"] else mean[:, 0] / mean.sum()
 
     def _inputs(self, row: Any) -> dict[str, np.ndarray]:
         form = self._form
@@ -141,7 +146,7 @@ class Model:
         if form["encoders"]:
             if not (form["numbers"] or form["categories"] or any(map(_text, cells.values()))):
                 raise ValueError("It has no text and no image.")
-            parts = [self._encode(_text(cells[each["column"]]), each) for each in form["encoders"]]
+            parts = [self._encode(cells, each) for each in form["encoders"]]
             inputs["embeddings"] = np.hstack(parts).astype(np.float32)
         if form["numbers"]:
             inputs["numbers"] = np.array([[_number(cells[each["column"]], each) for each in form["numbers"]]])
@@ -166,11 +171,22 @@ class Model:
                 )
         return cells
 
-    def _encode(self, cell: str, encoder: dict[str, Any]) -> np.ndarray:
+    def _encode(self, cells: dict[str, Any], encoder: dict[str, Any]) -> np.ndarray:
+        cell = _text(cells[encoder["column"]])
         if not cell and (self._form["fills_gaps"] or "size" in encoder):
             return np.full((1, encoder["width"]), np.nan if self._form["fills_gaps"] else 0)
         if "size" in encoder:
             return self._run(encoder["graph"], {"pixels": self._pixels(cell, encoder)})
+        if encoder["context"]:
+            text, *names = (_text(cells[name]) for name in encoder["context"])
+            tokenise, limit = self._tokenizer(encoder["tokenizer"])
+
+            def encode(tokens: np.ndarray) -> np.ndarray:
+                return self._run(encoder["graph"], {"tokens": tokens[None]})[0]
+
+            return self._script("pieces.py")["span_features"](tokenise, encode, limit, text, [*names, cell])[
+                None
+            ]
         parts = []
         if "graph" in encoder:
             pieces = self._pieces((encoder["prompt"] + cell).strip(), encoder["tokenizer"])
@@ -197,18 +213,26 @@ class Model:
             return pictures["square"](image.convert("L").convert("RGB"), size, whole)[None, :1]
         return pictures["square"](image, size, whole)[None]
 
-    def _pieces(self, text: str, file: str) -> list[np.ndarray]:
+    def _pieces(self, text: str | tuple[str, str], file: str) -> list[np.ndarray]:
         """The tokens of a text, int64 (1, length), in as many pieces as the model's limit asks for."""
-        from tokenizers import Tokenizer
+        tokenise, limit = self._tokenizer(file)
+        (pieces,) = self._script("pieces.py")["in_pieces"](tokenise, [text], limit)
+        return [np.array([each], np.int64) for each in pieces]
 
+    def _tokenizer(self, file: str) -> tuple[Any, int]:
+        """What gives all the tokens of each text or pair, and how many the model takes."""
         if file not in self._loaded:
+            from tokenizers import Tokenizer
+
             tokenizer = Tokenizer.from_file(str(self._folder / file))
             limit = (tokenizer.truncation or {})["max_length"]
             tokenizer.no_truncation()
-            self._loaded[file] = (lambda texts: [tokenizer.encode(each).ids for each in texts]), limit
-        tokenise, limit = self._loaded[file]
-        (pieces,) = self._script("pieces.py")["in_pieces"](tokenise, [text], limit)
-        return [np.array([each], np.int64) for each in pieces]
+
+            def tokenise(texts: list[Any]) -> list[list[int]]:
+                return [tokenizer.encode(*([each] if isinstance(each, str) else each)).ids for each in texts]
+
+            self._loaded[file] = tokenise, limit
+        return self._loaded[file]
 
     def _script(self, file: str) -> dict[str, Any]:
         """A helper module, loaded by its path, so that several exported models can live in one program."""

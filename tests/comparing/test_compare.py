@@ -1,17 +1,36 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from cleaning_cases import contents, summary
 from evidence_cases import NAMES, habit_table
 
 from plc_lightning import clean_labels, compare_models
-from plc_lightning.cleaning.comparison import compare
-from plc_lightning.cleaning.comparison.figures import Comparison
+from plc_lightning.cleaning import holding_out
 from plc_lightning.cli.compare import main
+from plc_lightning.comparing import compare
+from plc_lightning.comparing.figures import Comparison
+from plc_lightning.correction.answers import Answers
 from plc_lightning.errors import InputError
+from plc_lightning.experiment import trials
+from plc_lightning.experiment.config import compose_config
+
+
+@pytest.fixture(autouse=True)
+def few_epochs(monkeypatch):
+    monkeypatch.setattr(compare, "compose_config", partial(compose_config, "trainer.max_epochs=6"))
+
+
+def comparison(names, true, *predicted):
+    def trial(labels):
+        answers = Answers(torch.tensor(labels), torch.ones(len(true)))
+        return trials.Trial(names, np.arange(len(true)), torch.tensor(true), answers)
+
+    return Comparison.of("rows", "a network", *map(trial, predicted))
 
 
 def audited(frame, true, rows=60):
@@ -40,18 +59,21 @@ def test_no_scoring_row_or_copy_of_one_teaches_either_model(monkeypatch):
     def predictions(labels):
         seen = []
 
-        def fit_and_predict(features, labels, new):
-            assert not (features[:, None] == new).all(2).any()
-            seen.append(labels)
-            return np.zeros(len(new), int)
+        def make_datamodule(config, record, *others):
+            train, test = record.train.inputs, record.test.inputs
+            assert not (train[:, None] == test).all(2).any()
+            data = real(config, record, *others)
+            seen.append(np.c_[data.labels.current, *filter(np.any, [record.evidence.beliefs])])
+            return data
 
         clean_labels("out", trusted=labels.reset_index())
-        monkeypatch.setattr(compare, "fit_and_predict", fit_and_predict)
+        monkeypatch.setattr(trials, "make_datamodule", make_datamodule)
         compare_models("out")
         return seen
 
+    real = trials.make_datamodule
     scrambled = checks.copy()
-    scrambled.iloc[:: compare.FOLDS] = "yew"
+    scrambled.iloc[:: holding_out.FOLDS] = "yew"
     honest, other = predictions(checks), predictions(scrambled)
     assert all(np.array_equal(honest[side], other[side]) for side in (0, 1))
     assert not all(map(np.array_equal, honest, other))
@@ -83,7 +105,7 @@ def test_without_right_labels_it_says_how_to_get_some():
 
 def test_a_worked_comparison():
     true = np.repeat([0, 1], [90, 10])
-    found = Comparison.of("rows", ["ok", "fraud", "unused"], true, np.zeros(100, int), np.r_[true[:98], 0, 0])
+    found = comparison(["ok", "fraud", "unused"], true, np.zeros(100, int), np.r_[true[:98], 0, 0])
     # 8.5 gained and 0.5 lost of 102: 8/102 ± 1.96 · sqrt(9 - 64/102) / 102.
     assert list(vars(found.accuracy).values()) == pytest.approx([0.9, 0.98, 0.08, 0.0228, 0.1340], abs=1e-4)
     assert [(each.label, each.rows, each.given, each.corrected) for each in found.recalls] == [
@@ -91,17 +113,15 @@ def test_a_worked_comparison():
         ("fraud", 10, 0, 0.8),
     ]
     assert found.macro_f1.given == pytest.approx(90 / 190) and found.macro_f1.low > 0.2
-    assert Comparison.of("rows", list(NAMES), true, true, true).verdict.startswith("These rows do not show")
+    assert comparison(list(NAMES), true, true, true).verdict.startswith("These rows do not show")
 
 
 def test_the_interval_of_accuracy_holds_the_true_difference(monkeypatch):
-    monkeypatch.setattr("plc_lightning.cleaning.comparison.figures.RESAMPLES", 2)
+    monkeypatch.setattr("plc_lightning.runs.score.MAX_RESAMPLES", 2)
     random, held = np.random.default_rng(0), 0
     for _ in range(400):
         outcome = random.choice(3, 60, p=[0.85, 0.12, 0.03])
-        change = Comparison.of(
-            "", ["a", "b"], np.zeros(60, int), 1 * (outcome == 1), 1 * (outcome == 2)
-        ).accuracy
+        change = comparison(["a", "b"], np.zeros(60, int), 1 * (outcome == 1), 1 * (outcome == 2)).accuracy
         held += change.low <= 0.09 <= change.high
     assert held >= 372
 
@@ -112,6 +132,7 @@ def test_rows_of_a_scoring_row_s_group_do_not_train():
     is_test = frame.index % 4 == 0
     clean_labels(frame.assign(split=np.where(is_test, "test", "train")), out="own")
     clean_labels(frame[~is_test], out="other")
-    for folder, options in (("own", {"test_split": True}), ("other", {"test": frame[is_test]})):
-        with pytest.raises(InputError, match="or is in its group"):
-            compare_models(folder, **options)
+    with pytest.raises(InputError, match="or is in its group"):
+        compare_models("own", test_split=True)
+    with pytest.raises(InputError, match="Every test row shares a value of 'patient'"):
+        compare_models("other", frame[is_test])

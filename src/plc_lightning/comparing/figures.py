@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import torch
+from torch import Tensor
 
+from plc_lightning.correction.answers import are_right
 from plc_lightning.correction.class_counts import ClassCounts
+from plc_lightning.experiment.trials import Trial
+from plc_lightning.runs.score import resampled
 
-RESAMPLES = 1000
 #: Of the normal distribution, for a 95% interval.
 Z = 1.96
 
@@ -42,30 +44,31 @@ class Comparison:
     macro_f1: Change
     #: Of each class that a reference row has.
     recalls: list[Recall]
+    #: In words, what was trained.
+    network: str
 
     @classmethod
-    def of(
-        cls, scored_on: str, classes: list[str], true: np.ndarray, given: np.ndarray, corrected: np.ndarray
-    ) -> Self:
-        """Score both models from three (rows,) arrays: the right classes, and each model's."""
+    def of(cls, scored_on: str, network: str, given: Trial, corrected: Trial) -> Self:
+        """Score two trials on the same rows."""
+        true, names, predicted = (
+            corrected.true,
+            corrected.names,
+            (given.answers.labels, corrected.answers.labels),
+        )
 
-        def counts(rows: np.ndarray) -> list[ClassCounts]:
-            labels = torch.from_numpy(true[rows])
-            return [
-                ClassCounts.of(torch.from_numpy(each[rows]), labels, len(classes))
-                for each in (given, corrected)
-            ]
+        def counts(rows: Tensor | slice) -> list[ClassCounts]:
+            return [ClassCounts.of(each[rows], true[rows], len(names)) for each in predicted]
 
-        count, random = len(true), np.random.default_rng(0)
-        before, after = counts(np.arange(count))
-        resampled = (counts(random.integers(count, size=count)) for _ in range(RESAMPLES))
-        low, high = np.quantile(
-            [new.macro_f1 - old.macro_f1 for old, new in resampled], [0.025, 0.975]
-        ).tolist()
-        macro_f1 = Change(before.macro_f1, after.macro_f1, after.macro_f1 - before.macro_f1, low, high)
-        by_class = zip(classes, before.labelled.tolist(), before.recalls, after.recalls, strict=True)
+        def gain(rows: Tensor | slice) -> float:
+            old, new = counts(rows)
+            return new.macro_f1 - old.macro_f1
+
+        before, after = counts(slice(None))
+        macro_f1 = Change(before.macro_f1, after.macro_f1, gain(slice(None)), *resampled(gain, true))
+        by_class = zip(names, before.labelled.tolist(), before.recalls, after.recalls, strict=True)
         recalls = [Recall(name, rows, old or 0, new or 0) for name, rows, old, new in by_class if rows]
-        return cls(scored_on, count, _accuracy(given == true, corrected == true), macro_f1, recalls)
+        accuracy = _accuracy(*(are_right(each, true).numpy() for each in predicted))
+        return cls(scored_on, len(true), accuracy, macro_f1, recalls, network)
 
     @property
     def verdict(self) -> str:
@@ -85,9 +88,7 @@ class Comparison:
             lines.append((name, f"{recall.given:.1%}", f"{recall.corrected:.1%}", f"{100 * gain:+.1f}"))
         width = max(len(line[0]) for line in lines)
         table = [f"{name:<{width}}  {old:>12}  {new:>9}  {change}" for name, old, new, change in lines]
-        model = (
-            "Both models are logistic regressions on the cleaner's features, each tuned on its own labels."
-        )
+        model = f"Both models are {self.network}, as plc-train makes it."
         return "\n".join([self.verdict, "", *table, "", model, f"They were scored on {self.scored_on}."])
 
 

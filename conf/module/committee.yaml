@@ -1,0 +1,2 @@
+name: committee
+_target_: plc_lightning.training.committee.Committee

@@ -1,0 +1,99 @@
+"""How good a model is: the figures that training, prediction and an export all show."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from plc_lightning.correction.answers import Answers, are_right
+from plc_lightning.correction.class_counts import ClassCounts
+from plc_lightning.data.files.cells import listed
+
+#: Each end of a 95% interval leaves out this much.
+TAIL = 0.025
+#: Many rows get fewer resamples, as their interval is narrow anyway.
+MIN_RESAMPLES, MAX_RESAMPLES, RESAMPLED_VALUES = 50, 1000, 20_000_000
+CONFIDENCES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+
+
+@dataclass(frozen=True)
+class Share:
+    """A figure from 0 to 1, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})"
+
+
+@dataclass(frozen=True)
+class Confident:
+    """Of the rows whose confidence is `at_least` so high: their share of all, and the share that is right."""
+
+    at_least: float
+    coverage: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Score:
+    """A model's figures on `rows`, which `scored_on` describes. With tags, a row is right if all of them are.
+
+    >>> answers = Answers(torch.tensor([0, 0, 0, 0]), torch.tensor([0.9, 0.9, 0.9, 0.6]))
+    >>> score = Score.of("rows", ["cat", "dog"], torch.tensor([0, 0, 0, 1]), answers)
+    >>> str(score.accuracy), score.never_predicted
+    ('75.0% (19.4% to 99.4%)', ['dog'])
+    """
+
+    scored_on: str
+    rows: int
+    accuracy: Share
+    macro_f1: Share
+    by_confidence: list[Confident]
+    #: Classes that some of these rows have.
+    never_predicted: list[str]
+
+    @classmethod
+    def of(cls, scored_on: str, names: Sequence[str], true: Tensor, answers: Answers) -> Self:
+        def counts(rows: Tensor | slice) -> ClassCounts:
+            return ClassCounts.of(answers.labels[rows], true[rows], len(names))
+
+        is_right, whole = are_right(answers.labels, true), counts(slice(None))
+        f1 = Share(*_rounded(whole.macro_f1, *resampled(lambda rows: counts(rows).macro_f1, true)))
+        by_confidence = [
+            Confident(least, *_rounded(is_sure.double().mean(), is_right[is_sure].double().mean()))
+            for least in CONFIDENCES
+            if (is_sure := answers.confidence >= least).any()
+        ]
+        accuracy = _exact_share(int(is_right.sum()), len(true))
+        return cls(scored_on, len(true), accuracy, f1, by_confidence, [names[at] for at in whole.missed])
+
+    def __str__(self) -> str:
+        figures = f"Accuracy {self.accuracy}, macro-F1 {self.macro_f1}, with 95% intervals"
+        never = f" It gives none of them {listed(self.never_predicted)}." if self.never_predicted else ""
+        return f"{figures}, on {self.rows:,} {self.scored_on}.{never}"
+
+
+def resampled(figure: Callable[[Tensor], float], true: Tensor) -> tuple[float, float]:
+    """The 95% interval of a figure, which is computed from rows that are drawn again and again."""
+    random, count = np.random.default_rng(0), len(true)
+    times = min(max(RESAMPLED_VALUES // true.numel(), MIN_RESAMPLES), MAX_RESAMPLES)
+    found = [figure(torch.from_numpy(random.integers(count, size=count))) for _ in range(times)]
+    low, high = np.quantile(found, [TAIL, 1 - TAIL]).tolist()
+    return low, high
+
+
+def _exact_share(right: int, rows: int) -> Share:
+    """Clopper and Pearson's interval, which holds at any number of rows."""
+    from scipy.stats import binomtest  # Slow to load.
+
+    return Share(*_rounded(right / rows, *binomtest(right, rows).proportion_ci(1 - 2 * TAIL)))
+
+
+def _rounded(*values: float | Tensor) -> list[float]:
+    return [round(float(each), 7) for each in values]
