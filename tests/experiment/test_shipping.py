@@ -1,10 +1,12 @@
 """The command that gives a user their model: its defaults, its runs and its score."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from jobs import finish, outcome, result, settings, start
 from shipping_cases import audit, bands, command, tagged
 
@@ -32,6 +34,19 @@ def test_a_user_s_data_gets_the_best_of_what_they_leave_open(overrides, method, 
     assert (config["method"]["name"], config["model"]["name"]) == (method, model)
 
 
+@pytest.mark.slow
+def test_a_config_file_of_the_user_s_own_is_run_as_it_stands():
+    bands(600)[0].to_csv("t.csv", index=False)
+    Path("own").mkdir()
+    Path("own/config.yaml").write_text(
+        yaml.safe_dump(settings("data=table", "data.path=t.csv", "method=plc", SHORT))
+    )
+    with suppress(SystemExit):  # So plain a network may learn nothing here.
+        command(f"--config-path={Path('own').resolve()}")
+    (run,) = Path("runs").glob("table-*")
+    assert "-mlp-plc-" in run.name and result(run)["test_rows"] == 60
+
+
 @pytest.mark.parametrize("rows", [40, 500, 3000, 1_000_000])
 def test_a_fine_tuning_takes_enough_steps_at_any_size(rows, monkeypatch):
     monkeypatch.setattr("plc_lightning.experiment.sizing.text_model_size", lambda name: (768, 6))
@@ -54,13 +69,24 @@ def test_the_default_learns_thresholds_that_a_plain_network_cannot():
 
 @pytest.mark.slow
 def test_the_epoch_is_chosen_before_wrong_labels_are_learnt_by_heart():
-    given, _ = bands(300, wrong=0.25)
-    given.to_csv("t.csv", index=False)
-    run = command("data.path=t.csv", "method=standard", "model=tabular", "trainer.max_epochs=60")
-    figures, new = result(run), bands(1000, seed=1)[1]
+    def halves(rows, seed, wrong):
+        random = np.random.default_rng(seed)
+        frame = pd.DataFrame(random.normal(size=(rows, 2))).add_prefix("x")
+        return frame.assign(label=np.where((frame.x0 > 0) ^ (random.random(rows) < wrong), "up", "down"))
+
+    halves(200, 0, 0.3).to_csv("t.csv", index=False)
+    run = command(
+        "data.path=t.csv",
+        "method=standard",
+        "model=tabular",
+        "trainer.max_epochs=40",
+        "optim.lr=0.02",
+        "model.dropout=0",
+    )
+    figures, new = result(run), halves(1000, 1, 0)
     assert figures["selection"] == "best epoch on held-out training rows" and figures["selected_epoch"] < 30
     selected, last = (predict(run, new, epoch=each).attrs["score"].accuracy for each in ("selected", "last"))
-    assert selected.value > last.value
+    assert selected.value > last.value + 0.05
 
 
 @pytest.mark.slow
@@ -93,11 +119,11 @@ def test_checks_give_a_score_and_more_of_them_a_new_run(capsys, caplog):
 
 @pytest.mark.slow
 def test_test_labels_steer_nothing():
-    given, _ = bands(400)
-    given["split"] = np.where(given.index < 300, "train", "test")
+    given, _ = bands(600)
+    given["split"] = np.where(given.index < 500, "train", "test")
     weights = []
-    for name, test_labels in (("a", given.label[300:]), ("b", given.label[300:].mask(given.x1 > 0.8, "odd"))):
-        clean_labels(given.assign(label=[*given.label[:300], *test_labels]), out=name)
+    for name, test_labels in (("a", given.label[500:]), ("b", given.label[500:].mask(given.x1 > 0.8, "odd"))):
+        clean_labels(given.assign(label=[*given.label[:500], *test_labels]), out=name)
         run = command(f"data.path={name}", "trainer.max_epochs=12")
         weights.append(predict(run, given).confidence)
     assert weights[0].equals(weights[1])
@@ -167,15 +193,15 @@ def test_checked_tags_teach_and_score():
 
 @pytest.mark.slow
 def test_two_ranks_and_a_resumed_run_end_as_one_process_does(monkeypatch):
-    bands(400)[0].to_csv("t.csv", index=False)
+    bands(600)[0].to_csv("t.csv", index=False)
     job = ("data.path=t.csv", "trainer.max_epochs=12", "model=tabular", "model.dropout=0")
     alone = command(*job)
     assert finish(start(*job, "trainer=ddp", "trainer.devices=2", "out=ranks")) == 0, Path(
         "errors.txt"
     ).read_text()
     (ranks,) = Path("ranks").glob("table-*")
-    losses = [pd.read_csv(each / "metrics.csv").held_out_loss for each in (alone, ranks)]
-    assert losses[0].to_numpy() == pytest.approx(losses[1].to_numpy(), abs=0.02)
+    curves = [pd.read_csv(each / "metrics.csv").held_out_acc for each in (alone, ranks)]
+    assert curves[0].to_numpy() == pytest.approx(curves[1].to_numpy(), abs=0.03)
     assert result(ranks)["score"]["rows"] == result(alone)["test_rows"]
 
     def stop(module):

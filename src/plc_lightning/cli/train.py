@@ -28,6 +28,7 @@ from plc_lightning.experiment.sweeps import (
     is_search,
     note_swept_keys,
     objective,
+    own_config,
     search_seed,
     with_command,
 )
@@ -37,7 +38,7 @@ from plc_lightning.runs.pipes import say
 def train(config: DictConfig) -> float | None:
     """Run one job, and return what a sweeper such as Optuna optimises."""
     _log_plainly()
-    arguments = [*HydraConfig.get().overrides.task]
+    arguments = [*own_config(), *HydraConfig.get().overrides.task]
 
     @cache
     def compose(*more: str) -> dict[str, Any]:

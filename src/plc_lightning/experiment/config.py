@@ -20,8 +20,8 @@ _PACKAGE = Path(__file__).parents[1]
 #: The wheel carries the configs inside the package; a checkout has them at its top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 #: A command that sets any of these has chosen its own method, or its own network.
-METHOD_KEYS = ("method", "experiment")
-NETWORK_KEYS = ("model", "optim", "module", "loss", "augment", "recipe")
+METHOD_KEYS = ("method", "experiment", "--config-name")
+NETWORK_KEYS = ("model", "optim", "module", "loss", "augment", "recipe", "callbacks", "noise")
 
 
 def resolve(config: DictConfig) -> dict[str, Any]:
@@ -46,6 +46,8 @@ def resolve_with_defaults(config: DictConfig, overrides: Sequence[str]) -> dict[
     Hydra chooses its groups before it knows any value, so the config is composed a second time.
     """
     resolved, chosen = resolve(config), []
+    if names_any(overrides, ["--config-name"]):
+        return resolved
     data, is_plc = resolved["data"], resolved["method"].get("name") == "plc"
     is_named = any(each.lstrip("+~").startswith(("method=", "experiment=")) for each in overrides)
     if is_plc and not is_named and resolvers.has_evidence(data):

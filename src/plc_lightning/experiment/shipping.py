@@ -40,7 +40,7 @@ def train_to_ship(compose: Compose, arguments: Sequence[str], is_sweep: bool = F
     A sweep's job trains just what its config says, and one that learnt nothing does not stop the sweep.
     """
     config = compose()
-    checked(config["score"], bool | Literal["auto"], "score")
+    checked(config.get("score", "auto"), bool | Literal["auto"], "score")
     try:
         if is_cleaned(config["data"]) and not is_sweep:
             config = _FolderCommand(compose, arguments).run()
@@ -164,7 +164,7 @@ class _FolderCommand:
         return [*lines, f"For its score on the audit{wait}: {command} score=true"]
 
     def _scores(self, candidate: Candidate, spare: float) -> bool:
-        wanted = self._config["score"]
+        wanted = self._config.get("score", "auto")
         return len(self._audit) > 0 and (
             self._trial_seconds(candidate) <= spare if wanted == "auto" else wanted
         )

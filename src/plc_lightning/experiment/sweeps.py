@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
@@ -13,6 +14,7 @@ from hydra.errors import HydraException
 from hydra.types import RunMode
 
 from plc_lightning.errors import require
+from plc_lightning.experiment.config import CONF
 from plc_lightning.runs.naming import key_list, run_folder_path, settings, value_at
 from plc_lightning.runs.run_folder import RunFolder
 
@@ -45,6 +47,14 @@ def with_command(config: dict[str, Any]) -> dict[str, Any]:
         swept = list(dict.fromkeys([*_swept(in_file), *key_list(os.environ.get(_SWEPT))]))
     _check_tuned_keys(config)
     return {**config, "table": {**config["table"], "arguments": arguments, "swept": swept}}
+
+
+def own_config() -> list[str]:
+    """The flags that name the command's whole config, if that is a file of the user's."""
+    hydra = HydraConfig.get()
+    folder = next(source.path for source in hydra.runtime.config_sources if source.provider == "main")
+    is_ours = (hydra.job.config_name, Path(folder)) == ("config", CONF)
+    return [] if is_ours else [f"--config-path={folder}", f"--config-name={hydra.job.config_name}"]
 
 
 def objective(config: dict[str, Any]) -> float | None:

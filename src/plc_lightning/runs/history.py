@@ -19,9 +19,6 @@ from plc_lightning.errors import require_finite
 from plc_lightning.runs.checkpoints import VALIDATED, Weights, weights_in
 from plc_lightning.runs.run_folder import WAITING_METRICS
 
-#: A later epoch has a lower learning rate and steadier weights, so it may have this share more held-out loss.
-HELD_OUT_TOLERANCE = 0.03
-
 log = logging.getLogger(__name__)
 
 
@@ -41,7 +38,7 @@ class RunHistory(Checkpoint):
         self.best_weights: Weights | None = None
         #: Whether the weights changed after the last validation, as training ended.
         self.changed_at_end = False
-        self._val_is_clean, self._trusts_validation = False, True
+        self._val_is_clean, self._trusts_validation, self._training_rows = False, True, 1
         self._csv_path = csv_path
         self._epoch_began = 0.0
         self._validated: Weights = {}
@@ -55,6 +52,7 @@ class RunHistory(Checkpoint):
 
     def select_for(self, record: DataRecord) -> None:
         """Take from the data what its validation labels are worth."""
+        self._training_rows = len(record.train.labels)
         self._val_is_clean = record.val is not None and record.val_is_clean
         # Labels that checks have shown to be wrong would select the epoch that knew least of the checks.
         self._trusts_validation = self._val_is_clean or not record.evidence.has_checks_or_votes
@@ -138,13 +136,14 @@ class RunHistory(Checkpoint):
 
     def _is_best(self, row: dict[str, float]) -> bool:
         if self._by_held_out_rows(row):
-            losses = [each["held_out_loss"] for each in self.rows]
-            return losses[-1] - min(losses) <= HELD_OUT_TOLERANCE * abs(min(losses))
+            # A later epoch has steadier weights, so it may trail the best by a standard error.
+            best = max(each["held_out_acc"] for each in self.rows)
+            return row["held_out_acc"] >= best - (best * (1 - best) / self._training_rows) ** 0.5
         is_higher = self.best_row is None or row.get("val_acc", 0) > self.best_row["val_acc"]
         return self._trusts_validation and "val_acc" in row and is_higher
 
     def _by_held_out_rows(self, row: dict[str, float]) -> bool:
-        return "held_out_loss" in row and not self._val_is_clean
+        return "held_out_acc" in row and not self._val_is_clean
 
     def write(self) -> None:
         if self._csv_path is None:

@@ -251,12 +251,17 @@ class Classifier(LightningModule):
         """Log the accuracy of the batches so far, and return their counts and their number of rows."""
         if not self._counts:
             return None
+        counts, self._counts = ClassCounts(*self._total(self._counts)), []
+        return counts, self._log_share(name, self._are_right)
+
+    def _log_share(self, name: str, batches: list[Tensor]) -> Tensor:
+        """Log the share of flagged rows in all ranks' `batches`, empty those, and count their rows."""
+        flags = torch.cat(batches)
+        batches.clear()
         # Counts, not a mean of means: the ranks' shares differ in size.
-        counts, is_right = ClassCounts(*self._total(self._counts)), torch.cat(self._are_right)
-        right, rows = self._total([torch.stack([is_right.sum(), torch.ones_like(is_right).sum()])])
-        self._counts, self._are_right = [], []
-        self.log(name, right / rows, prog_bar=True, sync_dist=True, reduce_fx="max")
-        return counts, rows
+        flagged, rows = self._total([torch.stack([flags.sum(), torch.ones_like(flags).sum()])])
+        self.log(name, flagged / rows, prog_bar=True, sync_dist=True, reduce_fx="max")
+        return rows
 
     def _total(self, parts: list[Tensor]) -> Tensor:
         return self.trainer.strategy.reduce(torch.stack(parts).sum(0), reduce_op="sum")

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from plc_lightning.correction.answers import Answers
+from plc_lightning.correction.answers import Answers, are_right
 from plc_lightning.correction.folds import row_folds
 from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import require
@@ -17,8 +17,9 @@ from plc_lightning.training.suspects import over_rows
 class Committee(Classifier):
     """A module in which each member of a `TabularNetwork` leaves out its own fold of the rows.
 
-    A correction sees each row's logits from the member that never trains on it. Their loss is logged as
-    `held_out_loss`, which chooses the epoch where no clean split can.
+    A correction sees each row's logits from the member that never trains on it. Their agreement with the
+    labels is logged as `held_out_acc`, which chooses the epoch where no clean split can. Their loss
+    would not do: on wrong labels it rises with confidence, long before accuracy falls.
     """
 
     network: TabularNetwork
@@ -27,7 +28,7 @@ class Committee(Classifier):
         require(isinstance(self.network, TabularNetwork), "module=committee needs model=tabular.")
         assert self._buffer is not None
         self._folds = row_folds(self._buffer.evidence, len(self._buffer), self.network.members)
-        self._held_out_losses: list[Tensor] = []
+        self._hits: list[Tensor] = []
 
     def compute_loss(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         if not self._leaves_out:
@@ -37,16 +38,14 @@ class Committee(Classifier):
         repeated = Batch(None, batch.labels.repeat(members), batch.indices.repeat(members))
         losses = self.row_losses(logits.flatten(0, 1), repeated).view(members, -1)
         is_held_out = folds == torch.arange(members, device=folds.device)[:, None]
-        self._held_out_losses.append((losses.detach() * is_held_out).sum())
-        loss = (losses * ~is_held_out).sum(0).mean() / (members - 1)
-        return loss, logits[folds, torch.arange(len(folds), device=folds.device)]
+        held_out = logits[folds, torch.arange(len(folds), device=folds.device)]
+        self._hits.append(are_right(self.answers(held_out.detach()).labels, self.targets(batch.labels)))
+        return (losses * ~is_held_out).sum(0).mean() / (members - 1), held_out
 
     def on_train_epoch_end(self) -> None:
         super().on_train_epoch_end()
-        if self._held_out_losses:
-            share = torch.stack(self._held_out_losses).sum() / len(self._folds)
-            self.log("held_out_loss", share, sync_dist=True, reduce_fx="sum")
-            self._held_out_losses.clear()
+        if self._hits:
+            self._log_share("held_out_acc", self._hits)
 
     def held_out_answers(self) -> tuple[Tensor, Answers] | None:
         def answer(batch: Batch) -> Any:

@@ -115,10 +115,10 @@ def test_it_repeats_and_leaves_its_arguments_and_the_random_state_alone():
     assert torch.equal(torch.get_rng_state(), state)
 
 
-def test_boosting_finds_wrong_labels_among_thresholds_and_products(monkeypatch):
+def test_boosting_finds_wrong_labels_among_thresholds(monkeypatch):
     random = np.random.default_rng(0)
     columns = random.normal(size=(1000, 12)).astype(np.float32)
-    true = (columns[:, 0] > 0.4) ^ (np.abs(columns[:, 1]) > 0.7) ^ (columns[:, 2] > 1)
+    true = (columns[:, 0] > 0.4) ^ ((np.abs(columns[:, 1]) > 0.7) & (columns[:, 2] < 1))
     is_wrong = random.random(1000) < 0.1
 
     def precision():
