@@ -22,6 +22,7 @@ TERMS = {
     "kernel": ("kernel",),
     "neighbours": ("neighbours",),
     "forest": ("forest",),
+    "boosting": ("boosting",),
     "class names": ("names",),
 }
 #: And the settings that leave a part of the model out.

@@ -18,6 +18,7 @@ from plc_lightning.runs.score import Score
 TEXTS = ("trec", "chemprot", "entities", "aspects", "agnews", "polarity", "hausa")
 #: These also get the usual way of using checks with weak labels.
 WITH_BASELINE = TEXTS[:3]
+CHOICE = ("held-out rows", "right, quick", "right, fine-tuned")
 
 
 def quick(draw: Draw) -> dict[str, float]:
@@ -64,5 +65,5 @@ def fine_tuned(draw: Draw) -> dict[str, float | str]:
     if draw.name in WITH_BASELINE:
         plain = ("method=standard", "model=hf_text", f"model.name={name}", f"data.trusted={draw.checks}")
         scores["given labels, then the checks"] = draw.train(*plain)["test_acc_selected"]
-    choice = {f"held-out rows, {key}": each for key, each in tuned.result().get("choice", {}).items()}
+    choice = dict(zip(CHOICE, tuned.result().get("choice", []), strict=False))
     return {"model": name, **choice, "seconds": seconds, **{key: 100 * each for key, each in scores.items()}}

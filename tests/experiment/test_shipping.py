@@ -1,6 +1,7 @@
 """The command that gives a user their model: its defaults, its runs and its score."""
 
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -151,11 +152,26 @@ def test_a_class_that_is_never_predicted_is_named(capsys):
     given.to_csv("t.csv", index=False)
     run = command("data.path=t.csv", "trainer.max_epochs=12")
     assert "never predicts 'rare'" in capsys.readouterr().out
-    assert predict_command([str(run), "t.csv", "--out", "p.csv"]) == 0
-    said, right = capsys.readouterr().out, (pd.read_csv("p.csv").predicted_label == given.label).mean()
-    assert (
-        f"Accuracy {right:.1%} (" in said and "on 400 labelled rows" in said and "none of them 'rare'" in said
-    )
+    new = bands(200, seed=1)[1]
+    new.loc[:2, "label"] = ["rare", "unheard", ""]
+    new.to_csv("new.csv", index=False)
+    assert predict_command([str(run), "new.csv", "--out", "p.csv"]) == 0
+    said, right = capsys.readouterr(), (pd.read_csv("p.csv").predicted_label == new.label).sum() / 199
+    assert f"Accuracy {right:.1%} (" in said.out and "on 199 labelled rows" in said.out
+    assert "predicted as 'rare'." in said.out and "'unheard'" in said.err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_features", [False, True])
+def test_rows_that_trained_the_network_do_not_score_it(has_features):
+    given, _ = bands(600)
+    given.to_csv("t.csv", index=False)
+    np.save("own.npy", given.filter(like="x").to_numpy())
+    own = {"features": "own.npy"} if has_features else {}
+    run = command("data.path=t.csv", "trainer.max_epochs=12", *["data.features=own.npy"] * has_features)
+    assert asdict(predict(run, "t.csv", **own).attrs["score"].accuracy) == result(run)["score"]["accuracy"]
+    if not has_features:
+        assert predict(run, given[given.id.isin(pd.read_csv(run / "labels.csv").id)]).attrs["score"] is None
 
 
 @pytest.mark.slow

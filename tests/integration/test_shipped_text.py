@@ -1,8 +1,10 @@
 """Texts with spans and pairs, from the cleaning folder to the exported model, on a tiny encoder."""
 
 import json
+from functools import partial
 from pathlib import Path
 from runpy import run_path
+from textwrap import dedent
 
 import pandas as pd
 import pytest
@@ -40,13 +42,14 @@ def awkward(rows):
     return rows
 
 
-def test_the_default_fine_tunes_chooses_scores_and_ships(bert, capsys):
+def test_the_default_fine_tunes_chooses_scores_and_ships(bert, capsys, monkeypatch):
     frame = sentences(400)
     clean_labels(frame, encoder=bert, keep_columns=["name"], out="cleaned")
     audit("cleaned", frame, 40)
     run = command("data.path=cleaned")
     said, figures = capsys.readouterr().out, result(run)
     assert f"Then {bert}, fine-tuned" in said[: said.index("runs/")] and "model=tabular trains only" in said
+    assert figures["choice"][2] == round(40 * figures["score"]["accuracy"]["value"])
     assert "Of 40 held-out rows" in said and "fine_tuner" in (run / "config.yaml").read_text()
     assert figures["score"]["rows"] == 40 and figures["score"]["accuracy"]["value"] > 0.9
     assert pd.read_csv(run / "labels.csv").held_out_label.count() == 40
@@ -59,22 +62,50 @@ def test_the_default_fine_tunes_chooses_scores_and_ships(bert, capsys):
     assert "cc0-1.0" in card and "on 40 rows of the audit" in card and "| 90% |" in card
     assert json.loads((run / "inputs.json").read_text())["data"]["sha256"] in card
 
-    from transformers import pipeline
-
-    classify, pair = (
-        pipeline("text-classification", "model/transformers"),
-        json.loads(Path("model/model.json").read_text())["pair"],
-    )
+    script = card[card.index("    import json") :]
+    with monkeypatch.context() as inside:
+        inside.chdir("model")
+        inside.syspath_prepend(".")
+        exec(dedent(script), names := {})
     for row in range(3, 30):
-        first, second = run_path("model/pieces.py")["as_pair"](
-            new.loc[row, ["text", "name"]].to_dict(), **pair
-        )
-        answer = classify({"text": first, "text_pair": second})
-        assert (answer["label"], answer["score"]) == (
-            ours.predicted_label[row],
-            pytest.approx(ours.confidence[row], abs=1e-4),
-        )
+        answer, confidence = names["answer"](new.loc[row]), pytest.approx(ours.confidence[row], abs=1e-4)
+        assert (answer["label"], answer["score"]) == (ours.predicted_label[row], confidence)
     assert compare_models("cleaned", new[3:], fine_tune=True).network == f"{bert}, fine-tuned"
+
+
+@pytest.mark.parametrize("checks", [0, 40])
+def test_without_time_for_scores_the_left_out_rows_choose(checks, bert, monkeypatch, capsys):
+    frame = sentences(400)
+    clean_labels(
+        frame,
+        encoder=bert,
+        keep_columns=["name"],
+        trusted=frame[["id", "label"]][:checks] if checks else None,
+        out="cleaned",
+    )
+    # The fine-tuned network gets the first rows wrong.
+    hits = shipping._held_out_hits
+    monkeypatch.setattr(
+        shipping,
+        "_held_out_hits",
+        lambda config: hits(config) & (config["model"]["name"] == "tabular" or hits(config).index > 30),
+    )
+    assert "-tabular-" in command("data.path=cleaned", "trainer.max_epochs=5").name
+    assert "Of 40 held-out rows, the quick network gets 40 right" in capsys.readouterr().out
+
+
+def test_long_texts_get_smaller_batches(bert):
+    frame = sentences(300)
+    clean_labels(
+        frame.assign(text=[*frame.text[:8] * 70, *frame.text[8:]]),
+        encoder=bert,
+        keep_columns=["name"],
+        out="cleaned",
+    )
+    (found,) = candidates.fine_tunings(
+        partial(compose_config, "data=table", "data.path=cleaned"), read_cleaned(Path("cleaned"))
+    )
+    assert found.config["data"]["batch_size"] == 4
 
 
 @pytest.mark.parametrize("spoil", ["no learning", "no time"])

@@ -19,7 +19,7 @@ from plc_lightning.errors import require
 log = logging.getLogger(__name__)
 
 FOLDS = 4
-AUDIT_ROWS = "rows of the audit, each by a network and corrections that were made without it"
+AUDIT_ROWS = "rows of the audit, which were held out of both cleaning and training"
 
 
 def how_to_audit(outcome: Outcome) -> str:

@@ -66,6 +66,8 @@ class DataRecord:
     rows_per_class: int | None = None
     #: What each training row is to the user, such as a relative path.
     train_names: Sequence[str] | None = None
+    #: int64, by which prediction knows a training row again.
+    train_hashes: np.ndarray | None = None
     #: The column that `train_names` come from: the table's own key, "path", or "row" for the row's number.
     key_column: str = "row"
     #: int64, one for each training row, -1 where unknown. They only score the corrections.

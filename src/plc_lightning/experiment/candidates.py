@@ -28,8 +28,10 @@ Compose = Callable[..., Node]
 MIN_ROWS = 300
 #: A token of English. Other scripts take about as many bytes.
 TOKEN_BYTES = 4.5
-#: A batch of more tokens would take over 5 GB.
-MAX_BATCH_TOKENS = 16_384
+#: A token in training takes up to a megabyte. Long texts get smaller batches, down to the last of these.
+MAX_BATCH_TOKENS, SMALLER_BATCHES = 6000, (8, 4, 2)
+#: For the library, the weights and their checkpoints.
+LOADING_SECONDS = 30
 #: The weights that an image passes in ResNet-18, counting each as often as it is used.
 IMAGE_WEIGHTS = 1.8e9
 
@@ -85,11 +87,13 @@ def _text_networks(
             width, layers = text_model_size(str(find_model(name, "text")))
         except InputError:  # It is not at hand, or it is no transformer.
             continue
-        config = compose("model=hf_text", "module.holds_out=true")
-        config = config | {"model": config["model"] | {"name": name}}
-        batch = sized(config, len(trains), len(intake.classes))["data"]["batch_size"]
-        if tokens[-batch:].sum() <= MAX_BATCH_TOKENS:
-            yield _candidate(config, intake, len(trains), 12 * layers * width**2, tokens.mean())
+        for smaller in ([], *([f"data.batch_size={each}"] for each in SMALLER_BATCHES)):
+            config = compose("model=hf_text", "module.holds_out=true", *smaller)
+            config = config | {"model": config["model"] | {"name": name}}
+            batch = sized(config, len(trains), len(intake.classes))["data"]["batch_size"]
+            if tokens[-batch:].sum() <= MAX_BATCH_TOKENS:
+                yield _candidate(config, intake, len(trains), 12 * layers * width**2, tokens.mean())
+                break
 
 
 def _candidate(config: Node, intake: Intake, rows: int, weights: float, row_size: float) -> Candidate:
@@ -102,4 +106,4 @@ def _candidate(config: Node, intake: Intake, rows: int, weights: float, row_size
         choose_accelerator(config["trainer"]),
     )
     seconds = training_seconds(weights, passes * row_size, steps, accelerator, True)
-    return Candidate(config, f"{config['model']['name']}, fine-tuned", seconds)
+    return Candidate(config, f"{config['model']['name']}, fine-tuned", seconds + LOADING_SECONDS)

@@ -23,6 +23,7 @@ from plc_lightning.experiment.own_code import check_code
 from plc_lightning.experiment.process_group import process_group
 from plc_lightning.experiment.ranks import (
     choose_accelerator,
+    is_first_process,
     own_device,
     plan_ranks,
     run_on_ranks,
@@ -66,6 +67,8 @@ def run_job(config: Node) -> None:
                 if not is_cleaned(config["data"]):
                     raise
                 # A cleaning folder is meant to change, with each round of checks.
+                if is_first_process():
+                    say(f"{config['data']['path']} has changed since the last run, so a new one begins.")
                 _run(from_rank_zero(lambda: next_edition(config)))
 
 

@@ -3,10 +3,10 @@
 import logging
 import math
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -70,12 +70,13 @@ class _FolderCommand:
         self._outcome, self._stored = open_for_training(self._path)
         self._intake = cleaned_record(self._outcome, self._stored, self._path)
         self._audit = self._outcome.audit_rows
+        self._spare_seconds = 0.0
         check_tags(self._config, self._intake.table.tags is not None)
 
     def run(self) -> Node:
-        tried, spare = self._plan()
-        run_job((best := tried[0]).config)
-        for other in tried[1:]:
+        best, *others = self._plan()
+        run_job(best.config)
+        for other in others:
             try:
                 run_job(other.config)
             except InputError as error:
@@ -83,14 +84,14 @@ class _FolderCommand:
             else:
                 best = self._better(best, other) if is_first_process() else best
         if is_first_process() and _has_learnt(best.config):
-            say("\n  ".join(self._closing_lines(best, spare, was_said=len(tried) == 1)))
+            say("\n  ".join(self._closing_lines(best, is_last=not others)))
         return best.config
 
-    def _plan(self) -> tuple[list[Candidate], float]:
-        """Say and return what is to be trained, the quick network first; and the seconds that are left."""
+    def _plan(self) -> list[Candidate]:
+        """Say and return what is to be trained, the quick network first."""
         config = self._config
         if config["model"]["name"] != "tabular" or not isinstance(config["trainer"]["max_epochs"], int):
-            return [Candidate(config, "", math.inf)], 0
+            return [Candidate(config, "", math.inf)]
         tried = [quick := quick_network(config, self._intake)]
         seconds, words = quick.seconds, f"Training {quick.words}."
         with_choice = seconds + self._trial_seconds(quick) * bool(self._intake.checks)
@@ -100,74 +101,75 @@ class _FolderCommand:
                 tried, seconds = [quick, other], with_choice + other.seconds
                 words += f" Then {other.words}; rows that are held out choose between them."
                 break
-        spare = BUDGET_SECONDS - seconds
-        seconds += max(self._trial_seconds(each) * self._scores(each, spare) for each in tried)
+        self._spare_seconds = BUDGET_SECONDS - seconds
+        seconds += self._trial_seconds(tried[-1]) if self._may_score(tried[-1]) else 0
         if is_first_process():
             only_quick = " model=tabular trains only the first." * (len(tried) > 1)
             say(f"{words} That should take {in_words(seconds)}.{only_quick}")
-        return tried, spare
+        return tried
 
     def _better(self, quick: Candidate, tuned: Candidate) -> Candidate:
-        """The one that gets more of the rows right which the fine-tuned network has held out."""
+        """The one that gets more rows right of those that did not teach it."""
         if not (_has_learnt(quick.config) and _has_learnt(tuned.config)):
             return tuned if _has_learnt(tuned.config) else quick
-        result = _folder(tuned.config).result() or {}
-        if "choice" not in result:
-            own = _held_out_hits(tuned.config)
-            if own.index.isin([*self._intake.checks]).all():
-                # The cleaner spreads a check to the rows near it in just those features that this one sees.
-                trial = self._trial(quick.config, own.index.to_numpy())
-                other = pd.Series(are_right(trial.answers.labels, trial.true).numpy(), trial.rows)
-            else:
-                other = _held_out_hits(quick.config)
-            both = pd.DataFrame({"quick": other, "fine_tuned": own}).dropna().astype(int)
-            result["choice"] = {"rows": len(both), **both.sum().to_dict()}
-            _folder(tuned.config).finish(result)
-        choice = result["choice"]
-        best = quick if choice["quick"] > choice["fine_tuned"] else tuned
+        if self._may_score(tuned):
+            scores = [self._audit_score(each) for each in (quick, tuned)]
+            rows, old, new = scores[0].rows, *(round(each.accuracy.value * each.rows) for each in scores)
+        else:
+            rows, old, new = _result(tuned.config).get("choice") or self._on_held_out_rows(quick, tuned)
+        _add_to_result(tuned.config, choice=[rows, old, new])
+        best = quick if old > new else tuned
         say(
-            f"Of {choice['rows']:,} held-out rows, the quick network gets {choice['quick']:,} right, and the "
-            f"fine-tuned one {choice['fine_tuned']:,}. Keeping {best.words}."
+            f"Of {rows:,} held-out rows, the quick network gets {old:,} right, and the fine-tuned one "
+            f"{new:,}. Keeping {best.words}."
         )
         return best
 
-    def _closing_lines(self, best: Candidate, spare: float, was_said: bool) -> list[str]:
-        """Which run to use, with its score on right labels, which is now measured if it may be."""
-        path, config = locate(best.config)
-        result = RunFolder(path).result() or {}
-        score = score_in(result)
-        is_final = score is not None and (result["test_labels"] == "clean" or score.scored_on == AUDIT_ROWS)
-        if not is_final and self._scores(best, spare):
-            trial = self._trial(config, self._audit)
-            score, is_final, was_said = (
-                Score.of(AUDIT_ROWS, trial.names, trial.true, trial.answers),
-                True,
-                False,
-            )
-            RunFolder(path).finish(result | {"score": asdict(score)})
-        lines = [
-            f"plc-predict and plc-export will use {path}.",
-            *([str(score)] if score and not was_said else []),
-        ]
-        command = shlex.join(
-            ["plc-train", *(each for each in self._arguments if not each.startswith("score="))]
-        )
-        if is_final:
-            return lines
-        if not len(self._audit):
-            advice = f"{how_to_audit(self._outcome)} Then repeat this command."
-            return [
-                *lines,
-                f"For a score on labels that are known to be right, {self._path} needs an audit. {advice}",
-            ]
-        wait = f", in {in_words(self._trial_seconds(best))}" if math.isfinite(best.seconds) else ""
-        return [*lines, f"For its score on the audit{wait}: {command} score=true"]
+    def _on_held_out_rows(self, quick: Candidate, tuned: Candidate) -> list[int]:
+        """How many rows the fine-tuned network has left out, and how many of them each gets right."""
+        own = _held_out_hits(tuned.config)
+        if own.index.isin([*self._intake.checks]).all():
+            # The cleaner spreads a check to the rows near it, in just the features that this network sees.
+            trial = self._trial(quick.config, own.index.to_numpy())
+            other = pd.Series(are_right(trial.answers.labels, trial.true).numpy(), trial.rows)
+        else:
+            other = _held_out_hits(quick.config)
+        both = pd.DataFrame({"quick": other, "tuned": own}).dropna().astype(int)
+        return [len(both), *both.sum().tolist()]
 
-    def _scores(self, candidate: Candidate, spare: float) -> bool:
+    def _closing_lines(self, best: Candidate, is_last: bool) -> Iterator[str]:
+        """Which run to use, and its score on right labels, or how to get one."""
+        result = _result(best.config)
+        score = told = score_in(result)
+        if result.get("test_labels") != "clean" and self._may_score(best):
+            score = self._audit_score(best)
+        yield f"plc-predict and plc-export will use {_folder(best.config).path}."
+        if score and not (is_last and score == told):
+            yield str(score)
+        if score and (result["test_labels"] == "clean" or score.scored_on == AUDIT_ROWS):
+            return
+        if len(self._audit):
+            kept = [each for each in self._arguments if not each.startswith("score=")]
+            wait = f", in {in_words(self._trial_seconds(best))}" if math.isfinite(best.seconds) else ""
+            yield f"For its score on the audit{wait}: {shlex.join(['plc-train', *kept, 'score=true'])}"
+        else:
+            advice = f"{how_to_audit(self._outcome)} Then repeat this command."
+            yield f"For a score on labels that are known to be right, {self._path} needs an audit. {advice}"
+
+    def _audit_score(self, candidate: Candidate) -> Score:
+        """The run's score on the audit, which is measured once and stored."""
+        score = score_in(_result(candidate.config))
+        if score is None or score.scored_on != AUDIT_ROWS:
+            trial = self._trial(locate(candidate.config)[1], self._audit)
+            score = Score.of(AUDIT_ROWS, trial.names, trial.true, trial.answers)
+            _add_to_result(candidate.config, score=asdict(score))
+        return score
+
+    def _may_score(self, candidate: Candidate) -> bool:
         wanted = self._config.get("score", "auto")
-        return len(self._audit) > 0 and (
-            self._trial_seconds(candidate) <= spare if wanted == "auto" else wanted
-        )
+        if wanted == "auto":
+            wanted = self._trial_seconds(candidate) <= self._spare_seconds
+        return wanted and len(self._audit) > 0
 
     def _trial_seconds(self, candidate: Candidate) -> float:
         return FOLDS * (candidate.seconds + cleaning_seconds(len(self._stored.rows)))
@@ -182,8 +184,16 @@ def _folder(config: Node) -> RunFolder:
     return RunFolder(run_folder_path(config))
 
 
+def _result(config: Node) -> Node:
+    return _folder(config).result() or {}
+
+
+def _add_to_result(config: Node, **figures: Any) -> None:
+    _folder(config).finish(_result(config) | figures)
+
+
 def _has_learnt(config: Node) -> bool:
-    return (_folder(config).result() or {}).get("beats_constant", True)
+    return _result(config).get("beats_constant", True)
 
 
 def _held_out_hits(config: Node) -> pd.Series:

@@ -14,10 +14,11 @@ from torch import Tensor
 from plc_lightning.data.augment import BatchTransform
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.preprocessing import Pixels, RawTexts
+from plc_lightning.data.features.row_inputs import RowInputs
 from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.features.unusual_values import far_rows, unparsed, warn_of_unknown_values
 from plc_lightning.data.files.arrays import as_matrix, as_path, is_tensor, to_numpy
-from plc_lightning.data.files.cells import matching
+from plc_lightning.data.files.cells import as_text, matching
 from plc_lightning.data.files.evidence.matching import class_finder
 from plc_lightning.data.files.formats.tables import image_table, is_table_folder, read_table
 from plc_lightning.data.files.image_folders import IMAGE_SUFFIXES, list_images
@@ -50,6 +51,12 @@ class NewRows:
     far: dict[int, str] = field(default_factory=dict)
     #: What the rows were read from, which may have their labels.
     table: LabelledTable | None = None
+    #: Their cells, unless the inputs are a user's own features.
+    cells: RowInputs | None = None
+
+    def hashes(self) -> np.ndarray:
+        features = np.asarray(self.inputs) if self.cells is None else None
+        return (self.cells or RowInputs()).row_hashes(as_text(self.keys[0]).to_pylist(), features)
 
 
 def read_new_rows(
@@ -103,15 +110,18 @@ def read_new_rows(
             unreadable=unparsed(inputs) | encoded.unreadable(),
             far=far_rows(form.numbers, inputs),
             table=table,
+            cells=inputs,
         )
     unreadable = form.unreadable(inputs)
     if isinstance(form, RawTexts):
-        return NewRows(keys, torch.empty(len(keys), 0), None, unreadable, form.texts(inputs), table=table)
+        return NewRows(
+            keys, torch.empty(len(keys), 0), None, unreadable, form.texts(inputs), table=table, cells=inputs
+        )
     (paths,) = inputs.of_kind("image").values()
     readable = next((each for row, each in enumerate(paths) if row not in unreadable), "")
     require(readable, f"None of the {len(paths):,} images can be read. {unreadable.get(0)}")
     images = form.images([readable if row in unreadable else each for row, each in enumerate(paths)])
-    return NewRows(keys, images, form.transform, unreadable, table=table)
+    return NewRows(keys, images, form.transform, unreadable, table=table, cells=inputs)
 
 
 def _read(model: ModelFile, data: NewData, encoding: str, sheet: str | None) -> LabelledTable:

@@ -87,7 +87,7 @@ def predict(
         _write(target, table)
     frame = table.to_pandas()
     frame.attrs["epochs_trained"] = trained.epoch + 1
-    frame.attrs["score"] = rows.table and score_against(rows.table, trained.model, probabilities)
+    frame.attrs["score"] = score_against(rows, trained, probabilities)
     return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) and len(data) == len(frame) else frame
 
 

@@ -41,6 +41,7 @@ _OUR_COLUMNS = {
         "label_quality",
         "suspected",
         "held_out_label",
+        "row_hash",
     ),
 }
 
@@ -195,6 +196,8 @@ def write_outputs(
         columns["name"] = keys[key_name(record)] = pa.array(record.train_names)
         columns["given_class"] = classes.take(labels.given.numpy())
         columns["corrected_class"] = classes.take(labels.current.numpy())
+    if record.train_hashes is not None:
+        columns["row_hash"] = record.train_hashes
     if suspects is not None:
         columns["wrong_score"] = suspects.scores.numpy()
         columns["suspected"] = suspects.flagged.numpy()

@@ -42,7 +42,7 @@ class Confident:
 
 @dataclass(frozen=True)
 class Score:
-    """A model's figures on `rows`, which `scored_on` describes. With tags, a row is right if all of them are.
+    """A model's figures on `rows`, which `scored_on` describes.
 
     >>> answers = Answers(torch.tensor([0, 0, 0, 0]), torch.tensor([0.9, 0.9, 0.9, 0.6]))
     >>> score = Score.of("rows", ["cat", "dog"], torch.tensor([0, 0, 0, 1]), answers)
@@ -57,6 +57,7 @@ class Score:
     by_confidence: list[Confident]
     #: Classes that some of these rows have.
     never_predicted: list[str]
+    are_tags: bool
 
     @classmethod
     def of(cls, scored_on: str, names: Sequence[str], true: Tensor, answers: Answers) -> Self:
@@ -71,11 +72,24 @@ class Score:
             if (is_sure := answers.confidence >= least).any()
         ]
         accuracy = _exact_share(int(is_right.sum()), len(true))
-        return cls(scored_on, len(true), accuracy, f1, by_confidence, [names[at] for at in whole.missed])
+        return cls(
+            scored_on,
+            len(true),
+            accuracy,
+            f1,
+            by_confidence,
+            [names[at] for at in whole.missed],
+            true.ndim == 2,
+        )
 
     def __str__(self) -> str:
-        figures = f"Accuracy {self.accuracy}, macro-F1 {self.macro_f1}, with 95% intervals"
-        never = f" It gives none of them {listed(self.never_predicted)}." if self.never_predicted else ""
+        name = "Accuracy of all tags at once" if self.are_tags else "Accuracy"
+        figures = f"{name} {self.accuracy}, macro-F1 {self.macro_f1}, with 95% intervals"
+        never = (
+            f" No row of these is predicted as {listed(self.never_predicted)}."
+            if self.never_predicted
+            else ""
+        )
         return f"{figures}, on {self.rows:,} {self.scored_on}.{never}"
 
 

@@ -118,6 +118,10 @@ def read_table_data(
     }
     evidence = replace(first.evidence, copies=copies[: len(first.given)], held_out=None)
     key, is_known = first.key_column, "train" not in clean_splits and (true[train] >= 0).any()
+    names = as_text(first.table.cells[key]).take(train).to_pylist() if key else [*map(str, train)]
+    own_features = (
+        np.asarray(record.train.inputs) if isinstance(record.preprocessing, StoredFeatures) else None
+    )
     record = replace(
         record,
         **placed,
@@ -130,7 +134,8 @@ def read_table_data(
         tag_separator=first.table.tag_separator,
         key_column=key or "row",
         label_column=first.table.label_column,
-        train_names=as_text(first.table.cells[key]).take(train).to_pylist() if key else [*map(str, train)],
+        train_names=names,
+        train_hashes=first.inputs.take(train).row_hashes(names, own_features),
         # Training labels that are declared clean are their own truth, in every row.
         true_labels=torch.from_numpy(true[train]) if is_known else None,
     )

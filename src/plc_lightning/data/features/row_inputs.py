@@ -1,10 +1,13 @@
 """The cells of a table that say something of a row's class, and how to find the same in another table."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from plc_lightning.data.features.columns import NumberColumn
 from plc_lightning.data.features.new_numbers import read_new_numbers
@@ -59,6 +62,16 @@ class RowInputs:
         parts += [each.values.tobytes() for each in self.numbers.values()]
         parts += [repr(as_text(cells).to_pylist()).encode() for cells in self.categories.values()]
         return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
+
+    def row_hashes(self, keys: Sequence[str], features: np.ndarray | None = None) -> np.ndarray:
+        """(rows,) int64 hashes of each row's key and inputs, or of a user's own `features` in their place."""
+        columns: list[Any] = [each.values for each in self.numbers.values()]
+        columns += [as_text(cells).to_pylist() for cells in self.categories.values()]
+        columns += [*self.of_kind("text").values()]
+        # An image is known by its file's name, wherever its folder has moved.
+        columns += [[*map(os.path.basename, paths)] for paths in self.of_kind("image").values()]
+        frame = pd.DataFrame(dict(enumerate([keys, *(columns if features is None else features.T[:16])])))
+        return pd.util.hash_pandas_object(frame, index=False).to_numpy().view(np.int64)
 
     def __str__(self) -> str:
         kinds = {"numeric": self.numbers, "categorical": self.categories}

@@ -12,6 +12,19 @@ from plc_lightning.runs.verdict import faults_in, score_in
 
 #: The subfolder that `transformers` loads.
 TRANSFORMERS = "transformers"
+_WITH_TRANSFORMERS = f"""\
+import json
+from pieces import as_pair
+from transformers import pipeline
+
+form = json.load(open("model.json", encoding="utf-8"))
+classify = pipeline("text-classification", "./{TRANSFORMERS}", truncation=True)
+
+def answer(row):  # A dict with a string for each column.
+    cells = {{name: row[name] for name in form["columns"]}}
+    text = as_pair(cells, **form["pair"]) if form["pair"] else "\\n".join(cells.values())
+    return classify(dict(zip(["text", "text_pair"], text)) if isinstance(text, tuple) else {{"text": text}})
+"""
 
 
 def write_card(folder: Path, trained: Trained, epoch: Epoch) -> None:
@@ -43,15 +56,12 @@ def write_card(folder: Path, trained: Trained, epoch: Epoch) -> None:
         head = ["| Confidence of at least | Share of the rows | Their accuracy |", "|---|---|---|"]
         parts += [_verbatim(str(score), *faults_in(result)), "\n".join(head + rows)]
     else:
-        advice = "These weights have no score. `plc-predict` on a labelled file gives one."
+        advice = "These weights have not been scored. Try them on labelled rows before you rely on them."
         parts += [advice, _verbatim(*faults_in(result))]
+    parts.append("The confidence is not calibrated, and is often lower than the accuracy.")
     parts += ["## Use", "`example.py` shows a call, and `python predict.py new.csv` predicts a file."]
     if isinstance(form, RawTexts):
-        parts.append(
-            f"`transformers.pipeline('text-classification', '{TRANSFORMERS}')` loads the same weights."
-        )
-        if len(form.columns) > 1:
-            parts.append("It needs each row as `pieces.as_pair` makes it, with the `pair` in `model.json`.")
+        parts += ["`transformers` loads the same weights. In this folder:", _verbatim(_WITH_TRANSFORMERS)]
     (folder / "README.md").write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8")
 
 

@@ -45,6 +45,8 @@ def _row(form: dict[str, Any], preprocessing: Preprocessing | None) -> str:
     """Python for a typical row. `repr` keeps the user's names and values from being read as code."""
     cells = dict.fromkeys(form["columns"], repr("Your text goes here."))
     cells |= dict.fromkeys(form["image_columns"], "image")
+    spans = [each["column"] for each in form.get("encoders", []) if each.get("context")]
+    cells |= dict.fromkeys(spans or (form.get("pair") or {}).get("spans", []), repr("Your text"))
     if isinstance(preprocessing, FeaturePipeline):
         cells |= {each.column: _typical(each) for each in preprocessing.numbers}
         cells |= {each.column: repr(each.values[0]) for each in preprocessing.categories}
