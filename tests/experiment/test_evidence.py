@@ -63,7 +63,8 @@ def test_checked_rows_keep_their_labels_under_every_method(table, method):
 def test_a_checked_row_is_never_drawn_to_score_and_wrong_labels_select_no_epoch():
     fractions = ("data.val_fraction=0.3", "data.test_fraction=0.3")
     assert set(range(40)) <= set(record(*CHECKED, *fractions).train.rows.tolist())
-    assert result(train(*CHECKED, *fractions))["selection"] == "last epoch"
+    assert result(train(*CHECKED, *fractions, "model=mlp"))["selection"] == "last epoch"
+    assert result(train(*CHECKED, *fractions))["selection"] == "best epoch on held-out training rows"
 
 
 def test_only_a_split_that_is_declared_right_is_drawn_by_default():

@@ -56,7 +56,8 @@ def train_to_ship(compose: Compose, arguments: Sequence[str], is_sweep: bool = F
     if is_sweep:
         (folder.path.parent / NEWEST).unlink(missing_ok=True)
     elif is_first_process():
-        require(_has_learnt(config), "The run has failed: it is no better than a constant.")
+        is_cut_short = config["trainer"].get("limit_train_batches") is not None
+        require(_has_learnt(config) or is_cut_short, "The run has failed: it is no better than a constant.")
         RunFolder(folder.path.parent).write(NEWEST, {"run": folder.path.name})
     return config
 
