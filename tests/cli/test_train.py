@@ -173,7 +173,9 @@ def test_without_a_progress_bar_the_reference_network_has_none(capsys):
 
 
 def test_a_warning_does_not_run_on_from_the_progress_bar():
-    assert finish(start("noise=uniform", "model=linear", "trainer.max_epochs=2", "optim.lr=1e-6")) == 0
+    assert (
+        finish(start("noise=uniform", "model=linear", "trainer.max_epochs=2", "optim.lr=1e-6")) == 1
+    )  # It learns nothing.
     (line,) = (
         line
         for line in Path("errors.txt").read_text().splitlines()

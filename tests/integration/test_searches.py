@@ -38,7 +38,7 @@ def test_the_tutorial_with_two_values_of_each_swept_key(capsys):
     pasted = shlex.split(re.findall(r"^plc-train (.*)$", printed, re.MULTILINE)[-1])
     assert f"method.delta={plc['method.delta'].iloc[0]}" in pasted
     before = sorted(out.iterdir())
-    assert finish(start(*pasted)) == 0 and sorted(out.iterdir()) == before
+    assert finish(start(*pasted)) == 0 and sorted(out.iterdir()) == sorted([*before, out / "newest.json"])
 
 
 @pytest.mark.parametrize("direction", ["minimize", "maximize"])
