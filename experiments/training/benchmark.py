@@ -23,7 +23,7 @@ from plc_lightning.locks import holding
 #: A part's figures for one draw, its sets and its seeds.
 PARTS: dict[str, tuple[Callable[[Draw], dict], Sequence[str], Sequence[int]]] = {
     "baselines": (baselines, SETS, SEEDS),
-    "quick": (shipped.quick, SETS, SEEDS),
+    "quick": (shipped.quick, (*SETS, "entities", "aspects"), SEEDS),
     "tables": (tables.beside_boosting, tables.NAMES, SEEDS),
     "fine-tuning": (shipped.fine_tuned, shipped.TEXTS, SEEDS[:1]),
     "speed": (speed.beside_trainer, ["trec"], SEEDS[:1]),

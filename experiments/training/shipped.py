@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 from sets import Draw
 
-from plc_lightning.cleaning.for_training import open_for_training
+from plc_lightning.cleaning.for_training import open_for_training, read_cleaned
 from plc_lightning.cleaning.holding_out import cleaned_without
 from plc_lightning.experiment.shipping import train_to_ship
-from plc_lightning.experiment.trials import Trial, run_trial
+from plc_lightning.experiment.trials import cross_fit
 from plc_lightning.runs.naming import run_folder_path
 from plc_lightning.runs.run_folder import RunFolder
-from plc_lightning.runs.score import Score
 
 TEXTS = ("trec", "chemprot", "entities", "aspects", "agnews", "polarity", "hausa")
 #: These also get the usual way of using checks with weak labels.
@@ -36,8 +35,7 @@ def quick(draw: Draw) -> dict[str, float]:
     )
     checked = np.flatnonzero(outcome.findings.labels.is_checked)
     folds = cleaned_without(outcome, stored, draw.cleaned, checked)
-    trial = Trial.joined([run_trial(config, intake).of_rows(rows) for rows, intake in folds])
-    told = Score.of("checks", trial.names, trial.true, trial.answers).accuracy
+    told = cross_fit(config, read_cleaned(draw.cleaned), folds)[1].accuracy
     holds = told.low <= result["test_acc_selected"] <= told.high
     return scores | {f"score, {name}": 100 * each for name, each in (vars(told) | {"holds": holds}).items()}
 

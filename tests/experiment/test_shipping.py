@@ -231,3 +231,18 @@ def test_two_ranks_and_a_resumed_run_end_as_one_process_does(monkeypatch):
         command(*job, "out=broken")
     resumed = command(*job, "out=broken")
     assert result(resumed)["resumed_from_epoch"] == 5 and outcome(resumed) == outcome(alone)
+
+
+@pytest.mark.slow
+def test_the_interval_is_wider_where_a_few_checks_decide_many_labels(monkeypatch):
+    given, true = bands(400)
+    clean_labels(given, out="cleaned")
+    audit("cleaned", true, 20)
+    lows = []
+    for share in (0, 0.3):
+        monkeypatch.setattr("plc_lightning.experiment.trials.share_relabelled", lambda *_, share=share: share)
+        accuracy = result(command("data.path=cleaned", "trainer.max_epochs=10", f"out={share}"))["score"][
+            "accuracy"
+        ]
+        lows.append(accuracy["value"] - accuracy["low"])
+    assert lows[1] == pytest.approx(np.hypot(lows[0], 0.3), abs=1e-5)

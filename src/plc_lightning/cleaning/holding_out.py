@@ -11,6 +11,7 @@ from plc_lightning.cleaning.folder.as_data import as_intake
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
 from plc_lightning.cleaning.rounds import run_round
 from plc_lightning.cleaning.rows.audit import SMALLEST_SAMPLE, SUGGESTED_SAMPLE
+from plc_lightning.cleaning.rows.labels import any_in_row
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.correction.folds import linked_rows
 from plc_lightning.data.intake.record import Intake
@@ -27,6 +28,15 @@ def how_to_audit(outcome: Outcome) -> str:
     return (
         f"Check the audit's {size} rows on its review page (at least {min(size, SMALLEST_SAMPLE)}), and give "
         "them to plc-clean with --trusted."
+    )
+
+
+def share_relabelled(whole: Intake, partial: Intake) -> float:
+    """Of the training rows, the share that two cleanings label differently."""
+    return float(
+        any_in_row(np.asarray(whole.evidence.cleaned != partial.evidence.cleaned))[
+            partial.splits == "train"
+        ].mean()
     )
 
 

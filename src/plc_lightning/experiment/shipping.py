@@ -24,7 +24,7 @@ from plc_lightning.experiment.job import run_job
 from plc_lightning.experiment.method import check_tags
 from plc_lightning.experiment.ranks import is_first_process
 from plc_lightning.experiment.resolvers import is_cleaned
-from plc_lightning.experiment.trials import Trial, run_trial, without_notes
+from plc_lightning.experiment.trials import Trial, cross_fit
 from plc_lightning.runs.naming import locate, run_folder_path
 from plc_lightning.runs.pipes import say
 from plc_lightning.runs.run_folder import NEWEST, RunFolder
@@ -131,7 +131,7 @@ class _FolderCommand:
         own = _held_out_hits(tuned.config)
         if own.index.isin([*self._intake.checks]).all():
             # The cleaner spreads a check to the rows near it, in just the features that this network sees.
-            trial = self._trial(quick.config, own.index.to_numpy())
+            trial, _ = self._cross_fit(quick.config, own.index.to_numpy())
             other = pd.Series(are_right(trial.answers.labels, trial.true).numpy(), trial.rows)
         else:
             other = _held_out_hits(quick.config)
@@ -161,8 +161,7 @@ class _FolderCommand:
         """The run's score on the audit, which is measured once and stored."""
         score = score_in(_result(candidate.config))
         if score is None or score.scored_on != AUDIT_ROWS:
-            trial = self._trial(locate(candidate.config)[1], self._audit)
-            score = Score.of(AUDIT_ROWS, trial.names, trial.true, trial.answers)
+            _, score = self._cross_fit(locate(candidate.config)[1], self._audit)
             _add_to_result(candidate.config, score=asdict(score))
         return score
 
@@ -175,10 +174,8 @@ class _FolderCommand:
     def _trial_seconds(self, candidate: Candidate) -> float:
         return FOLDS * (candidate.seconds + cleaning_seconds(len(self._stored.rows)))
 
-    def _trial(self, config: Node, rows: np.ndarray) -> Trial:
-        folds = cleaned_without(self._outcome, self._stored, self._path, rows)
-        with without_notes():
-            return Trial.joined([run_trial(config, intake).of_rows(own) for own, intake in folds])
+    def _cross_fit(self, config: Node, rows: np.ndarray) -> tuple[Trial, Score]:
+        return cross_fit(config, self._intake, cleaned_without(self._outcome, self._stored, self._path, rows))
 
 
 def _folder(config: Node) -> RunFolder:

@@ -1,9 +1,9 @@
 """Train a config on some rows of a cleaning folder, to see how it does on the others."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import torch
 from lightning import Callback
 from torch import Tensor
 
+from plc_lightning.cleaning.holding_out import AUDIT_ROWS, share_relabelled
 from plc_lightning.correction.answers import Answers
 from plc_lightning.data.intake.record import Intake
 from plc_lightning.experiment.assembly import make_datamodule, make_module
@@ -23,6 +24,7 @@ from plc_lightning.experiment.trainer import make_trainer
 from plc_lightning.runs.checkpoints import RunCheckpointIO
 from plc_lightning.runs.history import RunHistory
 from plc_lightning.runs.results import select_weights
+from plc_lightning.runs.score import Score
 from plc_lightning.runs.verdict import answers_for
 from plc_lightning.training.quiet import quiet_lightning
 from plc_lightning.training.seeding import SeedEachEpoch
@@ -71,6 +73,22 @@ def run_trial(config: Node, intake: Intake, device: str = "auto", **keys: Any) -
         _, answers = answers_for(module, data.test_dataloader())
     rows = np.flatnonzero(np.array(record.source_splits) == "test")
     return Trial(record.outputs, rows, module.targets(record.test.labels), answers)
+
+
+def cross_fit(config: Node, whole: Intake, folds: Iterable[tuple[np.ndarray, Intake]]) -> tuple[Trial, Score]:
+    """The trials of all folds, each on its own rows; and from them the score of a network on the `whole`."""
+    trials, shares = [], []
+    with without_notes():
+        for rows, intake in folds:
+            trials.append(run_trial(config, intake).of_rows(rows))
+            shares.append(share_relabelled(whole, intake))
+    trial = Trial.joined(trials)
+    score = Score.of(AUDIT_ROWS, trial.names, trial.true, trial.answers)
+    # The networks that were scored lack some checks. They can be better or worse by what those relabel.
+    doubt = float(np.mean(shares))
+    return trial, replace(
+        score, accuracy=score.accuracy.widened(doubt), macro_f1=score.macro_f1.widened(doubt)
+    )
 
 
 @contextmanager

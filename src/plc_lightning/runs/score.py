@@ -1,5 +1,6 @@
 """How good a model is: the figures that training, prediction and an export all show."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -26,6 +27,15 @@ class Share:
     value: float
     low: float
     high: float
+
+    def widened(self, by: float) -> "Share":
+        """The figure with a further, independent error of up to `by`.
+
+        >>> Share(0.8, 0.77, 0.83).widened(0.04)
+        Share(value=0.8, low=0.75, high=0.85)
+        """
+        below, above = (math.hypot(self.value - end, by) for end in (self.low, self.high))
+        return Share(*_rounded(self.value, max(0, self.value - below), min(1, self.value + above)))
 
     def __str__(self) -> str:
         return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})"
