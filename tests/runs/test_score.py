@@ -42,3 +42,9 @@ def test_the_interval_holds_the_true_accuracy(rows, accuracy, monkeypatch):
 )
 def test_a_constant_has_no_skill(labels):
     assert ClassCounts.of(labels[:1].expand_as(labels), labels, 2).skill(len(labels)) == 0
+
+
+def test_a_perfect_score_on_few_rows_is_not_certain():
+    labels = torch.arange(20) % 2
+    score = Score.of("rows", "ab", labels, Answers(labels, torch.ones(20)))
+    assert score.macro_f1.low == score.accuracy.low == pytest.approx(0.025 ** (1 / 20))

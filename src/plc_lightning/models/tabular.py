@@ -12,6 +12,8 @@ from plc_lightning.errors import require
 
 #: Each number's bins are mapped to so many learnt values.
 VALUES_PER_NUMBER = 4
+#: In deviations. A feature that hardly varied in training, as a template's words do, must not decide alone.
+ENCODED_LIMIT = 5
 _QUANTILE_ROWS = 100_000
 
 
@@ -19,7 +21,8 @@ class TabularNetwork(nn.Module):
     """Several small MLPs side by side, whose logits are averaged.
 
     Each of the `number_features` is also spread over quantile bins, piecewise linearly, so that a threshold
-    is as easy to learn as a slope (Gorishniy, Rubachev and Babenko, NeurIPS 2022).
+    is as easy to learn as a slope (Gorishniy, Rubachev and Babenko, NeurIPS 2022). The features before them
+    are an encoder's.
 
     Example:
         >>> network = TabularNetwork((6,), num_classes=3, number_features=range(4))
@@ -72,7 +75,12 @@ class TabularNetwork(nn.Module):
 
     def each(self, inputs: Tensor) -> Tensor:
         """Every member's logits, (members, batch, classes)."""
-        hidden = inputs.flatten(1)[None].expand(self.members, -1, -1)
+        inputs = inputs.flatten(1)
+        if encoded := self._numbers.start:
+            inputs = torch.cat(
+                [inputs[:, :encoded].clamp(-ENCODED_LIMIT, ENCODED_LIMIT), inputs[:, encoded:]], 1
+            )
+        hidden = inputs[None].expand(self.members, -1, -1)
         if len(self.starts):
             filled = ((inputs[:, self._numbers, None] - self.starts) * self.slopes).clamp(0, 1)
             values = torch.einsum("bnq,mnqv->mbnv", filled - (self.slopes > 0) / 2, self.bin_values)

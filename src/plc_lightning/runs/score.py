@@ -75,7 +75,10 @@ class Score:
             return ClassCounts.of(answers.labels[rows], true[rows], len(names))
 
         is_right, whole = are_right(answers.labels, true), counts(slice(None))
-        f1 = Share(*_rounded(whole.macro_f1, *resampled(lambda rows: counts(rows).macro_f1, true)))
+        low, high = resampled(lambda rows: counts(rows).macro_f1, true)
+        # Resampling cannot show an error that these rows lack, and would make a perfect score certain.
+        unseen = 1 - _exact_share(len(true), len(true)).low
+        f1 = Share(*_rounded(whole.macro_f1, max(0, min(low, whole.macro_f1 - unseen)), high))
         by_confidence = [
             Confident(least, *_rounded(is_sure.double().mean(), is_right[is_sure].double().mean()))
             for least in CONFIDENCES
