@@ -60,7 +60,7 @@ def with_encoded_images(
     def encode(images: Any) -> np.ndarray:
         if isinstance(images, Tensor):
             return encode_pixels(images, encoder, device, fast=column.fast).numpy()
-        features, faults = column.encode(images.paths, device)
+        features, faults = column.encode({column.column: images.paths}, device)
         require(not faults, "\n  ".join([f"{len(faults)} images cannot be read:", *[*faults.values()][:20]]))
         return features
 
