@@ -35,12 +35,12 @@ lint: .venv/.everything ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-reproduce-table: .venv/.core ## TABLE=pmd|tuned|hybrid|ablation|real|cifar-n|all TIER=digits|smoke|pixels|features|paper LAUNCHER=slurm ARGS=overrides
+reproduce-table: .venv/.core ## TABLE=pmd|tuned|hybrid|symmetric|ablation|real|cifar-n|all TIER=digits|smoke|pixels|features|paper|usual LAUNCHER=slurm ARGS=overrides
 	$(BIN)/python experiments/reproduce.py --table $(TABLE) --tier $(TIER) --out $(OUT) $(ARGS) $(if $(LAUNCHER),hydra/launcher=$(LAUNCHER))
 
-dashboard: .venv/.core ## Publish the wandb dashboard: ENTITY=your-team [PROJECT=plc-lightning]
+dashboard: .venv/.core ## Publish the wandb dashboard: ENTITY=your-team [PROJECT=plc-lightning] [ARGS="--metric NAME"]
 	$(if $(ENTITY),,$(error Name your wandb user or team: make dashboard ENTITY=...))
-	$(BIN)/python -m plc_lightning.reporting.dashboard --entity $(ENTITY) --project $(PROJECT)
+	$(BIN)/python -m plc_lightning.reporting.dashboard --entity $(ENTITY) --project $(PROJECT) $(ARGS)
 
 gpu-check: .venv/.everything ## On a GPU: device tests, speed, and one cell of the paper. Resumes. ARGS=--rehearse
 	$(BIN)/python experiments/gpu_check.py --out $(OUT) $(ARGS)

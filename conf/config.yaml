@@ -22,6 +22,10 @@ seed: 0
 out: runs
 # Score a network of a cleaning folder on its audit, which takes four more trainings. auto: if that is quick.
 score: auto
+# Such as 5: validate, test and predict with a running mean of the weights over about so many epochs.
+averaged_epochs: null
+# true adds the test accuracy to metrics.csv, and its mean over the last ten epochs to the result.
+test_each_epoch: null
 
 data:
   root: ${oc.env:PLC_DATA,data}

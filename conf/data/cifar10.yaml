@@ -3,3 +3,4 @@ defaults:
 
 name: cifar10
 _target_: plc_lightning.data.datasets.torchvision_sets.read_cifar10
+val_rows: ${oc.select:recipe.val_rows,null}  # the last so many training images validate: null is 5,000

@@ -16,9 +16,7 @@ recipe:
   delta: 0.3
   delta_step: 0.1
   safe: false  # every round runs, with no safeguard
-optim:
   momentum: 0.9
   nesterov: true
-  schedule:
-    milestones: [6, 11]
-    gamma: 0.5
+  milestones: [6, 11]
+  gamma: 0.5

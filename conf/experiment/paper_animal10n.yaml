@@ -15,9 +15,7 @@ recipe:
   delta: 0.3
   delta_step: 0.1
   safe: false  # every round runs, with no safeguard
-optim:
   momentum: 0.0
   nesterov: false
-  schedule:
-    milestones: [50, 75]
-    gamma: 0.2
+  milestones: [50, 75]
+  gamma: 0.2

@@ -16,9 +16,7 @@ recipe:
   delta_step: 0.05
   safe: false  # every round runs, with no safeguard
   head_width: 512
-optim:
   momentum: 0.0
   nesterov: false
-  schedule:
-    milestones: [10, 20]
-    gamma: 0.1
+  milestones: [10, 20]
+  gamma: 0.1

@@ -8,11 +8,10 @@ defaults:
 
 data:
   rows: 3840  # 30 batches
-  pool: 2
   eval_batch_size: 2500
-model:
-  hidden: 128
 recipe:
+  hidden: 128
+  pool: 2
   reference_network: mlp_bn
 checkpoint:
   every_n_epochs: 60

@@ -10,5 +10,4 @@ recipe:
   window: 5
   warmup_share: 0.9
   soft_weight: 3
-optim:
   filter_decay: 0.07

@@ -1,3 +1,3 @@
 name: mlp
 _target_: plc_lightning.models.networks.mlp
-hidden: 256
+hidden: ${oc.select:recipe.hidden,256}

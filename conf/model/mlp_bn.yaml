@@ -1,3 +1,3 @@
 name: mlp_bn
 _target_: plc_lightning.models.networks.mlp_bn
-hidden: 256
+hidden: ${oc.select:recipe.hidden,256}

@@ -1,8 +1,8 @@
 name: sgd
 _target_: torch.optim.SGD
 lr: ${recipe.lr}
-momentum: 0.9
-nesterov: true
+momentum: ${oc.select:recipe.momentum,0.9}
+nesterov: ${oc.select:recipe.nesterov,true}
 weight_decay: ${recipe.weight_decay}
 schedule:
   _target_: plc_lightning.optim.schedules.Cosine

@@ -8,4 +8,4 @@ hydra:
       seed: ${table.seeds}
       noise: cifar_n
       noise.key: aggre_label,random_label1,worse_label
-      method: standard,gce,sl,coteaching_plus,lrt,plc,plc_plus,elr,mixup,dividemix
+      method: ${table.methods}

@@ -9,4 +9,4 @@ hydra:
       noise: hybrid${table.label_source}
       noise.type: 1,2,3
       noise.extra: "{kind:uniform,rate:0.3},{kind:uniform,rate:0.6},{kind:asymmetric,rate:0.3}"
-      method: ${oc.select:table.methods,'standard,gce,sl,coteaching_plus,lrt,plc,plc_plus,elr,mixup,dividemix'}
+      method: ${table.methods}

@@ -20,6 +20,14 @@ _NOISE_TITLES = {
     "bcn": "Boundary-consistent (BCN)",
     "pmd": "PMD noise",
 }
+#: Name → the kind of noise, its rate, and its line.
+_MARGIN_CASES = {
+    "35%, the paper's scaling": ("paper", 0.35, BLUE, "-"),
+    "35%, the released scaling": ("released", 0.35, BLUE, "--"),
+    "70%, the paper's scaling": ("paper", 0.7, VERMILION, "-"),
+    "70%, the released scaling": ("released", 0.7, VERMILION, "--"),
+    "35% on one class's surest rows: not PMD": ("far", 0.35, BLACK, ":"),
+}
 
 
 def draw_noise_kinds(folder: Path) -> None:
@@ -87,6 +95,37 @@ def draw_progressive_correction(folder: Path) -> None:
             Patch(color=VERMILION, alpha=0.2, linewidth=0, label="relabelled 1: f(x) ≥ 1 − T"),
         ]
         figure.legend(handles=handles, loc="outside lower center", ncols=5, handletextpad=0.4)
+
+
+def draw_margins(folder: Path) -> dict[str, tuple[float, ...]]:
+    """Returns, for each noise, the margin and the share of right labels: after the first round and the last."""
+    points = toy_problem.draw_points(4096)
+    eta = toy_problem.posterior(points, bend=0.35)
+    bands = ((eta - 0.5).abs() * 20).long()
+    found = {}
+    with saved_figure(folder, "margins", height=2.45) as figure:
+        noise, margin, right = figure.subplots(1, 3)
+        for name, (kind, rate, colour, dashes) in _MARGIN_CASES.items():
+            given = toy_problem.noise_of_kind(kind, eta, rate, torch.Generator().manual_seed(0))
+            rounds = toy_problem.correct_progressively(points, given)
+            predictions = (torch.from_numpy(each.classifier.predict(points.numpy())) for each in rounds)
+            margins = [
+                toy_problem.unsettled_margin(eta, each.labels, predicted)
+                for each, predicted in zip(rounds, predictions, strict=True)
+            ]
+            shares = [100 * float((each.labels == (eta > 0.5)).float().mean()) for each in rounds]
+            look, numbers = {"color": colour, "linestyle": dashes}, range(1, len(rounds) + 1)
+            flipped = bands.bincount((given != (eta > 0.5)).float()) / bands.bincount()
+            noise.plot((np.arange(len(flipped)) + 0.5) / 20, 100 * flipped, label=name, **look)
+            margin.plot(numbers, margins, **look)
+            right.plot(numbers, shares, **look)
+            found[name] = (margins[0], margins[-1], shares[0], shares[-1])
+        noise.axhline(50, color="0.6", linewidth=0.6, zorder=0)
+        noise.set(xlabel="Distance from the boundary, |η − ½|", ylabel="Given labels wrong (%)", ylim=(0, 102))
+        margin.set(xlabel="Round", ylabel="Margin of the pure region", ylim=(0, 0.52))
+        right.set(xlabel="Round", ylabel="Labels right (%)", ylim=(0, 102))
+        figure.legend(loc="outside lower center", ncols=3)
+    return found
 
 
 def _scatter(panel: Axes, points: Tensor, labels: Tensor, size: float = 7) -> None:

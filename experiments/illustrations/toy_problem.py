@@ -16,6 +16,10 @@ from plc_lightning.noise.pmd import pmd_noise
 
 #: The paper's t0: where |η - ½| is below it, PMD noise may be anything.
 MARGIN = 0.3
+#: Of the rows that the noise `far` reaches, it flips this share.
+FAR_RATE = 0.8
+#: The rows are cut into so many bands by |η - ½|. In a pure one, this share agrees with the Bayes classifier.
+BANDS, PURITY = 50, 0.95
 
 
 def posterior(points: Tensor, bend: float = 0.0) -> Tensor:
@@ -29,8 +33,7 @@ def draw_points(count: int) -> Tensor:
 
 
 def type_one_noise(eta: Tensor, rate: float, generator: torch.Generator) -> Tensor:
-    both = torch.stack([1 - eta, eta], 1)
-    return pmd_noise(both.argmax(1), lambda: both, generator, type=1, rate=rate, scaling="paper").given
+    return noise_of_kind("paper", eta, rate, generator)
 
 
 def four_labellings(points: Tensor) -> dict[str, Tensor]:
@@ -69,7 +72,29 @@ def correct_progressively(points: Tensor, labels: Tensor, delta: float = 0.1) ->
         corrected = correct_labels(labels, probs, delta, rule="binary")
         changed, labels = int((corrected != labels).sum()), corrected
         rounds.append(Round(classifier, delta, labels))
-        if not changed and delta == schedule.limit:
+        if (not changed and delta == schedule.limit) or len(labels.unique()) == 1:
             break
         delta = schedule.next_delta(delta, changed, len(labels))
     return rounds
+
+
+def noise_of_kind(kind: str, eta: Tensor, rate: float, generator: torch.Generator) -> Tensor:
+    """Type-I noise in the scaling `paper` or `released`, or `far`: one class loses its surest rows."""
+    bayes = (eta > 0.5).long()
+    if kind != "far":
+        both = torch.stack([1 - eta, eta], 1)
+        return pmd_noise(bayes, lambda: both, generator, type=1, rate=rate, scaling=kind).given
+    chance = FAR_RATE * (eta >= eta.quantile(1 - rate / FAR_RATE))
+    return bayes ^ (torch.rand(len(eta), generator=generator) < chance)
+
+
+def unsettled_margin(eta: Tensor, labels: Tensor, predicted: Tensor) -> float:
+    """The least m for which labels and classifier are Bayes's wherever |η - ½| > m, in the sense of `PURITY`.
+
+    It is ½ where there is no such region.
+    """
+    distance, order = (eta - 0.5).abs().sort(descending=True)
+    agrees = ((labels == (eta > 0.5)) & (predicted == (eta > 0.5)))[order]
+    is_pure = torch.stack([band.float().mean() for band in agrees.tensor_split(BANDS)]) >= PURITY
+    pure_rows = int(is_pure.long().cumprod(0).sum()) * len(eta) // BANDS
+    return float(distance[pure_rows - 1]) if pure_rows else 0.5

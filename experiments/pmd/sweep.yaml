@@ -9,4 +9,4 @@ hydra:
       noise: pmd${table.label_source}
       noise.type: 1,2,3
       noise.rate: 0.35,0.7
-      method: ${oc.select:table.methods,'standard,gce,sl,coteaching_plus,lrt,plc,plc_plus,elr,mixup,dividemix'}
+      method: ${table.methods}

@@ -7,4 +7,4 @@ hydra:
     params:
       seed: ${table.seeds}
       noise: none
-      method: standard,gce,sl,coteaching_plus,lrt,plc,plc_plus,elr,mixup,dividemix
+      method: ${table.methods}

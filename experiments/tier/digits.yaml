@@ -1,4 +1,7 @@
 # @package _global_
+defaults:
+  - every_method
+
 checkpoint:
   every_n_epochs: 20
 table:

@@ -1,6 +1,7 @@
 # @package _global_
 # The paper's grid with a linear head on frozen features, and the paper's weight decay.
 defaults:
+  - every_method
   - override /model: linear
 
 recipe:

@@ -1,5 +1,8 @@
 # @package _global_
 # Used with experiment=paper_<data set>, which holds the published recipe.
+defaults:
+  - every_method
+
 table:
   tier: paper
   setting: the paper's recipe

@@ -1,5 +1,8 @@
 # @package _global_
 # Used with experiment=pixels, which holds the recipe. Each seed has its own draw of noise.
+defaults:
+  - every_method
+
 noise:
   seed: ${seed}
 table:
@@ -7,5 +10,4 @@ table:
   setting: from scratch on small Fashion-MNIST images (not the paper's data)
   seeds: 0,1,2
   label_source: ""
-  methods: standard,gce,sl,coteaching_plus,lrt,plc,plc_plus,elr
   decays: 5e-4,0.005,0.02,0.05,0.1,0.2

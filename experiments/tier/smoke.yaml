@@ -1,5 +1,8 @@
 # @package _global_
 # Shows that every cell runs. Its figures mean little.
+defaults:
+  - every_method
+
 recipe:
   epochs: 8
 table:

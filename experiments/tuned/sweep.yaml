@@ -10,4 +10,4 @@ hydra:
       noise: pmd${table.label_source}
       noise.type: 1,2,3
       optim.weight_decay: ${oc.select:table.decays,'5e-4,0.003,0.01,0.05,0.3,1'}
-      method: ${oc.select:table.methods,'standard,gce,sl,coteaching_plus,lrt,plc,plc_plus,elr,mixup,dividemix'}
+      method: ${table.methods}

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from plc_lightning.data.record import DataRecord, Split
     from plc_lightning.data.views import Augmentation
     from plc_lightning.methods.plus import PlusCorrection
+    from plc_lightning.methods.semi_supervised import SemiSupervised
+    from plc_lightning.models.averaged import Averaged
     from plc_lightning.models.losses import Loss
+    from plc_lightning.noise.open_set import Replaced
     from plc_lightning.predicting.predictions import predict
     from plc_lightning.predicting.trained import load_network
     from plc_lightning.training.classifier import Classifier
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AddsExtraLoss",
     "Augmentation",
+    "Averaged",
     "Batch",
     "Classifier",
     "CleaningClassifier",
@@ -39,7 +43,9 @@ __all__ = [
     "NoisyLabelDataModule",
     "PlusCorrection",
     "PredictsLogits",
+    "Replaced",
     "RowMemory",
+    "SemiSupervised",
     "Split",
     "clean_labels",
     "compare_models",
@@ -59,6 +65,9 @@ _MODULES = {
     "Split": "data.record",
     "PlusCorrection": "methods.plus",
     "Augmentation": "data.views",
+    "Averaged": "models.averaged",
+    "Replaced": "noise.open_set",
+    "SemiSupervised": "methods.semi_supervised",
     "Classifier": "training.classifier",
     "Loss": "models.losses",
     "Mixer": "training.mixing",

@@ -25,7 +25,7 @@ Stored = dict[str, Any]
 
 # Configs
 
-#: Modules that a stored `_target_` may name, by the package that they have left and their present one.
+#: Modules and classes that a stored `_target_` may name, each with its present module.
 _MOVED = {
     f"plc_lightning.{old}.{module}": f"plc_lightning.{new}.{module}"
     for old, new, modules in [
@@ -36,7 +36,7 @@ _MOVED = {
         ("training", "runs", "wandb_report"),
     ]
     for module in modules.split()
-}
+} | {"plc_lightning.methods.coteaching.CoTeachingPlus": "plc_lightning.methods.coteaching_plus"}
 #: Config key that stored runs may lack → the value at which a run behaves as those did. At that value the key
 #: stays out of a run's name. A key may be a whole group. One whose value is null needs no line here.
 ADDED_KEYS: Stored = {"method.safe": False, "method.retroactive_target": "predictions"}
@@ -63,7 +63,8 @@ def run_config(node: Any) -> Any:
         return node
     node = {key: run_config(value) for key, value in node.items()}
     module, _, name = str(node.get("_target_")).rpartition(".")
-    return node | {"_target_": f"{_MOVED[module]}.{name}"} if module in _MOVED else node
+    moved = _MOVED.get(f"{_MOVED.get(module, module)}.{name}") or _MOVED.get(module)
+    return node | {"_target_": f"{moved}.{name}"} if moved else node
 
 
 def is_first_run(config: Stored) -> bool:

@@ -33,7 +33,9 @@ def test_each_augmentation_reaches_the_step(name):
     plain = digits().transform(digits().train.inputs[batch.indices])
     views = batch.inputs if name == "weak_strong" else [batch.inputs]
     assert len(views) == (2 if name == "weak_strong" else 1)
-    assert all(view.equal(plain) == (name in ("none", "mixup")) for view in views)
+    # Digits have no crop of their own, so their weak view is the plain one.
+    expected = [True, False] if name == "weak_strong" else [name in ("none", "mixup")]
+    assert [view.equal(plain) for view in views] == expected
     assert ("logits" in step) == (name != "mixup")
 
 

@@ -29,10 +29,20 @@ def test_the_binary_algorithm_loosens_and_cleans():
     assert (rounds[-1].labels == (eta > 0.5)).float().mean() > 0.85
 
 
+def test_the_margin_is_where_the_last_disagreement_lies():
+    eta = torch.linspace(0, 1, 2000)
+    bayes = (eta > 0.5).long()
+    spoilt = bayes ^ ((eta - 0.5).abs() < 0.2)
+    assert toy_problem.unsettled_margin(eta, bayes, bayes) < 0.001
+    assert toy_problem.unsettled_margin(eta, spoilt, bayes) == pytest.approx(0.2, abs=0.011)
+    assert toy_problem.unsettled_margin(eta, bayes, spoilt) == pytest.approx(0.2, abs=0.011)
+    assert toy_problem.unsettled_margin(eta, 1 - bayes, bayes) == 0.5
+
+
 @pytest.mark.slow
-def test_the_command_writes_both_pictures(tmp_path):
+def test_the_command_writes_the_pictures(tmp_path):
     main([str(tmp_path / "pictures")])
-    for name in ("noise-kinds", "progressive-correction"):
+    for name in ("noise-kinds", "progressive-correction", "margins"):
         assert (tmp_path / f"pictures/{name}.pdf").read_bytes().startswith(b"%PDF")
         with Image.open(tmp_path / f"pictures/{name}.png") as picture:
             assert picture.width == 1540

@@ -90,14 +90,15 @@ def test_a_finished_run_is_uploaded_once_with_its_keys():
 
 
 def test_every_panel_of_the_dashboard_shows_something_that_a_run_logs():
-    assert finish(start(*SHORT[1:], "logger=wandb")) == 0
-    found = records(folder_of(*SHORT[1:]))
+    job = (*SHORT[1:], "test_each_epoch=true")
+    assert finish(start(*job, "logger=wandb")) == 0
+    found = records(folder_of(*job))
     logged = {key.partition(".")[0] for row in found["history"] for key in values(row.item)}
     logged |= {
         key for row in found["summary"] for key, value in values(row.update).items() if value is not None
     }
     logged |= set(dict(flatten(values(found["run"][0].config.update))))
-    for section in build_workspace("team", "project").sections:
+    for section in build_workspace("team", "project", ["train_loss"]).sections:
         for panel in section.panels:
             assert named_in(panel) and named_in(panel) <= logged, section.name
 
@@ -105,6 +106,8 @@ def test_every_panel_of_the_dashboard_shows_something_that_a_run_logs():
 def named_in(part):
     if isinstance(part, str):
         return {part}
+    if hasattr(part, "query"):
+        return {part.query["summaryTable"]["tableKey"]}
     if not isinstance(part, list):
         fields = ("x", "y", "metric", "metrics", "columns", "groupby", "table_name", "name")
         part = [value for field in fields if (value := getattr(part, field, None))]

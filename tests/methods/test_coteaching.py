@@ -3,11 +3,12 @@ from math import exp, log
 import pytest
 import torch
 from blobs import trainer
-from fixed_networks import Fixed, frozen
+from fixed_networks import Fixed, parts
 
 from plc_lightning import NoisyLabelDataModule
 from plc_lightning.data.loading.batches import Batch
-from plc_lightning.methods.coteaching import CoTeachingPlus, select_small_losses
+from plc_lightning.methods.coteaching import CoTeaching, select_small_losses
+from plc_lightning.methods.coteaching_plus import CoTeachingPlus
 from plc_lightning.methods.elr import EarlyLearningLoss
 from plc_lightning.models.losses import CrossEntropy
 from plc_lightning.optim.schedules import Cosine
@@ -18,9 +19,7 @@ BATCH = Batch(ROWS, torch.zeros_like(ROWS), ROWS)
 
 def pair(loss=None, **options):
     networks = iter([Fixed([0.9, 0.8, 0.3, 0.2]), Fixed([0.7, 0.4, 0.6, 0.1])])
-    return CoTeachingPlus(
-        lambda: next(networks), loss or CrossEntropy(), frozen, Cosine(), 0.5, 1, 2, **options
-    )
+    return CoTeachingPlus(0.5, 1, 2, **parts(lambda: next(networks), loss=loss or CrossEntropy()), **options)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +60,15 @@ def test_co_teaching_plus_worked_calculation(epoch, expected, monkeypatch):
 def test_the_double_softmax_begins_with_the_disagreement(epoch, expected, monkeypatch):
     monkeypatch.setattr(CoTeachingPlus, "current_epoch", epoch)
     assert pair(double_softmax=True).compute_loss(BATCH)[0].item() == pytest.approx(expected)
+
+
+def test_plain_co_teaching_worked_calculation(monkeypatch):
+    monkeypatch.setattr(CoTeaching, "current_epoch", 5)
+    networks = iter([Fixed([0.9, 0.8, 0.3, 0.2]), Fixed([0.7, 0.4, 0.6, 0.1])])
+    module = CoTeaching(0.5, 1, **parts(lambda: next(networks)))
+    # However late, among all rows: the first picks rows 0 and 1, its peer rows 0 and 2.
+    assert module.compute_loss(BATCH)[0].item() == pytest.approx(-(log(0.9 * 0.3) + log(0.7 * 0.4)) / 2)
+    assert module.trusted_rows[0][1].tolist() == [1, 0.5, 0.5, 0]
 
 
 def test_the_authors_adam_falls_in_a_line_with_little_momentum():

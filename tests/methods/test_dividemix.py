@@ -3,7 +3,7 @@ from math import log
 import pytest
 import torch
 from blobs import blob_data, blobs, trainer
-from fixed_networks import frozen
+from fixed_networks import parts
 from torch import nn
 
 from plc_lightning import Mixture
@@ -26,7 +26,7 @@ class Constant(nn.Module):
 
 def constant_pair(**options):
     networks = iter([Constant(0.6), Constant(0.2)])
-    module = DivideMix(lambda: next(networks), CrossEntropy(), frozen, Cosine(), **options)
+    module = DivideMix(**parts(lambda: next(networks)), **options)
     module.trainer = trainer()
     return module
 
@@ -71,7 +71,7 @@ def test_the_division_finds_the_wrong_labels():
     _, true, given = blobs()
     torch.manual_seed(0)
     sgd = lambda parameters: torch.optim.SGD(parameters, lr=0.1)  # noqa: E731
-    module = DivideMix(lambda: nn.Linear(3, 3), CrossEntropy(), sgd, Cosine(), warmup_epochs=3)
+    module = DivideMix(warmup_epochs=3, **parts(lambda: nn.Linear(3, 3), make_optimizer=sgd))
     trainer(max_epochs=5).fit(module, datamodule=blob_data())
     assert ((module.clean > 0.5) == (given == true)).float().mean() > 0.95
 
@@ -84,4 +84,4 @@ def test_equal_losses_are_all_trusted_and_infinite_ones_refused():
 
 def test_a_loss_that_would_be_ignored_is_refused():
     with pytest.raises(InputError, match="its own loss"):
-        DivideMix(nn.Identity, GeneralizedCrossEntropy(), frozen, Cosine())
+        DivideMix(**parts(nn.Identity, loss=GeneralizedCrossEntropy()))

@@ -8,7 +8,7 @@ from torch import nn
 from plc_lightning import Classifier
 from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import InputError
-from plc_lightning.methods.coteaching import CoTeachingPlus
+from plc_lightning.methods.coteaching_plus import CoTeachingPlus
 from plc_lightning.methods.elr import EarlyLearningLoss
 from plc_lightning.methods.mixup import Mixup, mix_rows
 from plc_lightning.models.losses import CrossEntropy
@@ -70,3 +70,12 @@ def test_what_cannot_be_mixed_is_refused(make, cause):
 def test_tokens_are_refused():
     with pytest.raises(InputError, match="tokens"):
         mix_rows(torch.ones(2, 3, dtype=torch.int32), 1.0)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_marked_rows_are_mixed_among_themselves(seed):
+    torch.manual_seed(seed)
+    marked = torch.rand(30) < seed / 7
+    partners = mix_rows(torch.randn(30, 2), 1, among=marked).partners
+    assert marked[partners].equal(marked) and partners.sort().values.equal(torch.arange(30))
+    assert not partners.equal(torch.arange(30))

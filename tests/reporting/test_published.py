@@ -61,3 +61,22 @@ def test_other_runs_get_no_published_figure(tmp_path, overrides, tier):
 def test_the_independent_rerun_is_quoted_beside_the_paper(tmp_path):
     notes = " ".join(make_notes(paper_table(tmp_path, "cifar10 noise.rate=0.7")))
     assert "arXiv 2412.00244): CIFAR-10 at 70%, Standard 46.59, PLC 42.66." in notes
+
+
+@pytest.mark.parametrize(
+    ("overrides", "figure"),
+    [
+        ("method=standard", "77.69 ± 1.55"),
+        ("method=paper/promix", "96.34 ± 0.23"),
+        ("method=dividemix data=cifar100 noise.key=noisy_label", "71.13 ± 0.48"),
+        ("method=standard noise.key=aggre_label", None),
+        ("method=standard data.val_rows=null", None),
+        ("method=standard data.rows=1000", None),
+        ("method=standard data.features=stored.npy", None),
+    ],
+)
+def test_cifar_n_s_figures_stand_beside_runs_of_the_usual_protocol(tmp_path, overrides, figure):
+    write_run(tmp_path, f"experiment=usual noise=cifar_n {overrides}", acc=0.5)
+    (table,) = tables_in(tmp_path)
+    assert grid_text(table)[1][2:] == ["50.00", *filter(None, [figure])]
+    assert any("own recipe and network" in note for note in make_notes(table)) == bool(figure)

@@ -1,13 +1,16 @@
 """`plc-table`: finished runs to tables and figures."""
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from plc_lightning.errors import InputError
+from plc_lightning.reporting.layout import WIDTHS, Layout
 from plc_lightning.runs.naming import key_list
 from plc_lightning.runs.pipes import say
 
@@ -27,7 +30,39 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "--metric", **keys, help="also show these keys of result.json, such as test_ece or wrong_auc"
     )
     parser.add_argument("--brief", action="store_true", help="one line for each method, and only the curves")
+    paper = parser.add_argument_group("for a paper")
+    paper.add_argument("--out", type=Path, metavar="FOLDER", help="write here, not in DIR")
+    paper.add_argument(
+        "--reference",
+        metavar="METHOD",
+        default=Layout.reference,
+        help="take the differences from this method (default: %(default)s)",
+    )
+    paper.add_argument("--methods", **keys | {"metavar": "METHOD"}, help="show only these, in this order")
+    paper.add_argument(
+        "--rows",
+        **keys | {"metavar": "WORDS"},
+        help="show only the rows with these words, in this order, such as Type-II 70%%",
+    )
+    paper.add_argument(
+        "--decimals",
+        type=int,
+        choices=range(5),
+        default=Layout.decimals,
+        metavar="N",
+        help="0 to 4 (default: %(default)s)",
+    )
+    paper.add_argument("--width", type=_inches, help="column, page, or so many inches (default: page)")
+    paper.add_argument("--panels", **keys, help="draw these columns of metrics.csv, such as val_acc")
     options = parser.parse_args(arguments)
+    layout = Layout(
+        options.reference,
+        _names(options.methods),
+        _names(options.rows),
+        options.decimals,
+        options.width,
+        key_list(options.panels),
+    )
 
     from plc_lightning.reporting.report import write_report
 
@@ -41,11 +76,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
             **choices,
             metrics=key_list(options.metric),
             brief=options.brief,
+            layout=layout,
+            out=options.out and options.out.expanduser(),
         )
     except (InputError, OSError) as error:
         tell(f"plc-table: {error}")
         return 2 if isinstance(error, InputError) else 1
     return 0
+
+
+def _names(typed: list[str]) -> list[str]:
+    """Names that may hold spaces, and in brackets commas."""
+    return [name.strip() for each in typed for name in re.split(r",(?![^()]*\))", each) if name.strip()]
+
+
+def _inches(text: str) -> float:
+    with suppress(ValueError):
+        if 2.5 <= (inches := WIDTHS.get(text.lower()) or float(text)) <= 20:
+            return inches
+    raise argparse.ArgumentTypeError("give column, page, or a number of inches from 2.5 to 20")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,9 @@ from omegaconf.errors import OmegaConfBaseException
 
 from plc_lightning.cli.startup import loading_libraries
 from plc_lightning.errors import DivergedError, InputError
+from plc_lightning.experiment.composing import search_path_in
 from plc_lightning.experiment.config import CONF, resolve_with_defaults
+from plc_lightning.experiment.finished import skip_at_once
 from plc_lightning.experiment.quoting import as_hydra_reads
 from plc_lightning.experiment.sweep_parts import sweep_parts
 from plc_lightning.experiment.sweeps import (
@@ -38,7 +40,8 @@ from plc_lightning.runs.pipes import say
 def train(config: DictConfig) -> float | None:
     """Run one job, and return what a sweeper such as Optuna optimises."""
     _log_plainly()
-    arguments = [*own_config(), *HydraConfig.get().overrides.task]
+    typed, is_sweep = HydraConfig.get().overrides, HydraConfig.get().mode == RunMode.MULTIRUN
+    arguments = [*own_config(), *search_path_in(typed.hydra), *typed.task]
 
     @cache
     def compose(*more: str) -> dict[str, Any]:
@@ -46,17 +49,19 @@ def train(config: DictConfig) -> float | None:
         return with_command(resolve_with_defaults(composed, [*arguments, *more]))
 
     try:
-        compose()  # A wrong key should not wait for torch.
+        # Neither a wrong key nor a finished run should wait for torch.
+        if skip_at_once(compose(), is_sweep):
+            return objective(compose())
         with loading_libraries():
             from plc_lightning.experiment.shipping import train_to_ship
 
         warnings.showwarning = _show_warning
-        return objective(train_to_ship(compose, arguments, HydraConfig.get().mode == RunMode.MULTIRUN))
+        return objective(train_to_ship(compose, arguments, is_sweep))
     except Exception as error:
         # A sweep goes on after a failed job, and Hydra reports only the first, at the very end.
-        if HydraConfig.get().mode == RunMode.MULTIRUN:
+        if is_sweep:
             print(
-                f"Job failed ({' '.join(HydraConfig.get().overrides.task)}): {error}",
+                f"Job failed ({' '.join(typed.task)}): {error}",
                 file=sys.stderr,
                 flush=True,
             )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import torch
@@ -37,6 +38,21 @@ def crop_and_flip(transform: BatchTransform | None, padding: int = 4, flip: bool
     """Pad with `padding` black pixels, crop at random, and mirror half of the images."""
     require(padding >= 0, f"padding must be 0 or more, not {padding}.")
     return replace(_of_images(transform), padding=padding, flip=flip).augment
+
+
+def weak_view(transform: BatchTransform | None) -> Augmentation:
+    """The data set's own crop and flip, if it has any."""
+    return Unchanged() if transform is None else transform.augment
+
+
+def strong_view(
+    transform: BatchTransform | None, num_ops: int = 2, magnitude: int = 9, group_size: int = 8, masked_share: float = 0.2
+) -> Augmentation:
+    """The weak view, then RandAugment. Of features, `masked_share` are set to 0 instead."""
+    require(0 <= masked_share < 1, f"masked_share must be at least 0 and under 1, not {masked_share}.")
+    if transform is None:
+        return partial(_mask_features, masked_share)
+    return RandAugment(transform, num_ops, magnitude, group_size)
 
 
 class RandAugment:
@@ -98,6 +114,11 @@ class AugmentedTransform:
 
     def _finish(self, inputs: Tensor) -> Tensor:
         return inputs if self.transform is None else self.transform(inputs)
+
+
+def _mask_features(share: float, features: Tensor, generator: Generator) -> Tensor:
+    require(features.is_floating_point(), "A text's tokens have no strong view. Choose another method.")
+    return features * (torch.rand(features.shape, generator=generator) >= share).to(features.device)
 
 
 def _of_images(transform: BatchTransform | None) -> BatchTransform:

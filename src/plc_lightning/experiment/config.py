@@ -12,8 +12,14 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from plc_lightning.errors import InputError
 from plc_lightning.experiment import resolvers
+from plc_lightning.experiment.composing import (
+    METHOD_GROUPS,
+    compose_leniently,
+    own_settings,
+    with_own_settings,
+)
 from plc_lightning.migrations import former_overrides
-from plc_lightning.runs.naming import run_folder_path
+from plc_lightning.runs.naming import run_folder_path, settings
 from plc_lightning.runs.run_folder import INPUTS, RunFolder
 
 _PACKAGE = Path(__file__).parents[1]
@@ -45,9 +51,11 @@ def resolve_with_defaults(config: DictConfig, overrides: Sequence[str]) -> dict[
 
     Hydra chooses its groups before it knows any value, so the config is composed a second time.
     """
-    resolved, chosen = resolve(config), []
     if names_any(overrides, ["--config-name"]):
-        return resolved
+        return resolve(config)
+    resolved, chosen = resolve(with_own_settings(config, overrides)), []
+    if own := _keys_of_method(resolved, overrides):
+        resolved["table"]["of_method"] = own
     data, is_plc = resolved["data"], resolved["method"].get("name") == "plc"
     is_named = any(each.lstrip("+~").startswith(("method=", "experiment=")) for each in overrides)
     if is_plc and not is_named and resolvers.has_evidence(data):
@@ -59,6 +67,27 @@ def resolve_with_defaults(config: DictConfig, overrides: Sequence[str]) -> dict[
         is_open = resolved["model"]["name"] == "mlp" and not names_any(overrides, NETWORK_KEYS)
         return resolve(compose("config", ["method=plc_plus", *["model=tabular"] * is_open, *overrides]))
     return resolved
+
+
+def _keys_of_method(resolved: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
+    """The settings that a method's own file decides, each with the value that Standard has in its place.
+
+    By those values, a table puts the run into Standard's row.
+    """
+    own, _ = own_settings(overrides)
+    keys: dict[str, Any] = {
+        f"{part}.name": None for part in ("loss", "module") if "name" in own.get(part, {})
+    }
+    if own.keys() - set(METHOD_GROUPS):
+        plain = ["method=standard" if each.startswith("method=") else each for each in overrides]
+        ours, usual = settings(resolved), settings(resolve(compose_leniently(plain)[0]))
+        differing = (key for key in ours | usual if ours.get(key) != usual.get(key))
+        keys |= {
+            key: usual.get(key)
+            for key in differing
+            if key.partition(".")[0] not in (*METHOD_GROUPS, "noise", "seed")
+        }
+    return keys
 
 
 def _released_run(resolved: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any] | None:

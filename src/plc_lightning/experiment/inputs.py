@@ -12,12 +12,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt
-from torch import Tensor
 
 from plc_lightning import migrations
 from plc_lightning.cleaning.folder.files import is_cleaning_folder
 from plc_lightning.cleaning.for_training import read_cleaned
-from plc_lightning.correction.labels import labels_sha256
 from plc_lightning.data.datasets.frozen_features import with_encoded_images, with_stored_features
 from plc_lightning.data.datasets.long_tail import with_fewer_rows
 from plc_lightning.data.datasets.table_parts import BegunRun
@@ -168,7 +166,7 @@ def _cleaned(node: Node) -> Intake:
     return cleaned
 
 
-def describe_inputs(config: Node, data: Data, given: Tensor) -> dict[str, dict[str, str]]:
+def describe_inputs(config: Node, data: Data, labels_sha256: str) -> dict[str, dict[str, str]]:
     data_node, noise = config["data"], config["noise"]
     data_files = [
         str(data_node[key])
@@ -184,7 +182,7 @@ def describe_inputs(config: Node, data: Data, given: Tensor) -> dict[str, dict[s
         },
         "labels": {
             "source": str(noise.get("path") or f"noise={noise['name']}"),
-            "sha256": labels_sha256(given),
+            "sha256": labels_sha256,
         },
     }
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from lightning import Callback
-from torch import Tensor
 
 from plc_lightning.correction.rules import check_classes
 from plc_lightning.errors import require
@@ -16,7 +15,7 @@ from plc_lightning.experiment.assembly import (
     make_module,
 )
 from plc_lightning.experiment.build import Node, bind, checked
-from plc_lightning.experiment.inputs import Begun, Data, describe_inputs, load_data
+from plc_lightning.experiment.inputs import Begun, describe_inputs, load_data
 from plc_lightning.experiment.method import make_method_callbacks
 from plc_lightning.experiment.noisy_labels import make_labels, validation_labels
 from plc_lightning.experiment.own_code import check_code
@@ -42,8 +41,10 @@ from plc_lightning.runs.history import RunHistory
 from plc_lightning.runs.model_file import ModelFile
 from plc_lightning.runs.naming import locate, next_edition
 from plc_lightning.runs.pipes import say
-from plc_lightning.runs.results import label_figures, score_run, summarise, write_outputs
+from plc_lightning.runs.results import by_class_size, label_figures, score_run, write_outputs
 from plc_lightning.runs.run_folder import CODE, ChangedInputsError, RunFolder
+from plc_lightning.runs.summary import summarise
+from plc_lightning.runs.testing_each_epoch import EpochTester
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.exchange import from_rank_zero
 from plc_lightning.training.hardware import describe_hardware
@@ -51,6 +52,7 @@ from plc_lightning.training.label_accuracy import LabelAccuracy
 from plc_lightning.training.memorisation import Memorisation
 from plc_lightning.training.quiet import quiet_lightning
 from plc_lightning.training.seeding import SeedEachEpoch
+from plc_lightning.training.selection import SelectionAccuracy
 
 
 def run_job(config: Node) -> None:
@@ -99,19 +101,23 @@ class _Job:
         record = data.record
         check_classes(len(record.classes), config["method"].get("rule", "ratio"))
         stored, config = config, sized(config, len(record.train.labels), len(record.outputs))
+        tests = checked(config.get("test_each_epoch"), bool | None, "test_each_epoch")
+        require(not tests or record.test is not None, "test_each_epoch needs a test split. Leave it out.")
         module = make_module(config, record)
         make_datamodule(config, record, record.train.labels, self.accelerator, module)
         make_trainer(config, module, self.accelerator, [saver], RunCheckpointIO(None))
 
-        given, true = from_rank_zero(lambda: make_labels(config, data, device))
+        noise = from_rank_zero(lambda: make_labels(config, data, device))
+        given, true, record = noise.given, noise.true, noise.spoil_inputs(record)
+        inputs = describe_inputs(config, data, noise.sha256)
         if (noisy := from_rank_zero(lambda: validation_labels(config, data, device))) is not None:
             record = replace(record, val=replace(record.splits["val"], labels=noisy), val_is_clean=False)
         history.select_for(record)
         if true is not None and record.evidence.checked is not None:
-            checked = torch.from_numpy(record.evidence.checked)
+            checks = torch.from_numpy(record.evidence.checked)
             # A checked row is right by decree, so it says nothing of the method.
-            true = true.masked_fill(checked >= 0, -1) if (true[checked < 0] >= 0).any() else None
-        finished, checkpoint = from_rank_zero(lambda: self._open_folder(data, given))
+            true = true.masked_fill(checks >= 0, -1) if (true[checks < 0] >= 0).any() else None
+        finished, checkpoint = from_rank_zero(lambda: self._open_folder(inputs))
         if finished is not None:
             self._say(f"Finished already: {summarise(finished)}")
             if report is not None and self.is_rank_zero and not report.has_result():
@@ -123,9 +129,14 @@ class _Job:
         )
 
         accuracy = None if true is None else LabelAccuracy(true)
-        callbacks: list[Callback | None] = [SeedEachEpoch(config["seed"]), *method_callbacks, accuracy]
+        callbacks: list[Callback | None] = [
+            EpochTester(history) if tests else None,
+            SeedEachEpoch(config["seed"]),
+            *method_callbacks,
+            accuracy,
+        ]
         if true is not None and isinstance(module, Classifier):
-            callbacks.append(Memorisation(true))
+            callbacks += [Memorisation(true), SelectionAccuracy(true)]
         callbacks += [history, report, saver]
         datamodule = make_datamodule(config, record, given, self.accelerator, module)
         io = RunCheckpointIO(checkpoint)
@@ -133,28 +144,32 @@ class _Job:
         resumed_from = None if checkpoint is None else checkpoint["epoch"] + 1
         del checkpoint  # Lightning frees it once it is restored.
         if self.is_rank_zero:
-            folder.begin(stored, describe_inputs(config, data, given), describe_hardware(trainer))
+            folder.begin(stored, inputs, describe_hardware(trainer))
             ModelFile.of(record).write(folder)
             if resumed_from is not None:
                 say(f"Resuming {folder.path} after {resumed_from} epochs.")
 
         ckpt_path = None if resumed_from is None else folder.checkpoints / LAST
         trainer.fit(module, datamodule=datamodule, ckpt_path=ckpt_path, weights_only=True)
-        result, suspects, held_out = score_run(trainer, datamodule, record, history, true)
-        result |= label_figures(datamodule.labels, true)
+        scored = score_run(trainer, datamodule, record, history, true)
+        result = (
+            scored.figures | label_figures(datamodule.labels, true) | {"given_labels_sha256": noise.sha256}
+        )
+        if config["data"].get("imbalance"):
+            result |= by_class_size(result, record.train.labels)
         result |= {"train_seconds": round(history.seconds, 3), "resumed_from_epoch": resumed_from}
         if self.is_rank_zero:
-            write_outputs(folder, record, datamodule.labels, history, accuracy, suspects, held_out)
+            write_outputs(folder, record, datamodule.labels, history, accuracy, scored)
             folder.finish(result)
             self._say(summarise(result))
             if report is not None:
                 report.add_result(result, record, datamodule.labels, true)
 
-    def _open_folder(self, data: Data, given: Tensor) -> tuple[Node | None, Node | None]:
+    def _open_folder(self, inputs: Node) -> tuple[Node | None, Node | None]:
         """Open the run folder, which gives a finished run's result, or an unfinished one's checkpoint."""
         self.cleanup.enter_context(self.folder.locked())
         code = check_code(self.folder, self.config)
-        self.folder.check_inputs(describe_inputs(self.config, data, given))
+        self.folder.check_inputs(inputs)
         if code:
             self.folder.write(CODE, {"modules": code})
         result = self.folder.result()

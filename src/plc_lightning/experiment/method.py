@@ -7,13 +7,17 @@ from typing import Any
 
 import torch
 from lightning import Callback, LightningModule
+from pydantic import PositiveFloat
 from torch import nn
 
 from plc_lightning.data.loading.network_inputs import record_for_network
 from plc_lightning.data.record import DataRecord
-from plc_lightning.data.views import AugmentedTransform, Unchanged, Views
+from plc_lightning.data.views import AugmentedTransform, Views, weak_view
 from plc_lightning.errors import InputError, TagsError, require
-from plc_lightning.experiment.build import Node, bind, takes, target_of
+from plc_lightning.experiment.build import Node, bind, checked, takes, target_of
+from plc_lightning.models.averaged import Averaged
+from plc_lightning.models.pretrained import TextClassifier, TimmClassifier
+from plc_lightning.models.tabular import TabularNetwork
 from plc_lightning.training.classifier import Classifier
 
 _MODULE_PARTS = ("make_network", "loss", "make_optimizer", "schedule")
@@ -25,7 +29,10 @@ def build_module(config: Node, sizes: Node, make_optimizer: Callable[..., Any], 
     `sizes` holds `input_shape`, `num_classes` and `num_rows`, for the parts that name them.
     """
     offered = {
-        "make_network": _network_factory(config["model"], sizes, trained),
+        "make_network": _averaging(
+            _network_factory(config["model"], sizes, trained),
+            checked(config.get("averaged_epochs"), PositiveFloat | None, "averaged_epochs"),
+        ),
         "loss": _build_or_fill_in(config["loss"], "loss", sizes, "logits"),
         "make_optimizer": make_optimizer,
         "schedule": bind(config["optim"]["schedule"], "optim.schedule")(),
@@ -65,7 +72,7 @@ def record_for_module(config: Node, record: DataRecord, module: Classifier | Non
     if augmentation is None or hasattr(augmentation, "mix"):
         if count == 1:
             return record
-        augmentation = Unchanged() if record.transform is None else record.transform.augment
+        augmentation = weak_view(record.transform)
     views = augmentation.views if isinstance(augmentation, Views) else [augmentation] * count
     return replace(record, transform=AugmentedTransform(record.transform, views))  # type: ignore[arg-type]
 
@@ -151,6 +158,18 @@ def _network_factory(node: Node, sizes: Node, trained: bool) -> Callable[[], nn.
     if _gets_classes(node):
         node = {"num_classes": sizes["num_classes"]} | node
     return bind(node, "model", sizes)
+
+
+def _averaging(make_network: Callable[[], nn.Module], epochs: float | None) -> Callable[[], nn.Module]:
+    def make_averaged() -> nn.Module:
+        network = make_network()
+        require(
+            not isinstance(network, TabularNetwork | TextClassifier | TimmClassifier),
+            "averaged_epochs cannot go with model=tabular, hf_text or timm. Leave it out.",
+        )
+        return Averaged(network, epochs or 0)
+
+    return make_network if epochs is None else make_averaged
 
 
 def _gets_classes(node: Node) -> bool:

@@ -19,8 +19,8 @@ from plc_lightning.runs.run_folder import CODE, RunFolder
 _INSTALLED = {"site-packages", "dist-packages"}
 #: In a checkout, any other file in `methods/` is the user's own.
 _OUR_METHODS = {
-    *("belief_rounds", "coteaching", "dividemix", "double_softmax", "elr", "forward", "lrt", "mixup"),
-    *("neighbours", "plus", "sop"),
+    *("belief_rounds", "coteaching", "coteaching_plus", "disc", "dividemix", "double_softmax", "elr"),
+    *("forward", "lrt", "mixup", "neighbours", "plus", "promix", "semi_supervised", "sop"),
 }
 #: A sweep goes on with the code that it imported, though the file may be edited meanwhile.
 _read: dict[str, tuple[ModuleSpec, str, list[str]]] = {}

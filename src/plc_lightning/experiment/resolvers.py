@@ -81,6 +81,10 @@ def nominal_noise_rate(*, _root_: DictConfig) -> float:
     return round(1 - (1 - noise.get("rate", _UNKNOWN_RATE)) * (1 - extra), 4)
 
 
+def nominal_right_share(*, _root_: DictConfig) -> float:
+    return max(0.05, round(1 - nominal_noise_rate(_root_=_root_), 4))
+
+
 for _resolver in (
     share_of_epochs,
     pixels_else,
@@ -89,5 +93,6 @@ for _resolver in (
     hybrid_else,
     sweep_name,
     nominal_noise_rate,
+    nominal_right_share,
 ):
     OmegaConf.register_new_resolver(_resolver.__name__, _resolver, replace=True)

@@ -14,11 +14,12 @@ import pandas as pd
 from plc_lightning.cleaning.for_training import cleaned_record, open_for_training
 from plc_lightning.cleaning.holding_out import AUDIT_ROWS, FOLDS, cleaned_without, how_to_audit
 from plc_lightning.correction.answers import are_right
-from plc_lightning.errors import InputError, TagsError, require
+from plc_lightning.errors import InputError, TagsError
 from plc_lightning.experiment.budget import BUDGET_SECONDS, cleaning_seconds, in_words
 from plc_lightning.experiment.build import Node, checked
 from plc_lightning.experiment.candidates import Candidate, Compose, fine_tunings, quick_network
 from plc_lightning.experiment.config import METHOD_KEYS, NETWORK_KEYS, names_any
+from plc_lightning.experiment.finished import conclude, has_learnt
 from plc_lightning.experiment.inputs import training_rows
 from plc_lightning.experiment.job import run_job
 from plc_lightning.experiment.method import check_tags
@@ -27,7 +28,7 @@ from plc_lightning.experiment.resolvers import is_cleaned
 from plc_lightning.experiment.trials import Trial, cross_fit
 from plc_lightning.runs.naming import locate, run_folder_path
 from plc_lightning.runs.pipes import say
-from plc_lightning.runs.run_folder import NEWEST, RunFolder
+from plc_lightning.runs.run_folder import RunFolder
 from plc_lightning.runs.score import Score
 from plc_lightning.runs.verdict import score_in
 
@@ -52,13 +53,8 @@ def train_to_ship(compose: Compose, arguments: Sequence[str], is_sweep: bool = F
         # The cleaner alone corrects tags.
         plain = ("method=standard", *["model=tabular"] * (config["model"]["name"] == "tabular"))
         return train_to_ship(lambda *more: compose(*plain, *more), [*arguments, *plain], is_sweep)
-    folder = _folder(config)
-    if is_sweep:
-        (folder.path.parent / NEWEST).unlink(missing_ok=True)
-    elif is_first_process():
-        is_cut_short = config["trainer"].get("limit_train_batches") is not None
-        require(_has_learnt(config) or is_cut_short, "The run has failed: it is no better than a constant.")
-        RunFolder(folder.path.parent).write(NEWEST, {"run": folder.path.name})
+    if is_sweep or is_first_process():
+        conclude(config, is_sweep)
     return config
 
 
@@ -84,7 +80,7 @@ class _FolderCommand:
                 log.warning(f"Keeping the quick network, as fine-tuning has failed: {error}")
             else:
                 best = self._better(best, other) if is_first_process() else best
-        if is_first_process() and _has_learnt(best.config):
+        if is_first_process() and has_learnt(best.config):
             say("\n  ".join(self._closing_lines(best, is_last=not others)))
         return best.config
 
@@ -111,8 +107,8 @@ class _FolderCommand:
 
     def _better(self, quick: Candidate, tuned: Candidate) -> Candidate:
         """The one that gets more rows right of those that did not teach it."""
-        if not (_has_learnt(quick.config) and _has_learnt(tuned.config)):
-            return tuned if _has_learnt(tuned.config) else quick
+        if not (has_learnt(quick.config) and has_learnt(tuned.config)):
+            return tuned if has_learnt(tuned.config) else quick
         if self._may_score(tuned):
             scores = [self._audit_score(each) for each in (quick, tuned)]
             rows, old, new = scores[0].rows, *(round(each.accuracy.value * each.rows) for each in scores)
@@ -188,10 +184,6 @@ def _result(config: Node) -> Node:
 
 def _add_to_result(config: Node, **figures: Any) -> None:
     _folder(config).finish(_result(config) | figures)
-
-
-def _has_learnt(config: Node) -> bool:
-    return _result(config).get("beats_constant", True)
 
 
 def _held_out_hits(config: Node) -> pd.Series:

@@ -9,13 +9,13 @@ from hydra.core.override_parser.types import Override, OverrideType
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
+from plc_lightning.experiment.composing import parsed_override, searching
 from plc_lightning.experiment.config import CONF
-from plc_lightning.experiment.sweeps import parsed_override
 from plc_lightning.runs.naming import value_at
 
 #: A swept group → the groups whose keys depend on its option.
 _DECIDES = {
-    "method": ("method.", "loss.", "module."),
+    "method": ("method.", "loss.", "module.", "augment."),
     **{name: (f"{name}.",) for name in ("noise", "model", "loss", "module", "optim", "augment")},
 }
 
@@ -69,7 +69,7 @@ def _composed(arguments: list[str], overrides: dict[str, Override], option: str)
         and not each.is_hydra_override()
         and each.key_or_group != option.partition("=")[0]
     ]
-    search = [f"hydra.searchpath=['file://{Path(folder).resolve()}']"] if folder else []
+    search = searching(arguments, [Path(folder)] if folder else [])
     try:
         with initialize_config_dir(str(CONF), version_base="1.3"):
             return OmegaConf.to_container(compose("config", [*search, *groups, option]))

@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
-from hydra.errors import HydraException
 from hydra.types import RunMode
 
 from plc_lightning.errors import require
+from plc_lightning.experiment.composing import parsed_override, search_path_in
 from plc_lightning.experiment.config import CONF
 from plc_lightning.runs.naming import key_list, run_folder_path, settings, value_at
 from plc_lightning.runs.run_folder import RunFolder
@@ -39,6 +37,7 @@ def with_command(config: dict[str, Any]) -> dict[str, Any]:
     folders = [source.path for source in hydra.runtime.config_sources if source.provider == "command-line"]
     arguments = [
         *(f"--config-dir={folder.removeprefix('file://')}" for folder in folders),
+        *search_path_in(hydra.overrides.hydra),
         *hydra.overrides.task,
     ]
     swept = []
@@ -85,14 +84,6 @@ def search_seed(arguments: list[str]) -> list[str]:
     own_choices = ("hydra.sweeper.study_name=", "hydra.sweeper.sampler.seed=", "hydra/sweeper/sampler=grid")
     is_open = not any(each.lstrip("+").startswith(own_choices) for each in arguments)
     return ["hydra.sweeper.sampler.seed=0"] if "hydra/sweeper=optuna" in arguments and is_open else []
-
-
-def parsed_override(argument: str) -> Override | None:
-    """An argument as Hydra parses it. None for a flag, or a mistake that Hydra will report."""
-    try:
-        return OverridesParser.create().parse_override(argument)
-    except HydraException:
-        return None
 
 
 def _swept(arguments: list[str]) -> list[str]:

@@ -1,8 +1,8 @@
-"""Co-teaching+ (Yu, Han, Yao, Niu, Tsang and Sugiyama, ICML 2019)."""
+"""Co-teaching (Han, Yao, Yu, Niu, Xu, Hu, Tsang and Sugiyama, NeurIPS 2018)."""
 
 import copy
-from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -11,8 +11,7 @@ from torch import Tensor, nn
 from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import require
 from plc_lightning.models.losses import Loss, context_asked_for
-from plc_lightning.optim.schedules import Schedule
-from plc_lightning.training.classifier import Classifier, OptimizerFactory
+from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.exchange import from_all_ranks
 from plc_lightning.training.suspects import Suspects, doubt, for_every_row
 
@@ -31,47 +30,30 @@ def select_small_losses(losses: Tensor, candidates: Tensor, keep: float) -> Tens
     return torch.where(chosen.any(), chosen, candidates | ~candidates.any())
 
 
-class CoTeachingPlus(Classifier):
-    """Co-teaching+ has two networks.
+class CoTeaching(Classifier):
+    """Two networks, each of which picks a batch's rows of small loss for the other to learn.
 
-    Where they disagree, each picks the rows of small loss for the other to learn.
-
-    The share dropped grows to `forget_rate` over `ramp_epochs`. For the first `agreement_epochs`, every row
-    is a candidate. Under DDP, rows are picked from the whole step. The first network is the one tested.
+    The share dropped grows to `forget_rate` over `ramp_epochs`. Under DDP, rows are picked from the whole
+    step. The first network is the one tested.
 
     Args:
-        double_softmax: After `agreement_epochs`, the loss gets probabilities in place of logits, as in the
-            authors' code. That bounds it, which is itself a defence against wrong labels.
         adam_lr: If set, the authors' Adam and its schedule replace the given optimiser and schedule.
     """
 
     def __init__(
-        self,
-        make_network: Callable[[], nn.Module],
-        loss: Loss,
-        make_optimizer: OptimizerFactory,
-        schedule: Schedule,
-        forget_rate: float,
-        ramp_epochs: int,
-        agreement_epochs: int,
-        double_softmax: bool | None = None,
-        adam_lr: float | None = None,
+        self, forget_rate: float, ramp_epochs: int, adam_lr: float | None = None, **parts: Any
     ) -> None:
         require(0 <= forget_rate < 1, f"forget_rate must be at least 0 and under 1, not {forget_rate}.")
-        require(
-            min(ramp_epochs, agreement_epochs) >= 0, "ramp_epochs and agreement_epochs must be 0 or more."
-        )
+        require(ramp_epochs >= 0, f"ramp_epochs must be 0 or more, not {ramp_epochs}.")
         if adam_lr is not None:
             require(adam_lr > 0, f"adam_lr must be above 0, not {adam_lr}.")
-            make_optimizer, schedule = partial(torch.optim.Adam, lr=adam_lr), _adam_schedule
-        super().__init__(make_network, loss, make_optimizer, schedule)
-        self.peer = make_network()
+            parts |= {"make_optimizer": partial(torch.optim.Adam, lr=adam_lr), "schedule": _adam_schedule}
+        super().__init__(**parts)
+        self.peer: nn.Module = parts["make_network"]()
         # A loss that asks for indices may remember a network's predictions, so each network has its own.
-        self.peer_loss = copy.deepcopy(loss) if "indices" in context_asked_for(loss) else None
+        self.peer_loss = copy.deepcopy(self.loss) if "indices" in context_asked_for(self.loss) else None
         self._forget_rate = forget_rate
         self._ramp_epochs = ramp_epochs
-        self._agreement_epochs = agreement_epochs
-        self._double_softmax = double_softmax
         self._uses_adam = adam_lr is not None
 
     def networks(self) -> list[nn.Module]:
@@ -95,20 +77,21 @@ class CoTeachingPlus(Classifier):
             self.trainer.optimizers[0].param_groups[0]["betas"] = _ADAM_LATE_BETAS
 
     def compute_loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        require(self.views == 1, "Co-teaching+ takes one view of each batch. Choose another augment.")
-        logits, peer_logits = self(batch.inputs), self.peer(batch.inputs).float()
-        candidates = logits.argmax(1) != peer_logits.argmax(1)
-        scores = [logits, peer_logits]
-        if self.current_epoch < self._agreement_epochs:
-            candidates = torch.ones_like(candidates)
-        elif self._double_softmax:
-            scores = [each.softmax(1) for each in scores]
+        require(self.views == 1, "Co-teaching takes one view of each batch. Choose another augment.")
+        logits = torch.stack([self(batch.inputs), self.peer(batch.inputs).float()])
+        scores, candidates = self._contest(logits)
         losses = torch.stack(
             [self.row_losses(scores[0], batch), self.row_losses(scores[1], batch, self.peer_loss)]
         )
         keep = 1 - self._forget_rate * min(1, self.current_epoch / max(1, self._ramp_epochs))
+        weights = _weights(losses.detach(), candidates, keep)
+        self.note_trusted(batch, weights > 0)
         # The networks share no parameter, so one optimiser on the sum is the same as one for each.
-        return (losses * _weights(losses.detach(), candidates, keep).flip(0)).sum(), logits
+        return (losses * weights.flip(0)).sum(), logits[0]
+
+    def _contest(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """What the loss gets for both networks' logits, and the rows that may be picked."""
+        return logits, torch.ones_like(logits[0, :, 0], dtype=torch.bool)
 
 
 def _weights(losses: Tensor, candidates: Tensor, keep: float) -> Tensor:

@@ -1,7 +1,6 @@
 """DivideMix (Li, Socher and Hoi, ICLR 2020)."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,11 +12,8 @@ from torch import Tensor, nn
 from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import require, require_finite
 from plc_lightning.methods.mixup import mix_rows
-from plc_lightning.models.losses import CrossEntropy, Loss
-from plc_lightning.optim.schedules import Schedule
-from plc_lightning.training.classifier import Classifier, OptimizerFactory
-from plc_lightning.training.exchange import from_all_ranks, from_rank_zero
-from plc_lightning.training.predicting import predict_batches
+from plc_lightning.methods.semi_supervised import SemiSupervised, row_entropies, sharpened
+from plc_lightning.training.exchange import from_rank_zero
 from plc_lightning.training.suspects import Suspects
 
 
@@ -35,14 +31,14 @@ def clean_probabilities(losses: Tensor) -> Tensor:
     return torch.from_numpy(mixture.predict_proba(scaled)[:, mixture.means_.argmin()]).float()
 
 
-class DivideMix(Classifier):
+class DivideMix(SemiSupervised):
     """DivideMix has two networks.
 
     Each tells the other which labels to trust, and the other rows count as unlabelled.
 
     Before each epoch, a network's losses give every label a probability of being clean. Its peer then trains
     with MixMatch: a trusted label is blended with the peer's own prediction, the other rows get the guess of
-    both, and all are sharpened and mixed up. The prediction is the mean of the two networks' logits.
+    both, and all are sharpened and mixed up.
 
     Args:
         warmup_epochs: So many epochs of plain cross-entropy come first.
@@ -54,15 +50,11 @@ class DivideMix(Classifier):
         confidence_penalty: Whether the warm-up rewards entropy, as the paper's does under asymmetric noise.
     """
 
-    views = 2
+    has_peer = True
     mixes_inputs = True
 
     def __init__(
         self,
-        make_network: Callable[[], nn.Module],
-        loss: Loss,
-        make_optimizer: OptimizerFactory,
-        schedule: Schedule,
         warmup_epochs: int = 10,
         threshold: float = 0.5,
         temperature: float = 0.5,
@@ -71,61 +63,43 @@ class DivideMix(Classifier):
         ramp_epochs: int = 16,
         prior_weight: float = 1.0,
         confidence_penalty: bool = False,
+        **parts: Any,
     ) -> None:
-        require(isinstance(loss, CrossEntropy), "DivideMix has its own loss. Leave loss=... out.")
         require(0 < threshold < 1, f"threshold must lie between 0 and 1, not {threshold}.")
         require(min(temperature, alpha) > 0, "temperature and alpha must be above 0.")
         require(
-            min(warmup_epochs, ramp_epochs, unlabelled_weight, prior_weight) >= 0,
-            "warmup_epochs, ramp_epochs, unlabelled_weight and prior_weight must be 0 or more.",
+            min(ramp_epochs, unlabelled_weight, prior_weight) >= 0,
+            "ramp_epochs, unlabelled_weight and prior_weight must be 0 or more.",
         )
-        super().__init__(make_network, loss, make_optimizer, schedule)
-        self.peer = make_network()
-        self.warmup_epochs, self.ramp_epochs = warmup_epochs, ramp_epochs
+        super().__init__(warmup_epochs, **parts)
         self.threshold, self.temperature, self.alpha = threshold, temperature, alpha
-        self.unlabelled_weight, self.prior_weight = unlabelled_weight, prior_weight
-        self.confidence_penalty = confidence_penalty
-        #: (2, rows): each network's probability that each label is clean. It follows from the weights alone,
-        #: so no checkpoint needs it.
-        self.clean: Tensor | None = None
-        self._ramp = 1.0
-        self._plain_loader: Any = None
+        self.unlabelled_weight, self.ramp_epochs = unlabelled_weight, ramp_epochs
+        self.prior_weight, self.confidence_penalty = prior_weight, confidence_penalty
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self._both(inputs).mean(0)
+    def divide(self) -> Tensor:
+        losses = self.label_losses()
+        return from_rank_zero(lambda: torch.stack([clean_probabilities(each) for each in losses]))
 
     def suspect_labels(self) -> Suspects:
         """The labels that the two networks' divisions, on average, do not trust."""
-        clean = self._divide().mean(0).cpu()
+        clean = self._division().mean(0).cpu()
         self._plain_loader = None
         return Suspects(1 - clean, clean <= self.threshold)
 
-    def on_train_epoch_start(self) -> None:
-        super().on_train_epoch_start()
-        self.clean = self._divide() if self.current_epoch >= self.warmup_epochs else None
-        if self.clean is not None:
-            self.log("labels_trusted", (self.clean > self.threshold).float().mean(), sync_dist=True)
+    def warmup_loss(self, batch: Batch) -> tuple[Tensor, None]:
+        both = self.each_network(self._views(batch)[0])
+        loss = self.row_losses(both[0], batch).mean() + self.row_losses(both[1], batch).mean()
+        if self.confidence_penalty:
+            loss = loss + (both.softmax(2) * both.log_softmax(2)).sum(2).mean(1).sum()
+        return loss, None
 
-    def on_train_end(self) -> None:
-        self._plain_loader = None
-
-    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
-        epochs = self.current_epoch + batch_idx / self.trainer.num_training_batches - self.warmup_epochs
-        self._ramp = min(1, epochs / self.ramp_epochs) if self.ramp_epochs else 1
-
-    def compute_loss(self, batch: Batch) -> tuple[Tensor, None]:
-        # The networks share no parameter, so one optimiser on the sum is the same as one for each.
-        views = self._views(batch)
-        if self.clean is None:
-            both = self._both(views[0])
-            loss = self.row_losses(both[0], batch).mean() + self.row_losses(both[1], batch).mean()
-            if self.confidence_penalty:
-                loss = loss + (both.softmax(2) * both.log_softmax(2)).sum(2).mean(1).sum()
-            return loss, None
-        views = tuple({id(view): view for view in views}.values())  # Equal views would only double the work.
+    def divided_loss(self, batch: Batch, clean: Tensor) -> tuple[Tensor, None]:
+        # Equal views would only double the work.
+        views = tuple({id(view): view for view in self._views(batch)}.values())
         with torch.no_grad():
-            guesses = torch.stack([self._both(view).softmax(2) for view in views]).mean(0)
-        inputs, joint, clean = torch.cat(views), guesses.mean(0), self.clean[:, batch.indices]
+            guesses = torch.stack([self.each_network(view).softmax(2) for view in views]).mean(0)
+        inputs, joint = torch.cat(views), guesses.mean(0)
+        self.note_trusted(batch, clean > self.threshold)
         loss = self._mix_match(self.network, inputs, batch, guesses[0], joint, clean[1])
         return loss + self._mix_match(self.peer, inputs, batch, guesses[1], joint, clean[0]), None
 
@@ -136,39 +110,15 @@ class DivideMix(Classifier):
         rows, classes = own.shape
         labelled = clean > self.threshold
         refined = own.lerp(F.one_hot(batch.labels, classes).float(), clean[:, None])
-        targets = (torch.where(labelled[:, None], refined, joint).log() / self.temperature).softmax(1)
+        targets = sharpened(torch.where(labelled[:, None], refined, joint), self.temperature)
         targets, labelled = targets.repeat(len(inputs) // rows, 1), labelled.repeat(len(inputs) // rows)
 
         mixed, partners, share = mix_rows(inputs, self.alpha, mostly_own=True)
         targets = targets[partners].lerp(targets, share)
         logits = network(mixed).float()
         probs = logits.softmax(1)
-        supervised = self._mean(F.cross_entropy(logits, targets, reduction="none"), labelled)
-        unsupervised = self._mean((probs - targets).square().mean(1), ~labelled)
+        supervised = self.mean_over(row_entropies(logits, targets), labelled)
+        unsupervised = self.mean_over((probs - targets).square().mean(1), ~labelled)
         from_uniform = -(probs.mean(0).clamp(min=1e-12) * classes).log().mean()
-        return (
-            supervised + self.unlabelled_weight * self._ramp * unsupervised + self.prior_weight * from_uniform
-        )
-
-    def _mean(self, values: Tensor, chosen: Tensor) -> Tensor:
-        """The mean over the chosen rows of all ranks, once DDP has averaged the gradients."""
-        count = self.trainer.strategy.reduce(chosen.float().sum(), reduce_op="sum")
-        return (values * chosen).sum() * self.trainer.world_size / count.clamp(min=1)
-
-    def _both(self, inputs: Tensor) -> Tensor:
-        """(2, batch, classes) the outputs of both networks."""
-        return torch.stack([self.network(inputs), self.peer(inputs)]).float()
-
-    def _divide(self) -> Tensor:
-        data = self.trainer.datamodule  # type: ignore[attr-defined]
-        self._plain_loader = self._plain_loader or data.predict_dataloader()
-        own = [
-            (batch.indices.cpu(), torch.stack([self.row_losses(logits, batch) for logits in both]).cpu())
-            for batch, both in predict_batches(self, self._plain_loader, self._both)
-        ]
-        losses = torch.empty(2, len(data.labels))
-        for of_rank in from_all_ranks(own, self.trainer.world_size):
-            for rows, values in of_rank:
-                losses[:, rows] = values
-        clean = from_rank_zero(lambda: torch.stack([clean_probabilities(each) for each in losses]))
-        return clean.masked_fill(data.labels.locked, 1).to(self.device)
+        weight = self.unlabelled_weight * self.ramp(self.ramp_epochs, start=self.warmup_epochs)
+        return supervised + weight * unsupervised + self.prior_weight * from_uniform

@@ -74,6 +74,9 @@ class ForwardCorrection(Classifier):
             probs = for_every_row(self, lambda inputs, _: self(inputs).softmax(1))
             self.transition.copy_(estimate_transition(probs, self._quantile))
 
+    def estimated_transition(self) -> Tensor:
+        return self.transition
+
     def row_losses(self, logits: Tensor, batch: Batch, loss: Loss | None = None) -> Tensor:
         if self.current_epoch < (self._estimating_epoch or 0):
             return super().row_losses(logits, batch, loss)

@@ -9,10 +9,10 @@ from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.mixing import Mixture
 
 
-def mix_rows(inputs: Tensor, alpha: float, mostly_own: bool = False) -> Mixture:
+def mix_rows(inputs: Tensor, alpha: float, mostly_own: bool = False, among: Tensor | None = None) -> Mixture:
     """Blend each row of (batch, ...) with a random one, all by one share drawn from Beta(alpha, alpha).
 
-    With `mostly_own`, a row keeps the larger share.
+    With `mostly_own`, a row keeps the larger share. A row marked in `among`, (batch,), gets a marked partner.
     """
     require(
         isinstance(inputs, Tensor) and inputs.is_floating_point(),
@@ -21,6 +21,11 @@ def mix_rows(inputs: Tensor, alpha: float, mostly_own: bool = False) -> Mixture:
     share = float(torch.distributions.Beta(alpha, alpha).sample())
     share = max(share, 1 - share) if mostly_own else share
     partners = torch.randperm(len(inputs), device=inputs.device)
+    if among is not None:
+        # Without picking the rows out, whose number would vary and make the step wait for the device.
+        marked_first = among.int().argsort(stable=True, descending=True)
+        shuffled = partners[among[partners].int().argsort(stable=True, descending=True)]
+        partners = shuffled[marked_first.argsort()]
     return Mixture(inputs[partners].lerp_(inputs, share), partners, share)
 
 

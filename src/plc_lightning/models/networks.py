@@ -1,6 +1,7 @@
 """Networks. Each is made from the shape of one input and the number of classes, and returns logits."""
 
 import math
+from itertools import pairwise, starmap
 
 import torch
 from torch import Tensor, nn
@@ -42,6 +43,37 @@ def small_cnn(input_shape: Shape, num_classes: int, width: int = 32) -> nn.Modul
         layers += [nn.MaxPool2d(2)] if stage < 3 else []
         layers += [nn.BatchNorm2d(channels), nn.ReLU(inplace=True)]
     return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, num_classes))
+
+
+def preact_resnet18(input_shape: Shape, num_classes: int) -> nn.Module:
+    """The usual CIFAR network of papers on wrong labels (He, Zhang, Ren and Sun, ECCV 2016)."""
+    channels = _image_channels(input_shape, "preact_resnet18", smallest_side=8)
+    widths = (64, 64, 64, 128, 128, 256, 256, 512, 512)
+    return nn.Sequential(
+        nn.Conv2d(channels, 64, 3, padding=1, bias=False),
+        *starmap(PreActivationBlock, pairwise(widths)),
+        *(nn.BatchNorm2d(512), nn.ReLU(inplace=True), nn.AdaptiveAvgPool2d(1), nn.Flatten()),
+        nn.Linear(512, num_classes),
+    )
+
+
+class PreActivationBlock(nn.Module):
+    """Two convolutions, each after its normalisation. A block that widens also halves the image's sides."""
+
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__()
+        stride = width // channels
+        self.activate = nn.Sequential(nn.BatchNorm2d(channels), nn.ReLU(inplace=True))
+        self.residual = nn.Sequential(
+            nn.Conv2d(channels, width, 3, stride, padding=1, bias=False),
+            *(nn.BatchNorm2d(width), nn.ReLU(inplace=True)),
+            nn.Conv2d(width, width, 3, padding=1, bias=False),
+        )
+        self.project = nn.Conv2d(channels, width, 1, stride, bias=False) if stride > 1 else None
+
+    def forward(self, maps: Tensor) -> Tensor:
+        active = self.activate(maps)
+        return self.residual(active) + (maps if self.project is None else self.project(active))
 
 
 # torchvision is imported where it is used: it takes a second to load, and the small networks do without it.

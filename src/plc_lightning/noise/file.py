@@ -48,7 +48,8 @@ def file_noise(rows: Tensor, file_lengths: set[int], num_classes: int, path: Pat
 def labels_at(labels: Tensor, rows: Tensor, path: Path) -> Tensor:
     require(
         rows.max() < len(labels),
-        f"{path} has labels for the training rows alone. Leave noise.validation out.",
+        f"{path} has labels for the first {len(labels):,} rows alone. Leave noise.validation out, or keep "
+        "the usual validation split with data.val_rows=null.",
     )
     return labels[rows]
 

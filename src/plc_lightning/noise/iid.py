@@ -20,6 +20,17 @@ def uniform_noise(labels: Tensor, num_classes: int, generator: torch.Generator, 
     return _replace_some(labels, others, rate, generator)
 
 
+def symmetric_noise(
+    labels: Tensor, num_classes: int, generator: torch.Generator, rate: float, with_true_class: bool = True
+) -> Tensor:
+    """Draw each label anew with probability `rate`: from all classes, or from the other ones."""
+    if not with_true_class:
+        return uniform_noise(labels, num_classes, generator, rate)
+    return _replace_some(
+        labels, torch.randint(num_classes, labels.shape, generator=generator), rate, generator
+    )
+
+
 def asymmetric_noise(
     labels: Tensor, num_classes: int, confusions: dict[int, int], generator: torch.Generator, rate: float
 ) -> Tensor:

@@ -20,7 +20,7 @@ from plc_lightning.experiment.sizing import sized
 from plc_lightning.runs.checkpoints import BEST, LAST, read_checkpoint, weights_in
 from plc_lightning.runs.model_file import ModelFile
 from plc_lightning.runs.run_folder import MODEL, NEWEST, RunFolder
-from plc_lightning.runs.verdict import faults_in
+from plc_lightning.runs.summary import faults_in
 from plc_lightning.training.classifier import Classifier
 
 Epoch = Literal["selected", "last"]

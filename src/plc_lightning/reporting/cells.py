@@ -1,15 +1,17 @@
 """Sort runs into tables and cells. The runs of a cell differ only in their seed and their draw of noise."""
 
 import re
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 from statistics import fmean, stdev
 
+from plc_lightning.errors import require
+from plc_lightning.reporting.layout import Layout, is_method, is_row
 from plc_lightning.reporting.names import annotated, group, method_order, natural_order, telling_keys
 from plc_lightning.reporting.repeats import Difference, paired_difference
 from plc_lightning.reporting.runs import Run
 from plc_lightning.reporting.search import SCORE, Search, rank, varied_keys
-from plc_lightning.runs.titles import Settings, data_name, method_name, noise_name
+from plc_lightning.runs.titles import Settings, data_name, noise_name
 
 _ABLATED = ("method.delta", "method.delta_step")
 _LABELS = "given_labels_sha256"
@@ -26,6 +28,11 @@ class Cell:
     delta_step: float | None = None
     #: Where several settings were tried. `runs` are then those of the chosen one.
     search: Search | None = None
+    #: The cell of this row from which the difference is taken, which need not be shown itself.
+    reference: "Cell | None" = None
+
+    def difference(self, key: str) -> Difference | None:
+        return paired_difference(self.runs, self.reference.runs, key) if self.reference else None
 
     @property
     def tried(self) -> dict[str, int]:
@@ -62,6 +69,13 @@ class Table:
     notes: list[str]
     #: Keys of `result.json` that get a grid beside the usual ones.
     metrics: tuple[str, ...] = ()
+    layout: Layout = field(default_factory=Layout)
+
+    @property
+    def methods(self) -> list[str]:
+        """In the order of the columns."""
+        methods = sorted({cell.method for cell in self.cells}, key=method_order)
+        return sorted(methods, key=lambda method: _place(self.layout.methods, is_method, method))
 
     @property
     def is_ablation(self) -> bool:
@@ -81,6 +95,7 @@ def make_tables(runs: list[Run], tune: Collection[str] = (), by: Collection[str]
         members = _without_copies(members if "noise.seed" in by else _over_draws(members), notes)
         tuned = _tuned_keys(members, tune, apart, notes)
         cells = [_with_best_setting(cell, tuned) for cell in _make_cells(members, tuned)]
+        cells = _with_references(cells, Layout.reference)
         searched = ",".join(dict.fromkeys(key for cell in cells if cell.search for key in cell.search.keys))
         parts = group(cells, lambda cell: cell.delta is not None)
         for is_ablation, part in sorted(parts.items()):
@@ -94,10 +109,59 @@ def make_tables(runs: list[Run], tune: Collection[str] = (), by: Collection[str]
     return tables
 
 
-def difference_from_standard(cell: Cell, cells: list[Cell], key: str) -> Difference | None:
-    row = (cell.data, cell.noise, "Standard")
-    standard = next((each for each in cells if (each.data, each.noise, each.method) == row), cell)
-    return None if standard is cell else paired_difference(cell.runs, standard.runs, key)
+def arranged(tables: list[Table], layout: Layout) -> list[Table]:
+    """The tables with the layout's reference, and with only its methods and rows, in its order."""
+    cells = [cell for table in tables for cell in table.cells]
+    reference = [layout.reference] * (layout.reference != Layout.reference)
+    for kind, typed, matches, known in (
+        ("method", [*reference, *layout.methods], is_method, dict.fromkeys(cell.method for cell in cells)),
+        ("row", layout.rows, is_row, dict.fromkeys(map(_row_name, cells))),
+    ):
+        for each in typed:
+            require(
+                any(matches(each, label) for label in known),
+                f"No {kind} is called {each!r}. There are: {'; '.join(known)}.",
+            )
+
+    def places(cell: Cell) -> tuple[int, int]:
+        return _place(layout.rows, is_row, _row_name(cell)), _place(layout.methods, is_method, cell.method)
+
+    shown = []
+    for table in tables:
+        kept = [cell for cell in _with_references(table.cells, layout.reference) if min(places(cell)) >= 0]
+        rows = list(dict.fromkeys(map(_row_name, kept)))
+        kept.sort(key=lambda cell: (places(cell)[0], rows.index(_row_name(cell)), places(cell)[1]))
+        shown += [replace(table, cells=kept, layout=layout)] * bool(kept)
+    require(shown, "None of these methods has run in one of these rows.")
+    return shown
+
+
+def reference_of(cells: list[Cell]) -> str:
+    return next((cell.reference.method for cell in cells if cell.reference), Layout.reference)
+
+
+def _with_references(cells: list[Cell], name: str) -> list[Cell]:
+    references = {}
+    for row, same in group(cells, _row_name).items():
+        named = [cell for cell in same if is_method(name, cell.method)]
+        require(
+            len(named) < 2 or name == Layout.reference,
+            f"{name} has several columns. Give one in full: {'; '.join(cell.method for cell in named)}.",
+        )
+        references[row] = named[0] if len(named) == 1 else None
+    return [
+        replace(cell, reference=None if references[_row_name(cell)] is cell else references[_row_name(cell)])
+        for cell in cells
+    ]
+
+
+def _row_name(cell: Cell) -> str:
+    return f"{cell.data} {cell.noise}"
+
+
+def _place(typed: Sequence[str], matches: Callable[[str, str], bool], label: str) -> int:
+    """Which of the typed names is the label's first. 0 if none were typed, and -1 if none is."""
+    return next((at for at, each in enumerate(typed) if matches(each, label)), -1 if typed else 0)
 
 
 def unique_slug(text: str, taken: list[str]) -> str:
@@ -159,22 +223,19 @@ def _make_cells(runs: list[Run], tuned: Collection[str]) -> list[Cell]:
     def tell_apart(part: str, among: Callable[[Run], object]) -> dict[Run, list[str]]:
         told: dict[Run, list[str]] = {}
         for alike in group(runs, among).values():
-            variants = [
-                {k: v for k, v in run.settings.items() if _part(k) == part and k not in tuned}
-                for run in alike
-            ]
+            variants = [{k: v for k, v in _part_of(run, part).items() if k not in tuned} for run in alike]
             told |= dict(zip(alike, telling_keys(variants), strict=True))
         return told
 
     keys = tell_apart("data", lambda run: data_name(run.settings))
-    data = {run: annotated(data_name(run.settings), run.settings, keys[run]) for run in runs}
+    data = {run: annotated(data_name(run.settings), run.shared_settings, keys[run]) for run in runs}
     keys = tell_apart("noise", lambda run: (data[run], noise_name(run.settings)))
     noise = {run: annotated(noise_name(run.settings), run.settings, keys[run]) for run in runs}
     # A method's settings may follow the row, as Co-teaching+'s forget rate does. Those that vary inside any
     # row go into the heading of all that method's columns.
-    keys = tell_apart("method", lambda run: (data[run], noise[run], method_name(run.settings)))
+    keys = tell_apart("method", lambda run: (data[run], noise[run], run.method))
     cells = []
-    for name, alike in group(runs, lambda run: method_name(run.settings)).items():
+    for name, alike in group(runs, lambda run: run.method).items():
         varied = sorted({key for run in alike for key in keys[run]})
         values = [run.settings.get(key) if key in varied else None for key in _ABLATED for run in alike]
         is_ablation = all(isinstance(value, int | float) for value in values)
@@ -188,11 +249,23 @@ def _make_cells(runs: list[Run], tuned: Collection[str]) -> list[Cell]:
     return sorted(merged, key=_cell_order)
 
 
+def _part_of(run: Run, part: str) -> Settings:
+    if part == "method":
+        return {
+            key: value for key, value in run.settings.items() if _part(key) == part or key in run.of_method
+        }
+    return {key: value for key, value in run.shared_settings.items() if _part(key) == part}
+
+
 def _part(key: str) -> str:
     """Which label a setting goes into. The model, the optimiser and the trainer go with the data."""
     if key.startswith("noise.") or key == _LABELS:
         return "noise"
-    return "method" if key.startswith(("method.", "loss.", "module.", "callbacks.")) else "data"
+    return (
+        "method"
+        if key.startswith(("method.", "loss.", "module.", "callbacks.", "averaged_epochs"))
+        else "data"
+    )
 
 
 def _cell_order(cell: Cell) -> tuple[object, ...]:

@@ -1,7 +1,6 @@
 """Accuracy over two settings: a search's validation accuracy, or an ablation's results."""
 
 import textwrap
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,39 +20,36 @@ Scores = dict[tuple[Any, ...], tuple[float, float | None]]
 _MAX_SIDE = 8
 
 
-def draw_search(folder: Path, name: str, title: str, cell: Cell, search: Search) -> bool:
+def draw_search(page: style.Page, cell: Cell, search: Search) -> str | None:
     if len(search.keys) != 2:
-        return False
+        return None
     scores: Scores = {tuple(each.values.values()): (each.mean, each.std) for each in search.candidates}
     sides = list(zip(*scores, strict=True))
     is_numeric = all(isinstance(value, int | float) for side in sides for value in side)
-    with style.saved_figure(folder, name, 3.1, style.TEXT_WIDTH * 0.6) as figure:
+    with page.figure(2.7) as figure:
         panel = figure.subplots()
         if is_numeric and max(len(set(side)) for side in sides) > _MAX_SIDE:
             _scatter(panel, scores)
         else:
             _heat_map(panel, scores, framed=next(iter(scores)))
-        heading = f"Validation accuracy (%), {cell.runs[0].val_labels} labels. Framed: chosen"
-        panel.set(title=heading, ylabel=search.keys[0], xlabel=search.keys[1])
-        spread = what_varied(each.ranked_runs for each in search.candidates)
-        figure.suptitle(textwrap.fill(f"{title}: {spread}", 56))
-    return True
+        panel.set(ylabel=search.keys[0], xlabel=search.keys[1])
+        figure.axes[-1].set_ylabel("Validation accuracy (%)")
+    spread = what_varied(each.ranked_runs for each in search.candidates)
+    return f"On {cell.runs[0].val_labels} validation labels, {spread}. The chosen setting is framed"
 
 
-def draw_ablation(folder: Path, name: str, title: str, cells: list[Cell]) -> bool:
+def draw_ablation(page: style.Page, cells: list[Cell]) -> str | None:
     measures = [key for key in ("test_acc_last", "label_acc_final") if cells[0].mean(key) is not None]
     if not measures:
-        return False
-    with style.saved_figure(folder, name, 2.7, style.TEXT_WIDTH / 2 * len(measures)) as figure:
-        for panel, key in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
+        return None
+    with page.panels(len(measures), least_width=3, height=2.4) as axes:
+        for panel, key in zip(axes, measures, strict=True):
             _heat_map(
                 panel, {(each.delta, each.delta_step): (each.mean(key) or 0, each.std(key)) for each in cells}
             )
-            panel.set(title=MEASURES[key], xlabel="Step", ylabel="First threshold δ")
-        figure.suptitle(
-            textwrap.fill(f"{title}: {what_varied(cell.runs for cell in cells)}", 50 * len(measures))
-        )
-    return True
+            panel.set(xlabel="Step", ylabel="First threshold δ")
+            panel.figure.axes[-1].set_ylabel(textwrap.fill(MEASURES[key], 30))
+    return "The first threshold by its step"
 
 
 def _heat_map(panel: Axes, scores: Scores, framed: tuple[Any, ...] | None = None) -> None:

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from plc_lightning.reporting.cells import Table
 from plc_lightning.reporting.commands import command_of
+from plc_lightning.reporting.footnotes import footnote
 from plc_lightning.reporting.grids import Entry, Grid, make_grids
+from plc_lightning.reporting.layout import WIDTHS, Layout
 from plc_lightning.reporting.notes import make_notes
 from plc_lightning.reporting.search_grids import search_grid, searches
 from plc_lightning.reporting.summary import summary_grid
@@ -28,6 +30,7 @@ _LATEX = str.maketrans(
         "×": r"$\times$",
         "δ": r"$\delta$",
         "–": "--",
+        "†": r"$^\dagger$",
     }
 )
 
@@ -41,7 +44,7 @@ def markdown(tables: list[Table], left_out: list[str]) -> str:
             blocks += ["The chosen setting:", f"```sh\n{_one_line(command_of(cell.runs[0]))}\n```"]
         for grid in make_grids(table):
             blocks += _captioned(grid)
-        blocks.append(_markdown_list(make_notes(table)))
+        blocks += [*_footnotes(table), _markdown_list(make_notes(table))]
     if left_out:
         blocks += ["## Left out", _markdown_list(left_out)]
     return "\n\n".join(blocks) + "\n"
@@ -50,14 +53,14 @@ def markdown(tables: list[Table], left_out: list[str]) -> str:
 def brief_markdown(tables: list[Table], left_out: list[str]) -> str:
     blocks = []
     for table in tables:
-        blocks += [f"## {_markdown_text(table.title)}", *_captioned(summary_grid(table))]
+        blocks += [f"## {_markdown_text(table.title)}", *_captioned(summary_grid(table)), *_footnotes(table)]
     if left_out:
         blocks += ["## Left out", _markdown_list(left_out)]
     return "\n\n".join(blocks) + "\n"
 
 
 def latex(tables: list[Table]) -> str:
-    blocks = [r"% Needs \usepackage{booktabs,adjustbox}."]
+    blocks = [r"% Needs \usepackage{booktabs} and \usepackage[export]{adjustbox}."]
     for table in tables:
         grids = make_grids(table)
         if len(table.cells) > 1 and len({(cell.data, cell.noise) for cell in table.cells}) == 1:
@@ -66,6 +69,34 @@ def latex(tables: list[Table]) -> str:
         blocks.append("\n".join(f"% {_one_line(note)}" for note in make_notes(table)))
         blocks += [_latex_grid(table, _upright(grid)) for grid in grids]
     return "\n\n".join(blocks) + "\n"
+
+
+def figures_markdown(captions: dict[str, str]) -> str:
+    return "\n".join(
+        f"![](figures/{name}.png)\n\n{_markdown_text(text)}\n" for name, text in captions.items()
+    )
+
+
+def figures_latex(captions: dict[str, str], layout: Layout) -> str:
+    blocks = [r"% Needs \usepackage[export]{adjustbox}."]
+    for name, caption in captions.items():
+        lines = [
+            rf"\includegraphics[max width=\linewidth]{{figures/{name}.pdf}}",
+            rf"\caption{{{_latex_text(caption)}}}",
+            rf"\label{{fig:{name}}}",
+        ]
+        blocks.append(_float("figure", layout.figure_width, lines))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _float(kind: str, width: float | None, lines: list[str]) -> str:
+    """A float, which spans both columns of a paper if it is wider than one."""
+    kind += "*" * ((width or 0) > WIDTHS["page"] / 2)
+    return "\n".join([rf"\begin{{{kind}}}", r"\centering", *lines, rf"\end{{{kind}}}"])
+
+
+def _footnotes(table: Table) -> list[str]:
+    return [_markdown_text(text)] if (text := footnote(table)) else []
 
 
 def _captioned(grid: Grid) -> list[str]:
@@ -109,7 +140,7 @@ def _upright(grid: Grid) -> Grid:
 
 
 def _latex_text(text: str) -> str:
-    return _one_line(text).translate(_LATEX)
+    return re.sub(r"(?<![\w.-])-(?=\d)", "$-$", _one_line(text).translate(_LATEX))
 
 
 def _latex_grid(table: Table, grid: Grid) -> str:
@@ -119,8 +150,6 @@ def _latex_grid(table: Table, grid: Grid) -> str:
     ]
     caption = f"{table.title}. {grid.caption}."
     lines = [
-        r"\begin{table}",
-        r"\centering",
         rf"\caption{{{_latex_text(caption)}}}",
         rf"\label{{tab:{table.slug}-{re.sub(r'[^A-Za-z0-9]+', '-', grid.measure)}}}",
         r"\begin{adjustbox}{max width=\linewidth}",
@@ -132,6 +161,7 @@ def _latex_grid(table: Table, grid: Grid) -> str:
         r"\bottomrule",
         r"\end{tabular}",
         r"\end{adjustbox}",
-        r"\end{table}",
     ]
-    return "\n".join(lines)
+    if any("†" in line for line in (*grid.header, *(entry.text for row in grid.rows for entry in row))):
+        lines.append(rf"\par\smallskip{{\footnotesize\raggedright {_latex_text(footnote(table))}\par}}")
+    return _float("table", table.layout.width, lines)

@@ -16,10 +16,11 @@ def make_notes(table: Table) -> list[str]:
     cells, notes = table.cells, list(table.notes)
     runs = [run for cell in cells for run in cell.runs]
     runs += [run for cell in cells if cell.search for each in cell.search.candidates for run in each.runs]
-    shared = [key for key in _RECIPE_KEYS if all(key in run.settings for run in runs)]
-    shared = [key for key in shared if len({run.settings[key] for run in runs}) == 1]
+    shared = [key for key in _RECIPE_KEYS if all(key in run.shared_settings for run in runs)]
+    shared = [key for key in shared if len({run.shared_settings[key] for run in runs}) == 1]
     if shared:
-        notes.append(f"All runs: {describe(runs[0].settings, shared)}.")
+        but = ", except as the footnote says" * any(key in run.of_method for run in runs for key in shared)
+        notes.append(f"All runs{but}: {describe(runs[0].shared_settings, shared)}.")
     if table.tune:
         notes += _tuning_notes(table, table.tune.split(","))
     if table.is_ablation and _step_is_idle(table):
@@ -30,7 +31,7 @@ def make_notes(table: Table) -> list[str]:
         notes.append("plc-predict and plc-export use the model of the selected epoch, not that of the last.")
     if not make_grids(table):
         notes.append("These runs have neither a test split nor true labels, so there is no accuracy to show.")
-    if table.tier == "paper":
+    if table.tier == "paper" or any(cell.settings.get("data.val_rows") == 0 for cell in cells):
         notes += _published_notes(table)
     devices = sorted({str(run.environment.get("device", "unknown")) for run in runs})
     return [*notes, f"Hardware: {', '.join(devices)}."]
@@ -67,13 +68,21 @@ def _tuning_notes(table: Table, keys: list[str]) -> list[str]:
 
 
 def _published_notes(table: Table) -> list[str]:
-    quoted = [(cell, figure) for cell in table.cells if (figure := published_figure(cell.settings))]
+    cells = [
+        cell for cell in table.cells if table.tier == "paper" or cell.settings["noise.name"] == "cifar_n"
+    ]
+    quoted = [(cell, figure) for cell in cells if (figure := published_figure(cell.settings))]
     reasons = sorted({reason for cell, _ in quoted for reason in departures(cell.settings)})
     shown = [(cell, figure) for cell, figure in quoted if not departures(cell.settings)]
     notes = []
     if shown:
         sources = "; ".join(sorted({figure.quoted_from for _, figure in shown}))
-        notes.append(f"Published: Zhang et al., ICLR 2021, not measured here. Quoted from: {sources}.")
+        origin = (
+            "each under its authors' own recipe and network, mostly ResNet-34"
+            if shown[0][0].settings["noise.name"] == "cifar_n"
+            else "Zhang et al., ICLR 2021"
+        )
+        notes.append(f"Published: {origin}, not measured here. Quoted from: {sources}.")
     if any((cell.settings["data.name"], cell.method) == ("clothing1m", "PLC") for cell, _ in shown):
         notes.append("The published Clothing1M run has its threshold on another scale; ours starts at 0.3.")
     if reruns := dict.fromkeys(text for cell, _ in shown if (text := rerun_figures(cell.settings))):

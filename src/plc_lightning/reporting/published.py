@@ -1,4 +1,4 @@
-"""The paper's own figures, and whether a run followed the recipe behind them."""
+"""Published figures, and whether a run followed the recipe behind them."""
 
 import csv
 from functools import cache
@@ -16,9 +16,19 @@ class Published(NamedTuple):
     mean: str
     std: str
     quoted_from: str
+    #: The key of `result.json` that it stands beside.
+    measure: str
 
 
 RERUN_SOURCE = "Lim, Larson and Leach, DeepTest 2025, arXiv 2412.00244"
+_NOT_ALL_PIXELS = (
+    "data.features",
+    "data.encoder",
+    "data.rows",
+    "data.imbalance",
+    "trainer.limit_",
+    "noise.extra.",
+)
 #: What the paper varies from cell to cell, or leaves open. Any other difference is a departure.
 _FREE = (
     *("noise.type", "noise.rate", "noise.seed", "noise.extra.", "module.forget_rate", "method.window_top_k"),
@@ -32,6 +42,11 @@ def published_figure(settings: Settings) -> Published | None:
     return _figures().get((data_name(settings), noise_name(settings), method_name(settings)))
 
 
+def comparable_figure(tier: str | None, settings: Settings) -> Published | None:
+    figure = published_figure(settings) if tier == "paper" or _is_usual(settings) else None
+    return figure if figure and not departures(settings) else None
+
+
 def rerun_figures(settings: Settings) -> str | None:
     """Standard and PLC as the independent rerun found them on this data set, at this rate of PMD noise."""
     data, (kind, _, rate) = data_name(settings), noise_name(settings).partition(" ")
@@ -41,7 +56,15 @@ def rerun_figures(settings: Settings) -> str | None:
 
 
 def departures(settings: Settings) -> list[str]:
-    """How a run that has a published figure differs from `experiment=paper_<its data set>`."""
+    """How a run that has a published figure differs from `experiment=paper_<its data set>`.
+
+    CIFAR-N's figures each have a recipe of their own, so there only the data and the protocol count.
+    """
+    if settings["noise.name"] == "cifar_n":
+        changed = [key for key in settings if key.startswith(_NOT_ALL_PIXELS)]
+        return [f"{key}={settings[key]}" for key in changed] + ["a validation split"] * (
+            not _is_usual(settings)
+        )
     expected = _paper_recipe(settings["data.name"], settings["method.name"], "noise.extra.rate" in settings)
     keys = [key for key in dict.fromkeys([*expected, *settings]) if not key.startswith(_FREE)]
     return [
@@ -49,6 +72,10 @@ def departures(settings: Settings) -> list[str]:
         for key in keys
         if settings.get(key) != expected.get(key)
     ]
+
+
+def _is_usual(settings: Settings) -> bool:
+    return settings.get("data.val_rows") == 0 and settings["noise.name"] == "cifar_n"
 
 
 @cache
@@ -61,6 +88,11 @@ def _paper_recipe(data: str, method: str, is_hybrid: bool) -> Settings:
 def _figures() -> dict[tuple[str, str, str], Published]:
     lines = files("plc_lightning.reporting").joinpath("published.csv").read_text("utf-8").splitlines()
     return {
-        (row["dataset"], row["noise"], row["method"]): Published(row["mean"], row["std"], row["quoted_from"])
+        (row["dataset"], row["noise"], row["method"]): Published(
+            row["mean"],
+            row["std"],
+            row["quoted_from"],
+            "test_acc_last" if row["paper_table"] == "cifar-n" else "test_acc_selected",
+        )
         for row in csv.DictReader(lines)
     }

@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
@@ -12,7 +12,8 @@ from typing import Any
 from plc_lightning.errors import InputError, require
 from plc_lightning.migrations import ADDED_KEYS
 from plc_lightning.runs.naming import PATH_KEYS, PLACEMENT_KEYS, key_list, target_name, value_at
-from plc_lightning.runs.run_folder import ENVIRONMENT, INPUTS, RESULT, RunFolder
+from plc_lightning.runs.run_folder import DIAGNOSTICS, ENVIRONMENT, INPUTS, RESULT, RunFolder
+from plc_lightning.runs.titles import method_name
 
 ACCURACIES = ("test_acc_last", "test_acc_selected", "val_acc_last", "label_acc_given", "label_acc_final")
 
@@ -33,6 +34,17 @@ class Run:
     #: What followed `plc-train` for this one job. None if the folder does not say.
     arguments: list[str] | None = None
     swept: list[str] = field(default_factory=list)
+    #: The settings that the method's own config decides, each with the value that Standard has in its place.
+    of_method: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def method(self) -> str:
+        return method_name(self.settings, self.of_method)
+
+    @property
+    def shared_settings(self) -> dict[str, Any]:
+        """The settings that put it in a row: Standard's, in place of the method's own."""
+        return {key: value for key, value in (self.settings | self.of_method).items() if value is not None}
 
     @property
     def labels_hash(self) -> str:
@@ -71,6 +83,12 @@ class Run:
                 for metric, value in row.items():
                     curves.setdefault(metric, {})[epoch] = value
         return curves
+
+    def diagnostics(self) -> dict[str, Any]:
+        """Empty if the run has no true labels, or no readable file of them."""
+        with suppress(InputError):
+            return RunFolder(self.folder).read(DIAGNOSTICS) or {}
+        return {}
 
 
 def find_runs(root: Path) -> tuple[list[Run], list[str]]:
@@ -145,8 +163,9 @@ def _read_run(folder: Path, name: str) -> Run:
     recipe = {key: _portable(key, value) for key, value in flatten(config) if key.startswith("recipe.")}
     arguments, swept = value_at(config, "table.arguments"), key_list(value_at(config, "table.swept"))
     arguments = list(map(str, arguments)) if isinstance(arguments, list) else None
+    own = {key: _portable(key, value) for key, value in (value_at(config, "table.of_method") or {}).items()}
     seed = settings.pop("seed")
-    return Run(folder, name, seed, settings, table, result, environment, recipe, arguments, swept)
+    return Run(folder, name, seed, settings, table, result, environment, recipe, arguments, swept, own)
 
 
 @contextmanager

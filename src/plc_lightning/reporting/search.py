@@ -10,7 +10,17 @@ from plc_lightning.reporting.runs import Run
 
 SCORE = "val_acc_last"
 #: What a search may vary. Any other difference, such as the data or the noise, makes another row or column.
-_TUNABLE = ("method.", "loss.", "module.", "model.", "augment.", "callbacks.", "trainer.", "data.batch_size")
+_TUNABLE = (
+    "method.",
+    "loss.",
+    "module.",
+    "model.",
+    "augment.",
+    "callbacks.",
+    "trainer.",
+    "data.batch_size",
+    "averaged_epochs",
+)
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from typing import Any
 import pyarrow as pa
 
 from plc_lightning.data.files.cells import from_records
-from plc_lightning.reporting.cells import Cell, Table, difference_from_standard
-from plc_lightning.reporting.grids import comparable_figure
+from plc_lightning.reporting.cells import Cell, Table
+from plc_lightning.reporting.grids import further_measures
 from plc_lightning.reporting.names import group
+from plc_lightning.reporting.published import comparable_figure
 from plc_lightning.reporting.runs import ACCURACIES, Run
 from plc_lightning.reporting.search import SCORE
-from plc_lightning.runs.titles import method_name
 
 FORMAT_VERSION = 1
 
@@ -81,7 +81,7 @@ def _swept_keys(tables: list[Table]) -> list[str]:
     runs = [run for table in tables for cell in table.cells for same in _ranked(cell) for run in same]
     keys = {run.full_key(key) for run in runs for key in run.swept}
     keys = {key for key in keys if any(run.value(key) is not None for run in runs)}
-    for same in group(runs, lambda run: method_name(run.settings)).values():
+    for same in group(runs, lambda run: run.method).values():
         known = {key for run in same for key in run.settings if not key.endswith(("._target_", "_sha256"))}
         keys |= {key for key in known if len({run.value(key) for run in same}) > 1}
     return sorted(keys - {"noise.seed"})
@@ -97,19 +97,23 @@ def _cell_row(table: Table, cell: Cell, keys: list[str], place: int) -> dict[str
         first.value(tuned[0]) if len(tuned) == 1 else ",".join(str(first.value(k)) for k in tuned)
     )
     row |= {"n": len(cell.runs), "selection": first.result["selection"]}
-    for key in dict.fromkeys([*ACCURACIES, *table.metrics]):
+    further = [
+        key for key in further_measures(table) if any(each.mean(key) is not None for each in table.cells)
+    ]
+    for key in dict.fromkeys([*ACCURACIES, *further]):
         row |= {f"{key}_mean": _rounded(cell.mean(key)), f"{key}_std": _rounded(cell.std(key))}
-    mean, std, source = comparable_figure(table, cell) or ("", "", "")
+    mean, std, source, _ = comparable_figure(table.tier, cell.settings) or ("", "", "", "")
     for name, text in (("mean", mean), ("std", std)):
         row[f"published_{name}"] = round(float(text) / 100, 6) if text else None
     row |= {"published_quoted_from": source, "test_labels": first.result.get("test_labels")}
     row["validation_rank"] = place if cell.search else None
     for key in ("test_acc_last", "test_acc_selected"):
-        difference = None if cell.method == "Standard" else difference_from_standard(cell, table.cells, key)
+        difference = cell.difference(key)
         for name in ("mean", "low", "high"):
             row[f"{key}_difference_{name}"] = _rounded(getattr(difference, name, None))
     row["seed"] = " ".join(map(str, sorted({run.seed for run in cell.runs})))
     row["noise.seed"] = " ".join(dict.fromkeys(str(run.value("noise.seed")) for run in cell.runs))
+    row["reference"] = cell.reference and cell.reference.method
     return row | {key: first.value(key) for key in keys}
 
 

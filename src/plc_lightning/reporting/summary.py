@@ -1,15 +1,21 @@
 """The short form of a table: one line for each method."""
 
-from plc_lightning.reporting.cells import Table, difference_from_standard
+from plc_lightning.reporting.cells import Table, reference_of
+from plc_lightning.reporting.footnotes import marked
 from plc_lightning.reporting.grids import (
     Entry,
     Grid,
     difference_text,
+    further_measures,
     kinds_of_test_labels,
     mean_and_std,
     on_test_labels,
 )
 from plc_lightning.reporting.repeats import what_varied
+
+_HEADINGS = {"test_acc_last_ten": "Last ten epochs"} | {
+    f"test_acc_{third}_last": third.title() for third in ("head", "middle", "tail")
+}
 
 
 def summary_grid(table: Table) -> Grid:
@@ -17,28 +23,26 @@ def summary_grid(table: Table) -> Grid:
     columns = {
         "Data": [cell.data for cell in cells],
         "Noise": [cell.noise for cell in cells],
-        "Method": [cell.method for cell in cells],
+        "Method": [marked(table, cell.method) for cell in cells],
         "δ, step": ["" if cell.delta is None else f"{cell.delta:g}, {cell.delta_step:g}" for cell in cells],
     }
-    columns = {name: texts for name, texts in columns.items() if name == "Method" or len(set(texts)) > 1}
+    columns = {name: shown for name, shown in columns.items() if name == "Method" or len(set(shown)) > 1}
     row_labels = len(columns)
+    decimals = table.layout.decimals
+
+    def texts(key: str) -> list[str]:
+        return [mean_and_std(each.mean(key), each.std(key), key, decimals) for each in cells]
+
     measures = {
-        "Test accuracy": [
-            mean_and_std(each.mean("test_acc_last"), each.std("test_acc_last")) for each in cells
+        "Test accuracy": texts("test_acc_last"),
+        f"Against {reference_of(cells)} (95% interval)": [
+            difference_text(cell.difference("test_acc_last"), decimals) for cell in cells
         ],
-        "Against Standard (95% interval)": [
-            difference_text(difference_from_standard(cell, cells, "test_acc_last")) for cell in cells
-        ],
-        "At the selected epoch": [
-            mean_and_std(each.mean("test_acc_selected"), each.std("test_acc_selected")) for each in cells
-        ],
-        "Labels right": [
-            mean_and_std(each.mean("label_acc_final"), each.std("label_acc_final")) for each in cells
-        ],
+        "At the selected epoch": texts("test_acc_selected"),
+        "Labels right": texts("label_acc_final"),
+        **{_HEADINGS.get(key, key): texts(key) for key in further_measures(table)},
     }
-    for key in table.metrics:
-        measures[key] = [mean_and_std(each.mean(key), each.std(key), key) for each in cells]
-    columns |= {name: texts for name, texts in measures.items() if set(texts) != {mean_and_std(None, None)}}
+    columns |= {name: shown for name, shown in measures.items() if set(shown) != {mean_and_std(None, None)}}
     if len(kinds_of_test_labels(cells)) > 1:
         columns["Test labels"] = ["; ".join(kinds_of_test_labels([cell])) for cell in cells]
     if len({len(cell.runs) for cell in cells}) > 1:

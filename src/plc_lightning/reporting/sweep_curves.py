@@ -2,8 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from plc_lightning.reporting.cells import Cell, Table
 from plc_lightning.reporting.grids import MEASURES
 from plc_lightning.reporting.names import annotated, describe, group
 from plc_lightning.reporting.search_grids import searches
-from plc_lightning.runs.titles import data_name, method_name
+from plc_lightning.runs.titles import data_name
 
 #: Fewer values are no curve.
 MIN_VALUES = 3
@@ -63,11 +62,11 @@ def number_sweeps(table: Table) -> Iterator[Sweep]:
             yield Sweep(search.keys[0], f"{cell.method} on {cell.data}, {cell.noise}", panels)
 
 
-def draw_sweep(folder: Path, name: str, sweep: Sweep, looks: dict[str, dict[str, Any]]) -> bool:
+def draw_sweep(page: style.Page, sweep: Sweep, looks: style.Looks) -> str | None:
     if not sweep.panels:
-        return False
-    with style.saved_figure(folder, name, 2.6, min(style.TEXT_WIDTH, 3.6 * len(sweep.panels))) as figure:
-        axes = figure.subplots(1, len(sweep.panels), squeeze=False)[0]
+        return None
+    methods = [*next(iter(sweep.panels.values()))]
+    with page.panels(len(sweep.panels), least_width=2.2, height=2.0, legend=methods) as axes:
         for panel, (heading, lines) in zip(axes, sweep.panels.items(), strict=True):
             every = sorted({value for line in lines.values() for value in line if value is not None})
             for method, line in lines.items():
@@ -83,15 +82,13 @@ def draw_sweep(folder: Path, name: str, sweep: Sweep, looks: dict[str, dict[str,
                 # The usual labels are formulas, and this style takes all text as it stands.
                 panel.xaxis.set_major_formatter("{x:g}")
                 panel.xaxis.set_minor_formatter("")
-            panel.set(title=textwrap.fill(heading, 34), xlabel=sweep.key)
+            panel.set(ylabel=textwrap.fill(heading, 26), xlabel=sweep.key)
             panel.grid(color="0.92", linewidth=0.5)
-        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
-        lines_drawn = (line for lines in sweep.panels.values() for line in lines.values())
-        has_bars = any(std for line in lines_drawn for _, std in line.values())
-        figure.suptitle(
-            textwrap.fill(sweep.title + ". Bars: standard deviation" * has_bars, 55 * min(2, len(axes)))
-        )
-    return True
+        page.legend(axes[0], *axes[0].get_legend_handles_labels())
+    has_bars = any(
+        std for lines in sweep.panels.values() for line in lines.values() for _, std in line.values()
+    )
+    return f"Accuracy against {sweep.key}" + ", with the standard deviation as bars" * has_bars
 
 
 def _lines(cells: list[Cell], key: str, measure: str, telling: list[str]) -> dict[str, Line]:
@@ -99,7 +96,7 @@ def _lines(cells: list[Cell], key: str, measure: str, telling: list[str]) -> dic
     for cell in cells:
         if (mean := cell.mean(measure)) is not None:
             method = annotated(
-                method_name(cell.settings), cell.settings, [each for each in telling if each in cell.settings]
+                cell.runs[0].method, cell.settings, [each for each in telling if each in cell.settings]
             )
             lines.setdefault(method, {})[cell.runs[0].value(key)] = mean, cell.std(measure) or 0
     return lines

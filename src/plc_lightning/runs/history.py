@@ -32,6 +32,8 @@ class RunHistory(Checkpoint):
 
     def __init__(self, csv_path: Path | None) -> None:
         self.rows: list[dict[str, float]] = []
+        #: Figures of this epoch that go into its row, but that no callback may see.
+        self.unlogged: dict[str, float] = {}
         self.seconds = 0.0
         #: The row and the weights of the selected epoch.
         self.best_row: dict[str, float] | None = None
@@ -77,7 +79,7 @@ class RunHistory(Checkpoint):
         # An epoch with no validation must not inherit the last one's accuracy.
         trainer.callback_metrics.clear()
         self._epoch_began = time.perf_counter()
-        self._validated, self._stand_ins = {}, {}
+        self._validated, self._stand_ins, self.unlogged = {}, {}, {}
 
     def on_validation_batch_start(
         self,
@@ -102,7 +104,9 @@ class RunHistory(Checkpoint):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         row: dict[str, float] = {"epoch": trainer.current_epoch}
-        row |= {name: _tidy(value) for name, value in sorted(trainer.callback_metrics.items())}
+        row |= {
+            name: _tidy(value) for name, value in sorted((trainer.callback_metrics | self.unlogged).items())
+        }
         require_finite(
             math.isfinite(row.get("train_loss", 0)),
             f"The loss of epoch {trainer.current_epoch} is not finite: training has diverged. "

@@ -1,22 +1,25 @@
 """Test a trained classifier, and write down what the run found."""
 
 import math
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 from lightning import Trainer
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
 from plc_lightning.correction.beliefs import Beliefs
-from plc_lightning.correction.labels import CHANGE_COLUMNS, LabelBuffer, labels_sha256
+from plc_lightning.correction.labels import CHANGE_COLUMNS, LabelBuffer
 from plc_lightning.correction.model.evidence import spread
 from plc_lightning.data.files.csv_writer import write_csv
 from plc_lightning.data.record import DataRecord
 from plc_lightning.runs.checkpoints import BEST, PREVIOUS, write_checkpoint
+from plc_lightning.runs.diagnostics import diagnose
 from plc_lightning.runs.history import RunHistory
-from plc_lightning.runs.run_folder import RunFolder
-from plc_lightning.runs.verdict import HeldOut, faults_in, score_in, verdict
+from plc_lightning.runs.run_folder import DIAGNOSTICS, RunFolder
+from plc_lightning.runs.verdict import HeldOut, verdict
 from plc_lightning.training.classifier import Classifier
 from plc_lightning.training.correction import LabelCorrection
 from plc_lightning.training.datamodule import NoisyLabelDataModule
@@ -24,7 +27,8 @@ from plc_lightning.training.label_accuracy import CLASS_COLUMNS, LabelAccuracy
 from plc_lightning.training.label_files import write_label_files
 from plc_lightning.training.suspects import Suspects
 
-SHOWN_CLASSES = 6
+#: Papers report the mean test accuracy of so many epochs at the end.
+LAST_EPOCHS = 10
 #: Columns of metrics.csv that result.json has under another name, or that say nothing at one epoch.
 _ONLY_CURVES = {"epoch", "lr", "delta", "labels_changed", "labels_corrected", "label_acc", "fixed", "broken"}
 _OUR_COLUMNS = {
@@ -46,13 +50,20 @@ _OUR_COLUMNS = {
 }
 
 
+class Scored(NamedTuple):
+    #: Of the last and of the selected weights.
+    figures: dict[str, Any]
+    #: What the selected weights suspect, and say of rows that did not teach them.
+    suspects: Suspects | None
+    held_out: HeldOut
+    #: Of the last weights.
+    diagnostics: dict[str, Any] | None
+
+
 def score_run(
     trainer: Trainer, data: NoisyLabelDataModule, record: DataRecord, history: RunHistory, true: Tensor | None
-) -> tuple[dict[str, Any], Suspects | None, HeldOut]:
-    """The figures of the last and of the selected weights; what the latter suspect, and say of unseen rows.
-
-    Every rank calls this. It leaves the selected weights in the module.
-    """
+) -> Scored:
+    """Every rank calls this. It leaves the selected weights in the module."""
 
     def score(row: dict[str, float], is_stale: bool) -> dict[str, Any]:
         if is_stale and record.val is not None:
@@ -67,6 +78,9 @@ def score_run(
     # The pass is only for the figures, which need true labels.
     suspects = None if true is None else _suspects(trainer, data.labels, int(row["epoch"]))
     selected = last = last | _finding(suspects, data.labels.given, true)
+    diagnostics = None
+    if true is not None and isinstance(module, Classifier) and not record.tags:
+        diagnostics = diagnose(module, data.labels.given, true, len(record.classes))
     if is_finished := select_weights(trainer, history):
         selection += ", then trained on the checks"
     if history.best_row is not None or suspects is None:
@@ -78,13 +92,19 @@ def score_run(
     if isinstance(module, Classifier):
         held_out = module.to(trainer.strategy.root_device).held_out_answers()
         judged = verdict(module, data, record, held_out)
+        networks = module.networks()
+        judged["networks"] = [
+            name for name, each in module.named_children() if each in networks and [*each.parameters()]
+        ]
+    if len(curve := [each["test_acc"] for each in history.rows if "test_acc" in each]) >= LAST_EPOCHS:
+        judged["test_acc_last_ten"] = round(fmean(curve[-LAST_EPOCHS:]), 7)
     # JSON has no NaN.
     figures = {
         f"{name}_{epoch}": None if isinstance(value, float) and not math.isfinite(value) else value
         for epoch, scores in (("last", last), ("selected", selected))
         for name, value in scores.items()
     }
-    return (
+    return Scored(
         figures
         | {
             "test_rows": None if record.test is None else len(record.test.labels),
@@ -96,6 +116,7 @@ def score_run(
         },
         suspects,
         held_out,
+        diagnostics,
     )
 
 
@@ -156,6 +177,20 @@ def _finding(suspects: Suspects | None, given: Tensor, true: Tensor | None) -> d
     return figures
 
 
+def by_class_size(figures: dict[str, Any], labels: Tensor) -> dict[str, float | None]:
+    """The mean test recall of the largest, middle and smallest third of the classes among these labels."""
+    found = {}
+    for epoch in ("last", "selected"):
+        recalls = [*(figures[f"test_recall_{epoch}"] or {}).values()]
+        largest_first = (-labels.bincount(minlength=len(recalls))[: len(recalls)]).argsort(stable=True)
+        for name, third in zip(
+            ("head", "middle", "tail"), np.array_split(largest_first.numpy(), 3), strict=True
+        ):
+            known = [recalls[each] for each in third if recalls[each] is not None]
+            found[f"test_acc_{name}_{epoch}"] = round(fmean(known), 7) if known else None
+    return found
+
+
 def label_figures(labels: LabelBuffer, true: Tensor | None) -> dict[str, Any]:
     accuracy = {} if true is None else LabelAccuracy(true).summary(labels)
     known = 0 if true is None else int((true >= 0).sum())
@@ -167,7 +202,6 @@ def label_figures(labels: LabelBuffer, true: Tensor | None) -> dict[str, Any]:
         "broken": accuracy.get("broken"),
         "checked_rows": int(labels.checked.sum()),
         "labels_corrected": int((labels.current != labels.given).sum()),
-        "given_labels_sha256": labels_sha256(labels.given),
     }
 
 
@@ -182,9 +216,11 @@ def write_outputs(
     labels: LabelBuffer,
     history: RunHistory,
     accuracy: LabelAccuracy | None,
-    suspects: Suspects | None,
-    held_out: HeldOut = None,
+    scored: Scored,
 ) -> None:
+    _, suspects, held_out, diagnostics = scored
+    if diagnostics is not None:
+        folder.write(DIAGNOSTICS, diagnostics)
     columns: dict[str, Any] = {}
     if accuracy is not None:
         true = accuracy.true_labels.numpy()
@@ -223,44 +259,4 @@ def _label_quality(labels: LabelBuffer, suspects: Suspects | None) -> Tensor | N
         quality = 1 - suspects.scores
     return (
         None if quality is None else quality.where(~labels.checked, (labels.current == labels.given).float())
-    )
-
-
-def summarise(result: dict[str, Any]) -> str:
-    parts = []
-    if result.get("val_acc_last") is not None:
-        parts.append(f"validation accuracy {result['val_acc_last']:.2%}")
-    if result["test_acc_last"] is not None:
-        rows = f"{result['test_rows']:,} " if result.get("test_rows") else ""
-        caveat = f" (against {rows}{result['test_labels']} test labels)"
-        parts.append(
-            f"test accuracy {result['test_acc_last']:.2%} at the last epoch, "
-            f"{result['test_acc_selected']:.2%} at the selected one{caveat}"
-        )
-    if result["label_acc_given"] is None:
-        checks = f" in all, with {result['checked_rows']:,} checks" if result.get("checked_rows") else ""
-        parts.append(f"{result['labels_corrected']:,} labels corrected{checks}")
-    else:
-        parts.append(
-            f"labels right {result['label_acc_given']:.2%} -> {result['label_acc_final']:.2%} "
-            f"({result['fixed']:,} fixed, {result['broken']:,} broken)"
-        )
-    score = score_in(result)
-    return "\n  ".join(
-        ["; ".join(parts) + _by_class(result), *([str(score)] if score else []), *faults_in(result)]
-    )
-
-
-def _by_class(result: dict[str, Any]) -> str:
-    recalls = {
-        name: each for name, each in (result.get("test_recall_selected") or {}).items() if each is not None
-    }
-    if not recalls:
-        return ""
-    lowest = ", ".join(
-        f"{name} {recalls[name]:.0%}" for name in sorted(recalls, key=recalls.__getitem__)[:SHOWN_CLASSES]
-    )
-    return (
-        f"\n  The selected model, which plc-predict uses: macro-F1 {result['test_macro_f1_selected']:.2%}; "
-        f"{'lowest ' * (len(recalls) > SHOWN_CLASSES)}recall {lowest}"
     )

@@ -26,8 +26,19 @@ WANDB_RECEIPTS = "wandb.json"
 CODE = "code.json"
 #: Beside the run folders: the one that the latest command chose.
 NEWEST = "newest.json"
+#: The losses of right and wrong labels, and the matrices of noise.
+DIAGNOSTICS = "diagnostics.json"
 #: Each file's format has a version of its own.
-VERSIONS = {RESULT: 1, INPUTS: 2, ENVIRONMENT: 1, MODEL: 3, WANDB_RECEIPTS: 1, CODE: 1, NEWEST: 1}
+VERSIONS = {
+    RESULT: 1,
+    INPUTS: 2,
+    ENVIRONMENT: 1,
+    MODEL: 3,
+    WANDB_RECEIPTS: 1,
+    CODE: 1,
+    NEWEST: 1,
+    DIAGNOSTICS: 1,
+}
 #: Long enough for the ranks of a job that was just killed to go.
 LOCK_WAIT_SECONDS = 5
 #: Holds the newest metrics while another program keeps metrics.csv locked.

@@ -1,5 +1,6 @@
 """What tables and wandb call a run's data, noise and method."""
 
+from collections.abc import Collection
 from typing import Any
 
 Settings = dict[str, Any]
@@ -15,6 +16,7 @@ _DATA_SETS = {
 #: In the order of the columns. Any other method follows, under its own name.
 METHODS = {
     "standard": "Standard",
+    "coteaching": "Co-teaching",
     "coteaching_plus": "Co-teaching+",
     "gce": "GCE",
     "sl": "SL",
@@ -26,6 +28,8 @@ METHODS = {
     "dividemix": "DivideMix",
     "forward": "Forward",
     "sop": "SOP",
+    "disc": "DISC",
+    "promix": "ProMix",
 }
 _PMD_NOISES = {"pmd", "pmd_published", "hybrid", "hybrid_published"}
 _NUMERALS = {1: "I", 2: "II", 3: "III"}
@@ -45,8 +49,9 @@ def noise_name(settings: Settings) -> str:
         return f"{data}N {str(settings.get('noise.key')).replace('_label', '')}"
     if name == "file":
         return " ".join(str(settings[key]) for key in ("noise.path", "noise.key") if key in settings)
-    if name == "instance":
-        name = "instance-dependent"
+    if name == "symmetric" and not settings.get("noise.with_true_class"):
+        name = "symmetric (other classes)"
+    name = {"instance": "instance-dependent", "open_set": "open-set"}.get(name, name)
     if name in _PMD_NOISES:
         name = f"Type-{_NUMERALS.get(settings.get('noise.type', 0), '?')}"
     if isinstance(rate, int | float):
@@ -56,12 +61,13 @@ def noise_name(settings: Settings) -> str:
     return name
 
 
-def method_name(settings: Settings) -> str:
-    """The method, and any loss or module that is not its usual one: `PLC + GCE`."""
+def method_name(settings: Settings, own: Collection[str] = ()) -> str:
+    """The method, and any loss or module that is not among its `own` keys: `PLC + GCE`."""
     method = settings["method.name"]
-    usual = {
-        "loss.name": method if method in ("gce", "sl") else "cross_entropy",
-        "module.name": method if method == "coteaching_plus" else "classifier",
-    }
-    others = [settings[key] for key, name in usual.items() if settings.get(key, name) not in (name, method)]
+    usual = {"loss.name": "cross_entropy", "module.name": "classifier"}
+    others = [
+        settings[key]
+        for key, name in usual.items()
+        if key not in own and settings.get(key, name) not in (name, method)
+    ]
     return " + ".join(str(METHODS.get(part, part)) for part in (method, *others))

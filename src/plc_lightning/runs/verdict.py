@@ -9,7 +9,6 @@ from torch import Tensor
 
 from plc_lightning.correction.answers import Answers
 from plc_lightning.correction.class_counts import ClassCounts
-from plc_lightning.data.files.cells import listed
 from plc_lightning.data.loading.sampling import RowsPerClass
 from plc_lightning.data.record import DataRecord
 from plc_lightning.runs.score import Score
@@ -21,10 +20,6 @@ from plc_lightning.training.suspects import over_rows
 ROWS_PER_CLASS, SAMPLE_ROWS = 100, 5000
 #: Cohen's kappa, from which a network beats a constant even on too few rows to prove it.
 CLEAR_SKILL = 0.1
-CONSTANT = (
-    "The network is no better than giving every row the same answer. Check that the inputs say something "
-    "about the labels. If they do, train longer, or try another learning rate or model."
-)
 
 HeldOut = tuple[Tensor, Answers] | None
 
@@ -69,11 +64,3 @@ def verdict(
 
 def score_in(result: dict[str, Any]) -> Score | None:
     return TypeAdapter(Score | None).validate_python(result.get("score"))
-
-
-def faults_in(result: dict[str, Any]) -> list[str]:
-    """What a user of the run's network must know, as sentences."""
-    if not result.get("beats_constant", True):
-        return [CONSTANT]
-    never = result.get("never_predicted")
-    return [f"The network never predicts {listed(never)}. Add or check rows of each."] if never else []

@@ -20,9 +20,9 @@ from plc_lightning.correction.labels import LabelBuffer
 from plc_lightning.data.record import DataRecord
 from plc_lightning.errors import require
 from plc_lightning.runs.history import RunHistory
-from plc_lightning.runs.naming import run_name, settings
+from plc_lightning.runs.naming import run_name, settings, value_at
 from plc_lightning.runs.results import key_name
-from plc_lightning.runs.run_folder import WANDB_RECEIPTS, RunFolder
+from plc_lightning.runs.run_folder import DIAGNOSTICS, WANDB_RECEIPTS, RunFolder
 from plc_lightning.runs.titles import data_name, method_name, noise_name
 from plc_lightning.training.label_files import read_label_files
 
@@ -59,8 +59,9 @@ class WandbReport(Checkpoint):
         self._history = history
         self._settings: dict[str, Any] = {"project": project, "entity": entity, "group": group}
         self._settings |= {"name": _shortened(run_name(config, folder)), "dir": str(folder)}
-        titles = {"data": data_name, "noise": noise_name, "method": method_name}
+        titles = {"data": data_name, "noise": noise_name}
         named = {part: title(settings(config)) for part, title in titles.items()}
+        named["method"] = method_name(settings(config), value_at(config, "table.of_method") or ())
         # A panel groups by one key.
         self._config = config | {"titles": named | {"cell": f"{named['noise']}: {named['method']}"}}
         self._mode = mode
@@ -109,14 +110,14 @@ class WandbReport(Checkpoint):
         confidence = dict(zip(labels.changes[:, 1].tolist(), labels.change_confidence.tolist(), strict=True))
         for row in sorted(shown[: self._table_rows].tolist()):
             names = (
-                None if each is None or each[row] < 0 else record.classes[each[row]]
+                None if each is None or each[row] < 0 else (*record.classes, "no class")[each[row]]
                 for each in (labels.given, labels.current, true)
             )
             sure = confidence.get(row, math.nan)
             key = [record.train_names[row]] if record.train_names else []
             picture = _picture(record.train.inputs[row])
             table.add_data(row, picture, *names, None if math.isnan(sure) else round(sure, 4), *key)
-        self._run.log({"changed_samples": table})
+        self._run.log({"changed_samples": table, **_charts(self._folder.read(DIAGNOSTICS), record)})
         self._run.summary.update(result)
         self._is_complete = True
 
@@ -169,6 +170,32 @@ class WandbReport(Checkpoint):
             reinit="create_new",
             settings=wandb.Settings(init_timeout=self._connect_seconds, console="off"),
         )
+
+
+def _charts(diagnostics: dict[str, Any] | None, record: DataRecord) -> dict[str, Any]:
+    if diagnostics is None:
+        return {}
+    counts = [diagnostics["losses_right"], diagnostics["losses_wrong"]]
+    charts = {
+        "losses": wandb.plot.line_series(
+            diagnostics["loss_edges"][:-1], counts, ["right", "wrong"], "Rows, by their label's loss", "Loss"
+        )
+    }
+    # The columns are those of wandb's own confusion matrix.
+    columns = ["Actual", "Predicted", "nPredictions"]
+    for kind in ("true", "estimated") if len(record.classes) ** 2 <= MAX_TABLE_ROWS else ():
+        cells = [
+            [true, given, share]
+            for true, shares in zip(record.classes, diagnostics[f"transition_{kind}"], strict=True)
+            for given, share in zip(record.classes, shares, strict=True)
+        ]
+        charts[f"transition_{kind}"] = wandb.plot_table(
+            "wandb/confusion_matrix/v1",
+            wandb.Table(columns, cells),
+            {each: each for each in columns},
+            {"title": f"The {kind} transition matrix: class by given label"},
+        )
+    return charts
 
 
 def _shortened(name: str) -> str:

@@ -1,6 +1,7 @@
 """The LightningModule that trains a classifier on whatever labels the DataModule serves."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from plc_lightning.correction.class_counts import ClassCounts
 from plc_lightning.correction.labels import LabelBuffer
 from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import require
+from plc_lightning.models.averaged import Averaged
 from plc_lightning.models.losses import CrossEntropy, Loss, context_asked_for
 from plc_lightning.optim.loss_groups import add_groups, own_groups
 from plc_lightning.optim.schedules import Schedule
@@ -60,6 +62,8 @@ class Classifier(LightningModule):
         #: For multi-label data, (labels, tags) bool: a label is then a set of tags, and a logit one tag's.
         self.tag_sets: Tensor | None
         self.register_buffer("tag_sets", None, persistent=False)
+        #: This epoch's calls of `note_trusted`: the rows, and the share of the networks that trusted each.
+        self.trusted_rows: list[tuple[Tensor, Tensor]] = []
         self._make_optimizer = make_optimizer
         self._schedule = schedule
         self._has_mixed = False
@@ -125,6 +129,14 @@ class Classifier(LightningModule):
                 context["soft_labels"] = labels.soft_labels(batch.indices, batch.labels)
         return loss(logits, batch.labels, **{name: context[name] for name in asked})
 
+    def note_trusted(self, batch: Batch, trusted: Tensor) -> None:
+        """Report which labels a step learns from, (batch,) or (networks, batch), for the run's curves."""
+        self.trusted_rows.append((batch.indices, torch.atleast_2d(trusted).float().mean(0)))
+
+    def estimated_transition(self) -> Tensor | None:
+        """(classes, classes): the share of class i that is labelled j, if the method has its own estimate."""
+        return None
+
     def suspect_labels(self) -> Suspects:
         """Judge every given label, on all ranks. By default, by how far the network disputes it."""
         scores, is_disputed = for_every_row(
@@ -161,6 +173,9 @@ class Classifier(LightningModule):
                 f"{type(self).__name__} has a training step of its own, which would ignore the mixing. "
                 "Leave mixup out, or use module=classifier.",
             )
+        for network in self._averaged:
+            batches = self.trainer.num_training_batches
+            network.update(int(self.current_epoch * batches) + batch_idx, batches)
 
     def on_train_epoch_end(self) -> None:
         if self._losses:
@@ -168,6 +183,9 @@ class Classifier(LightningModule):
             mean = torch.stack(self._losses).mean() * self.trainer.accumulate_grad_batches
             self.log("train_loss", mean, prog_bar=True, sync_dist=True)
             self._losses.clear()
+        if self.trusted_rows:
+            self._log_share("labels_trusted", [trusted for _, trusted in self.trusted_rows])
+            self.trusted_rows.clear()
         for memory in self.modules():
             if isinstance(memory, RowMemory):
                 memory.synchronise(self.trainer.world_size)
@@ -211,6 +229,10 @@ class Classifier(LightningModule):
     @property
     def _buffer(self) -> LabelBuffer | None:
         return getattr(getattr(self._trainer, "datamodule", None), "labels", None)
+
+    @cached_property
+    def _averaged(self) -> list[Averaged]:
+        return [each for each in self.modules() if isinstance(each, Averaged)]
 
     def _new_optimizer(self) -> torch.optim.Optimizer:
         groups = self._own_groups()

@@ -19,6 +19,7 @@ class LabelAccuracy(Callback):
 
     List it after the correction callback, so that it sees that epoch's round. `true_labels` is int64 (rows,),
     with -1 where the truth is unknown: those rows are not counted.
+    A row that belongs to no class has the number of classes.
     """
 
     def __init__(self, true_labels: Tensor) -> None:
@@ -36,8 +37,9 @@ class LabelAccuracy(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         labels = noisy_data(trainer, self).labels
-        classes = torch.arange(labels.num_classes)
-        columns = [torch.full_like(classes, trainer.current_epoch), classes, *self._counts(labels)]
+        counts = self._counts(labels)
+        classes = torch.arange(counts.shape[1])
+        columns = [torch.full_like(classes, trainer.current_epoch), classes, *counts]
         self.by_class = torch.cat([self.by_class, torch.stack(columns, dim=1)])
         pl_module.log_dict(
             {name: float(value) for name, value in self.summary(labels).items()}, sync_dist=True
@@ -52,4 +54,5 @@ class LabelAccuracy(Callback):
     def _counts(self, labels: LabelBuffer) -> Tensor:
         was_right, is_right = labels.given == self.true_labels, labels.current == self.true_labels
         masks = (self.true_labels >= 0, is_right, is_right & ~was_right, was_right & ~is_right)
-        return torch.stack([self.true_labels[mask].bincount(minlength=labels.num_classes) for mask in masks])
+        classes = max(labels.num_classes, int(self.true_labels.max()) + 1)
+        return torch.stack([self.true_labels[mask].bincount(minlength=classes) for mask in masks])

@@ -8,7 +8,8 @@ from plc_lightning.data.embeddings.defaults import NGRAM_ENCODER
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.preprocessing import RawTexts
 from plc_lightning.predicting.trained import Epoch, Trained
-from plc_lightning.runs.verdict import faults_in, score_in
+from plc_lightning.runs.summary import faults_in
+from plc_lightning.runs.verdict import score_in
 
 #: The subfolder that `transformers` loads.
 TRANSFORMERS = "transformers"

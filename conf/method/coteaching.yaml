@@ -1,0 +1,4 @@
+defaults:
+  - override /module@_global_.module: coteaching
+
+name: coteaching
