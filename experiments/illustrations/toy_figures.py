@@ -98,7 +98,7 @@ def draw_progressive_correction(folder: Path) -> None:
 
 
 def draw_margins(folder: Path) -> dict[str, tuple[float, ...]]:
-    """Returns, for each noise, the margin and the share of right labels: after the first round and the last."""
+    """Returns each noise's margin and share of right labels, after the first round and the last."""
     points = toy_problem.draw_points(4096)
     eta = toy_problem.posterior(points, bend=0.35)
     bands = ((eta - 0.5).abs() * 20).long()
@@ -121,7 +121,9 @@ def draw_margins(folder: Path) -> dict[str, tuple[float, ...]]:
             right.plot(numbers, shares, **look)
             found[name] = (margins[0], margins[-1], shares[0], shares[-1])
         noise.axhline(50, color="0.6", linewidth=0.6, zorder=0)
-        noise.set(xlabel="Distance from the boundary, |η − ½|", ylabel="Given labels wrong (%)", ylim=(0, 102))
+        noise.set(
+            xlabel="Distance from the boundary, |η − ½|", ylabel="Given labels wrong (%)", ylim=(0, 102)
+        )
         margin.set(xlabel="Round", ylabel="Margin of the pure region", ylim=(0, 0.52))
         right.set(xlabel="Round", ylabel="Labels right (%)", ylim=(0, 102))
         figure.legend(loc="outside lower center", ncols=3)

@@ -32,8 +32,14 @@ def test_a_method_s_own_settings_win_over_an_experiment_s_and_the_command_over_b
     own = compose_config(*mine.split(), "experiment=pixels")
     assert (own["optim"]["name"], own["optim"]["lr"], own["trainer"]["max_epochs"]) == ("adamw", 0.003, 7)
     assert "momentum" not in own["optim"]
-    typed = compose_config(*mine.split(), "experiment=pixels", "optim.lr=0.5", "recipe.epochs=9", "augment=none")
-    assert (typed["optim"]["lr"], typed["trainer"]["max_epochs"], typed["augment"]["name"]) == (0.5, 9, "none")
+    typed = compose_config(
+        *mine.split(), "experiment=pixels", "optim.lr=0.5", "recipe.epochs=9", "augment=none"
+    )
+    assert (typed["optim"]["lr"], typed["trainer"]["max_epochs"], typed["augment"]["name"]) == (
+        0.5,
+        9,
+        "none",
+    )
 
 
 def test_it_stays_in_each_row_of_the_baseline_with_its_difference_and_a_footnote(mine, tmp_path):
@@ -46,7 +52,13 @@ def test_it_stays_in_each_row_of_the_baseline_with_its_difference_and_a_footnote
         ["digits (model=linear)", "Type-I 35%", "+5.00"],
         ["digits (model=mlp)", "Type-I 35%", "+10.00"],
     ]
-    for words in ("optim=adamw", "optim.lr=0.003", "augment=weak_strong", "max_epochs=7", "network (teacher)"):
+    for words in (
+        "optim=adamw",
+        "optim.lr=0.003",
+        "augment=weak_strong",
+        "max_epochs=7",
+        "network (teacher)",
+    ):
         assert words in footnote(table)
 
 

@@ -63,7 +63,10 @@ def test_testing_each_epoch_changes_nothing_and_cannot_be_monitored():
     test = load_data(settings()["data"]).record.test
     predicted = load_network(folder)(test.inputs).argmax(1)
     assert (predicted == test.labels).float().mean().item() == pytest.approx(tested["test_acc_selected"])
-    stop = ("+callbacks.stop._target_=lightning.pytorch.callbacks.EarlyStopping", "+callbacks.stop.monitor=test_acc")
+    stop = (
+        "+callbacks.stop._target_=lightning.pytorch.callbacks.EarlyStopping",
+        "+callbacks.stop.monitor=test_acc",
+    )
     with pytest.raises(RuntimeError, match="not available"):
         train(*job, "test_each_epoch=true", *stop)
 
@@ -72,7 +75,9 @@ def test_testing_each_epoch_changes_nothing_and_cannot_be_monitored():
 def test_each_epoch_s_test_sees_the_weights_that_a_callback_swaps_in():
     average = "+callbacks.mean._target_=lightning.pytorch.callbacks.EMAWeightAveraging"
     folder = train(*SHORT, "trainer.max_epochs=2", "test_each_epoch=true", average)
-    assert pd.read_csv(folder / "metrics.csv").test_acc.iloc[-1] == pytest.approx(result(folder)["test_acc_last"])
+    assert pd.read_csv(folder / "metrics.csv").test_acc.iloc[-1] == pytest.approx(
+        result(folder)["test_acc_last"]
+    )
 
 
 @pytest.mark.parametrize(("with_true_class", "wrong"), [(True, 0.6), (False, 0.8)])
@@ -108,18 +113,25 @@ def test_a_replacement_of_another_form_is_refused():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("method", "noise"), [("plc", "open_set"), ("coteaching", "asymmetric"), ("forward", "uniform")])
+@pytest.mark.parametrize(
+    ("method", "noise"), [("plc", "open_set"), ("coteaching", "asymmetric"), ("forward", "uniform")]
+)
 def test_the_diagnostics_follow_from_the_labels(method, noise):
     folder = train(*SHORT, f"method={method}", f"noise={noise}", "data.imbalance=2")
     rows, found = pd.read_csv(folder / "labels.csv"), result(folder)
     diagnostics = json.loads((folder / "diagnostics.json").read_text())
     is_right = rows.given_label == rows.true_label
-    assert [sum(diagnostics[f"losses_{kind}"]) for kind in ("right", "wrong")] == [is_right.sum(), (~is_right).sum()]
+    assert [sum(diagnostics[f"losses_{kind}"]) for kind in ("right", "wrong")] == [
+        is_right.sum(),
+        (~is_right).sum(),
+    ]
     assert found["label_acc_given"] == pytest.approx(is_right.mean())
     shares = pd.crosstab(rows.true_label, rows.given_label, normalize="index").to_numpy()[:10]
     assert abs(shares - diagnostics["transition_true"]).max() < 1e-4
     assert abs(shares - diagnostics["transition_estimated"]).mean() < 0.1
-    assert found["test_acc_tail_last"] == pytest.approx(sum(found["test_recall_last"][each] for each in "789") / 3)
+    assert found["test_acc_tail_last"] == pytest.approx(
+        sum(found["test_recall_last"][each] for each in "789") / 3
+    )
     if method == "plc":
         kept = rows.corrected_label == rows.given_label
         assert found["selection_precision_last"] == pytest.approx(is_right[kept].mean())

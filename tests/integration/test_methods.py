@@ -6,6 +6,7 @@ from unittest.mock import patch
 import pytest
 import torch
 from blobs import ROWS, blobs, trainer
+from fixed_networks import parts
 from jobs import SHORT, outcome, result, train
 from lightning import Callback
 from lightning.pytorch.strategies import DDPStrategy
@@ -17,11 +18,9 @@ from plc_lightning.methods import dividemix, semi_supervised
 from plc_lightning.methods.coteaching import CoTeaching
 from plc_lightning.methods.coteaching_plus import CoTeachingPlus
 from plc_lightning.methods.disc import Disc
-from plc_lightning.methods.promix import ProMix
-from fixed_networks import parts
 from plc_lightning.methods.dividemix import DivideMix
 from plc_lightning.methods.elr import EarlyLearningLoss
-from plc_lightning.models.losses import CrossEntropy
+from plc_lightning.methods.promix import ProMix
 from plc_lightning.optim.schedules import Cosine
 
 
@@ -46,7 +45,12 @@ def test_with_plc_each_corrects_labels_and_resumes_to_the_same_bits(part):
 
 @pytest.mark.parametrize("method", ["coteaching", "disc", "promix", "plc_plus_plus"])
 def test_each_resumes_to_the_same_bits_and_runs_on_two_ranks(method):
-    job = (*SHORT, f"method={method}", "test_each_epoch=true", f"+callbacks.interrupt._target_={__name__}.Interrupt")
+    job = (
+        *SHORT,
+        f"method={method}",
+        "test_each_epoch=true",
+        f"+callbacks.interrupt._target_={__name__}.Interrupt",
+    )
     unbroken = train(*job, "out=unbroken")
     Path("interrupt").touch()
     with pytest.raises(TimeoutError):

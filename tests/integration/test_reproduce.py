@@ -80,18 +80,29 @@ def test_an_installed_method_noise_and_network_give_one_table(where, monkeypatch
     install = ["install", "-q", "--no-index", "--no-build-isolation", "--target=site", "./source"]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True)
     monkeypatch.setenv("PYTHONPATH", str(Path("site").resolve()), prepend=os.pathsep)
-    job = ("--tier=smoke", "seed=0,1", "noise=shifted", "noise.rate=0.35", "model=narrow", "module.weight=0.01")
+    job = (
+        "--tier=smoke",
+        "seed=0,1",
+        "noise=shifted",
+        "noise.rate=0.35",
+        "model=narrow",
+        "module.weight=0.01",
+    )
     done = reproduce(*job, *where, "method=standard,mine")
     assert done.returncode == 0 and done.stdout.startswith("4 runs"), done.stderr
     cells = pd.read_csv("runs/pmd-smoke/tables.csv")
     assert cells[["data", "noise", "method"]].to_numpy().tolist() == [
         ["digits", "shifted 35%", method] for method in ("Standard", "mine")
     ]
-    assert cells.test_acc_last_difference_mean[1] == pytest.approx(cells.test_acc_last_mean.diff()[1], abs=1e-5)
+    assert cells.test_acc_last_difference_mean[1] == pytest.approx(
+        cells.test_acc_last_mean.diff()[1], abs=1e-5
+    )
     assert cells.test_acc_last_difference_low[1] < cells.test_acc_last_difference_high[1]
     note = next(line for line in done.stdout.splitlines() if line.startswith("†"))
     assert all(words in note for words in ("augment=weak_strong", "optim=adamw", "network (second)"))
-    assert reproduce(*job, *where, "method=standard,mine", "--dry-run").stdout.startswith("4 runs, 4 finished")
+    assert reproduce(*job, *where, "method=standard,mine", "--dry-run").stdout.startswith(
+        "4 runs, 4 finished"
+    )
 
 
 def test_a_dry_run_loads_no_torch_and_names_a_key_that_no_run_has():

@@ -11,7 +11,6 @@ from plc_lightning.methods.coteaching import CoTeaching, select_small_losses
 from plc_lightning.methods.coteaching_plus import CoTeachingPlus
 from plc_lightning.methods.elr import EarlyLearningLoss
 from plc_lightning.models.losses import CrossEntropy
-from plc_lightning.optim.schedules import Cosine
 
 ROWS = torch.arange(4)
 BATCH = Batch(ROWS, torch.zeros_like(ROWS), ROWS)

@@ -11,8 +11,7 @@ from plc_lightning.data.loading.batches import Batch
 from plc_lightning.errors import InputError
 from plc_lightning.methods import dividemix
 from plc_lightning.methods.dividemix import DivideMix, clean_probabilities
-from plc_lightning.models.losses import CrossEntropy, GeneralizedCrossEntropy
-from plc_lightning.optim.schedules import Cosine
+from plc_lightning.models.losses import GeneralizedCrossEntropy
 
 
 class Constant(nn.Module):

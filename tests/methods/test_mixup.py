@@ -2,7 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from blobs import Learner, blob_data, trainer
-from fixed_networks import frozen
+from fixed_networks import frozen, parts
 from torch import nn
 
 from plc_lightning import Classifier
@@ -58,7 +58,7 @@ def linear():
     ("make", "cause"),
     [
         (lambda: Classifier(linear, EarlyLearningLoss(101, 3), frozen, Cosine()), "to one row"),
-        (lambda: CoTeachingPlus(linear, CrossEntropy(), frozen, Cosine(), 0.2, 1, 1), "ignore the mixing"),
+        (lambda: CoTeachingPlus(0.2, 1, 1, **parts(linear)), "ignore the mixing"),
         (Learner, "needs a Classifier"),
     ],
 )

@@ -72,7 +72,9 @@ def test_unlabelled_rows_do_not_teach_the_first_head(monkeypatch):
 def test_each_class_keeps_its_smallest_losses(seed):
     torch.manual_seed(seed)
     losses, labels = torch.rand(60), torch.tensor([0.7, 0, 0.25, 0.05]).multinomial(60, replacement=True)
-    expected = [((labels == label) & (losses < loss)).sum() < 8 for loss, label in zip(losses, labels, strict=True)]
+    expected = [
+        ((labels == label) & (losses < loss)).sum() < 8 for loss, label in zip(losses, labels, strict=True)
+    ]
     assert smallest_of_each_class(losses, labels, 8).tolist() == expected
 
 

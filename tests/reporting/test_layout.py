@@ -32,23 +32,46 @@ def test_the_reference_the_order_and_the_decimals_are_chosen(tmp_path):
         ["digits", "Type-I 35%", "90.1", "80.1"],
     ]
     assert grid_text(table, "difference")[1][2:] == ["+5.0", "-5.0"]
-    assert r"Type-III 35\% & +5.0 & $-$5.0 \\" in latex([table]) and "Difference from PLC in" in latex([table])
+    assert r"Type-III 35\% & +5.0 & $-$5.0 \\" in latex([table]) and "Difference from PLC in" in latex(
+        [table]
+    )
 
 
 @pytest.mark.parametrize("choice", [{"reference": "elr"}, {"methods": ["plc", "mine"]}, {"rows": ["5%"]}])
 def test_a_name_that_matches_nothing_is_refused_with_those_that_do(tmp_path, choice):
-    with pytest.raises(InputError, match=r"is called .* There are: (Standard; PLC; PLC\+|digits Type-I 35%;)"):
+    with pytest.raises(
+        InputError, match=r"is called .* There are: (Standard; PLC; PLC\+|digits Type-I 35%;)"
+    ):
         arranged(write_grid(tmp_path), Layout(**choice))
 
 
 def write_every_method(root):
-    diagnostics = {"format_version": 1, "loss_edges": [0, 1, 2], "losses_right": [40_000, 5], "losses_wrong": [3, 70]}
+    diagnostics = {
+        "format_version": 1,
+        "loss_edges": [0, 1, 2],
+        "losses_right": [40_000, 5],
+        "losses_wrong": [3, 70],
+    }
     diagnostics |= dict.fromkeys(("transition_true", "transition_estimated"), ((0.7, 0.3), (0, 1)))
-    columns = ("val_acc", "label_acc", "memorised", "selection_precision", "selection_recall", "my_own_metric")
+    columns = (
+        "val_acc",
+        "label_acc",
+        "memorised",
+        "selection_precision",
+        "selection_recall",
+        "my_own_metric",
+    )
     for place, method in enumerate([*METHODS, "a method with 100% of a long_name"]):
         for seed in range(2):
             acc = 0.8 + (place - 3) * (seed + 1) / 200
-            folder = write_run(root, "", {"method.name": method}, seed=seed, acc=acc, networks=["network", "peer"][: place % 3])
+            folder = write_run(
+                root,
+                "",
+                {"method.name": method},
+                seed=seed,
+                acc=acc,
+                networks=["network", "peer"][: place % 3],
+            )
             curves = pd.DataFrame({"epoch": range(3)} | {each: [0.5, 0.6, acc] for each in columns})
             curves.assign(fixed=0, broken=0).to_csv(folder / "metrics.csv", index=False)
             (folder / "diagnostics.json").write_text(json.dumps(diagnostics))
@@ -93,6 +116,8 @@ def test_the_latex_compiles_in_two_columns_with_real_minus_signs(tmp_path, capsy
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, cwd="paper", capture_output=True, text=True, errors="replace", check=False)
     assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout[-2000:]
-    text = subprocess.run(["pdftotext", "paper/paper.pdf", "-"], capture_output=True, text=True, check=True).stdout
+    text = subprocess.run(
+        ["pdftotext", "paper/paper.pdf", "-"], capture_output=True, text=True, check=True
+    ).stdout
     assert "−4.50" in text and "-4.50" not in text and "my_own_metric" in text and "(peer)" in text
     assert main(["runs", "--panels", "test_acc"]) == 2 and "There are: broken, " in capsys.readouterr().err

@@ -23,11 +23,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "by validation accuracy, and only the best one's test accuracy is shown.",
     )
     parser.add_argument("folder", type=Path, metavar="DIR", help="holds run folders, at any depth")
-    keys: dict[str, Any] = {"metavar": "KEY", "nargs": "+", "action": "extend", "default": []}
-    parser.add_argument("--tune", **keys, help="choose these on validation too, such as model")
-    parser.add_argument("--by", **keys, help="show each value of these apart: neither choose nor average")
+    keys: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    parser.add_argument("--tune", **keys, metavar="KEY", help="choose these on validation too, such as model")
     parser.add_argument(
-        "--metric", **keys, help="also show these keys of result.json, such as test_ece or wrong_auc"
+        "--by", **keys, metavar="KEY", help="show each value of these apart: neither choose nor average"
+    )
+    parser.add_argument(
+        "--metric",
+        **keys,
+        metavar="KEY",
+        help="also show these keys of result.json, such as test_ece or wrong_auc",
     )
     parser.add_argument("--brief", action="store_true", help="one line for each method, and only the curves")
     paper = parser.add_argument_group("for a paper")
@@ -38,10 +43,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         default=Layout.reference,
         help="take the differences from this method (default: %(default)s)",
     )
-    paper.add_argument("--methods", **keys | {"metavar": "METHOD"}, help="show only these, in this order")
+    paper.add_argument("--methods", **keys, metavar="METHOD", help="show only these, in this order")
     paper.add_argument(
         "--rows",
-        **keys | {"metavar": "WORDS"},
+        **keys,
+        metavar="WORDS",
         help="show only the rows with these words, in this order, such as Type-II 70%%",
     )
     paper.add_argument(
@@ -53,7 +59,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="0 to 4 (default: %(default)s)",
     )
     paper.add_argument("--width", type=_inches, help="column, page, or so many inches (default: page)")
-    paper.add_argument("--panels", **keys, help="draw these columns of metrics.csv, such as val_acc")
+    paper.add_argument(
+        "--panels", **keys, metavar="KEY", help="draw these columns of metrics.csv, such as val_acc"
+    )
     options = parser.parse_args(arguments)
     layout = Layout(
         options.reference,

@@ -46,7 +46,11 @@ def weak_view(transform: BatchTransform | None) -> Augmentation:
 
 
 def strong_view(
-    transform: BatchTransform | None, num_ops: int = 2, magnitude: int = 9, group_size: int = 8, masked_share: float = 0.2
+    transform: BatchTransform | None,
+    num_ops: int = 2,
+    magnitude: int = 9,
+    group_size: int = 8,
+    masked_share: float = 0.2,
 ) -> Augmentation:
     """The weak view, then RandAugment. Of features, `masked_share` are set to 0 instead."""
     require(0 <= masked_share < 1, f"masked_share must be at least 0 and under 1, not {masked_share}.")

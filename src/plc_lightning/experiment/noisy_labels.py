@@ -81,10 +81,10 @@ def make_labels(config: Node, data: Data, device: str, split: Literal["train", "
     require(len(given) == len(true), f"The noise gave {len(given):,} labels for {len(true):,} {kind} rows.")
     if add_extra is not None:
         given = add_extra(given, len(record.classes), record.confusions, offered["generator"])
-    true = true if record.train_is_clean else record.true_labels
-    if replaced and true is not None:
-        true = true.index_fill(0, replaced.rows, len(record.classes))
-    return Noise(given, true, replaced)
+    known = true if record.train_is_clean else record.true_labels
+    if replaced and known is not None:
+        known = known.index_fill(0, replaced.rows, len(record.classes))
+    return Noise(given, known, replaced)
 
 
 def validation_labels(config: Node, data: Data, device: str) -> Tensor | None:

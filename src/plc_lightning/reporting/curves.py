@@ -49,7 +49,7 @@ def draw_curves(
             heading = PANELS.get(key, key)
             for metric, dashes in {key: "-", **({"broken": "--"} if key == "fixed" else {})}.items():
                 for place, method in enumerate(methods):
-                    if series := lines.get((metric, method)):
+                    if series := lines.get((metric, method), []):
                         # Staggered markers keep lines that coincide visible.
                         gap = max(1, len(series[0]) // 4)
                         look = {"linestyle": dashes, "markevery": (gap * place // len(methods), gap)}

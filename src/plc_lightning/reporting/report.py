@@ -69,9 +69,7 @@ def write_report(
         for name in figures:
             tell(f"Picture: {out / 'figures' / name}.png")
     else:
-        tell(
-            f"Wrote {', '.join(files)}, figures.md, figures.tex and figures/ ({len(figures)}) in {out}"
-        )
+        tell(f"Wrote {', '.join(files)}, figures.md, figures.tex and figures/ ({len(figures)}) in {out}")
 
 
 def _check_panels(runs: list[Run], panels: Collection[str]) -> None:

@@ -24,10 +24,10 @@ BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK = (
 )
 #: In the order of METHODS, so that a method looks the same in every figure. The others are Paul Tol's.
 _COLOURS = (
-    *(BLACK, "#CC6677", PURPLE, SKY, GREEN, ORANGE, VERMILION, BLUE, "#882255", "#999933", "#777777"),
-    *("#DDCC77", "#44AA99", "#117733", "#332288"),
+    *(BLACK, "#CC6677", PURPLE, SKY, GREEN, ORANGE, VERMILION, BLUE, "#661100", "#882255", "#999933"),
+    *("#777777", "#DDCC77", "#44AA99", "#117733", "#332288"),
 )
-_MARKERS = "x+^vDPos*<>hpXd1"
+_MARKERS = "x+^vDPos8*<>hpXd"
 #: The room that a legend's line and gaps take.
 _HANDLE_LETTERS = 7
 #: A method → its colour and marker.
@@ -99,7 +99,7 @@ class Page:
                 grid = figure.add_gridspec(rows, sizes[0])
                 yield [figure.add_subplot(grid[place]) for place in range(number)]
             else:
-                strips = zip(figure.subfigures(rows), sizes, strict=True)
+                strips = zip(figure.subfigures(rows, squeeze=False).flat, sizes, strict=True)
                 yield [each for strip, size in strips for each in strip.subplots(1, size, squeeze=False)[0]]
 
     def legend(self, panel: Any, handles: Sequence[Any], names: Sequence[str]) -> None:

@@ -23,6 +23,7 @@ METHODS = {
     "lrt": "LRT",
     "plc": "PLC",
     "plc_plus": "PLC+",
+    "plc_plus_plus": "PLC++",
     "elr": "ELR",
     "mixup": "mixup",
     "dividemix": "DivideMix",
