@@ -111,20 +111,15 @@ def plan(table: str, tier: str, name: str, typed: list[str], folders: list[Path]
         overrides.append(
             f"data.features='{stored}'" if stored.exists() else "data.encoder=facebook/dinov2-small"
         )
-    runs, unused = {}, None
+    runs, unused = {}, {each.partition("=")[0] for each in overrides if not each.startswith("hydra")}
     for job in expand(selection, overrides):
         config, used = job_settings(selection, job)
         runs[folder := run_folder_path(config)] = used
-        lacking = {
-            each.partition("=")[0] for each in job if each not in used and not each.startswith("hydra")
-        }
-        unused = lacking if unused is None else unused & lacking
+        unused &= {each.partition("=")[0] for each in job if each not in used}
         # A finished run is not started again, so plc-train would never see that its code was edited.
         if finished := _result_file(folder):
             check_code(RunFolder(finished.parent), config)
-    require(
-        not unused, f"No run has the key {', '.join(sorted(unused or ()))}. Check its spelling; a + adds one."
-    )
+    require(not unused, f"No run has the key {', '.join(sorted(unused))}. Check its spelling; a + adds one.")
     return Sweep(selection, overrides, runs)
 
 

@@ -51,7 +51,7 @@ def test_from_an_idea_to_a_papers_table():
     mine, reference = cells.xs("teacher", level=1), cells.xs("PLC", level=1)
     gains = mine.test_acc_last_mean - reference.test_acc_last_mean
     assert mine.test_acc_last_difference_mean.tolist() == pytest.approx(gains.tolist(), abs=1e-5)
-    assert (mine.test_acc_last_mean > 0.8).all() and len(mine) == 2
+    assert (mine.test_acc_last_mean > 0.8).all() and len(mine) == 1
     assert "Overfull" not in Path("paper/paper.log").read_text(errors="replace")
     text = subprocess.check_output(["pdftotext", "paper/paper.pdf", "-"], text=True)
     assert "guesses_agree" in text and "teacher has" in text

@@ -96,8 +96,8 @@ class UnmixedProMix(Unmixed, ProMix): ...
 class SaveState(Callback):
     def setup(self, trainer, pl_module, stage):
         # Under forkserver, Lightning leaves the ranks sharing one copy of the weights.
-        for parameter in pl_module.parameters():
-            parameter.data = parameter.data.clone()
+        for each in (*pl_module.parameters(), *pl_module.buffers()):
+            each.data = each.data.clone()
 
     def on_train_end(self, trainer, pl_module):
         state = {**pl_module.state_dict(), "clean": getattr(pl_module, "clean", None)}

@@ -106,7 +106,14 @@ def test_figures_have_their_printed_width_with_no_title_no_empty_panel_and_nothi
 @pytest.mark.slow
 def test_the_latex_compiles_in_two_columns_with_real_minus_signs(tmp_path, capsys):
     write_every_method(tmp_path / "runs")
-    chosen = ["--methods", "standard,plc", "gce", "a method with 100% of a long_name", "--reference", "plc"]
+    chosen = [
+        "--methods",
+        "standard,plc",
+        "dividemix",
+        "a method with 100% of a long_name",
+        "--reference",
+        "plc",
+    ]
     assert main(["runs", "--out", "paper", "--width", "column", "--panels", "my_own_metric", *chosen]) == 0
     assert not Path("runs/tables.md").exists()
     Path("paper/paper.tex").write_text(

@@ -95,16 +95,18 @@ class Page:
         sizes = [len(each) for each in np.array_split(range(number), rows)]
         legend_height = 0.17 * math.ceil(len(legend) / self._legend_columns(legend)) + 0.1
         with self.figure(rows * height + legend_height) as figure:
-            if not stretch or len(set(sizes)) == 1:
-                grid = figure.add_gridspec(rows, sizes[0])
-                yield [figure.add_subplot(grid[place]) for place in range(number)]
-            else:
-                strips = zip(figure.subfigures(rows, squeeze=False).flat, sizes, strict=True)
-                yield [each for strip, size in strips for each in strip.subplots(1, size, squeeze=False)[0]]
+            sizes = sizes if stretch else [sizes[0]] * rows
+            grid = figure.add_gridspec(rows, cells := math.lcm(*sizes))
+            spots = [
+                (row, slice(start, start + cells // size))
+                for row, size in enumerate(sizes)
+                for start in range(0, cells, cells // size)
+            ]
+            yield [figure.add_subplot(grid[spot]) for spot in spots[:number]]
 
     def legend(self, panel: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
         wrapped = [textwrap.fill(name, self._letters - _HANDLE_LETTERS) for name in names]
-        panel.figure.figure.legend(
+        panel.figure.legend(
             handles, wrapped, loc="outside lower center", ncols=self._legend_columns(names), columnspacing=1.2
         )
 
