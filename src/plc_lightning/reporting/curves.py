@@ -54,7 +54,7 @@ def draw_curves(
                         gap = max(1, len(series[0]) // 4)
                         look = {"linestyle": dashes, "markevery": (gap * place // len(methods), gap)}
                         _plot(panel, series, 100 if heading.endswith("(%)") else 1, **look, **looks[method])
-            panel.set(ylabel=textwrap.fill(heading, 26), xlabel="Epoch")
+            panel.set(ylabel=textwrap.fill(heading, 23), xlabel="Epoch")
             panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
             panel.grid(color="0.92", linewidth=0.5)
         page.legend(axes[0], [Line2D([], [], markersize=3.5, **looks[each]) for each in methods], methods)

@@ -27,7 +27,8 @@ _COLOURS = (
     *(BLACK, "#CC6677", PURPLE, SKY, GREEN, ORANGE, VERMILION, BLUE, "#661100", "#882255", "#999933"),
     *("#777777", "#DDCC77", "#44AA99", "#117733", "#332288"),
 )
-_MARKERS = "x+^vDPos8*<>hpXd"
+#: One more than the colours, so that further methods get new pairs.
+_MARKERS = "x+^vDPos8*<>hpXd1"
 #: The room that a legend's line and gaps take.
 _HANDLE_LETTERS = 7
 #: A method → its colour and marker.
