@@ -7,10 +7,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from plc_lightning.cleaning.checking import with_files
 from plc_lightning.cleaning.review import write_review
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.findings import Account, Display, Findings, Table
 from plc_lightning.cleaning.rows.outcome import Outcome
+from plc_lightning.data.files.evidence.checks import read_trusted
+from plc_lightning.data.files.evidence.decisions import checks_in
+from plc_lightning.data.files.labelled_table import LabelledTable
 
 CLASSES = ["Bag", "Coat", "Sandal"]
 
@@ -55,7 +59,20 @@ def edited(findings, **fields):
 def with_checks(findings, checks, dropped=()):
     """As after a run with a trusted file. `checks` has a class by row."""
     checked = np.array([checks.get(row, -1) for row in range(len(findings.labels.given))])
-    return edited(findings, checked=checked, dropped=np.isin(np.arange(len(checked)), dropped))
+    findings = edited(findings, checked=checked, dropped=np.isin(np.arange(len(checked)), dropped))
+    return replace(findings, decisions=findings.labels.as_log())
+
+
+def given_files(findings, *names):
+    """As after `--trusted` with these files, had the model learnt nothing."""
+    table, labels = LabelledTable(findings.table.cells, findings.table.label_column), findings.labels
+    findings = with_files(
+        findings, read_trusted([*map(Path, names or ["trusted.csv"])], table, labels.names, print)
+    )
+    labels = labels.with_audit_answers(findings.decisions)
+    return replace(
+        findings, labels=labels.with_checks(checks_in(findings.decisions), len(labels.names), print)
+    )
 
 
 def write_page(findings, folder="out"):
@@ -64,9 +81,14 @@ def write_page(findings, folder="out"):
     write_review(Outcome(findings, 0.5), Path(folder, "review.html"))
 
 
-def show(page, findings, folder="out"):
+def address(folder="out", view="suspects"):
+    return Path(folder, "review.html").resolve().as_uri() + (f"#view={view}" if view else "")
+
+
+def show(page, findings, folder="out", view="suspects"):
     write_page(findings, folder)
-    page.goto(Path(folder, "review.html").resolve().as_uri())
+    page.goto("about:blank")
+    page.goto(address(folder, view))
 
 
 def press(page, keys):
@@ -91,6 +113,10 @@ def trusted_lines():
     with Path("trusted.csv").open(newline="", encoding="utf-8") as file:
         lines = list(csv.DictReader(file))
     return [
-        tuple(cell for name, cell in line.items() if name not in ("row_code", "checked_blind"))
+        tuple(
+            cell
+            for name, cell in line.items()
+            if name not in ("row_code", "checked_blind", "reviewer", "saved_at", "replaces")
+        )
         for line in lines
     ]

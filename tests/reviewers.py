@@ -2,15 +2,10 @@
 
 import shutil
 import time
-from pathlib import Path
 
-from review_cases import download, trusted_lines, write_page
+from review_cases import address, download, trusted_lines, write_page
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
-
-
-def address(folder="out"):
-    return Path(folder, "review.html").resolve().as_uri()
 
 
 class Reviewer:
@@ -20,17 +15,27 @@ class Reviewer:
     def text(self, selector):
         return self.run(f"document.querySelector('{selector}').textContent")
 
-    def show(self, findings, folder="out"):
+    def show(self, findings, folder="out", view="suspects"):
         write_page(findings, folder)
-        self.open(folder)
+        self.open(folder, view)
+
+    def open(self, folder="out", view="suspects"):
+        self.visit("about:blank")
+        self.visit(address(folder, view))
+
+    def wait_for(self, expression):
+        deadline = time.monotonic() + 120
+        while not self.run(expression):
+            assert time.monotonic() < deadline, expression
+            time.sleep(0.1)
 
 
 class Chromium(Reviewer):
     def __init__(self, page):
         self.page = page
 
-    def open(self, folder="out"):
-        self.page.goto(address(folder))
+    def visit(self, url):
+        self.page.goto(url)
 
     def type(self, keys):
         for key in keys:
@@ -59,9 +64,8 @@ class Firefox(Reviewer):
     def __init__(self, driver, downloads):
         self.driver, self.downloads = driver, downloads
 
-    def open(self, folder="out"):
-        self.driver.navigate("about:blank")
-        self.driver.navigate(address(folder))
+    def visit(self, url):
+        self.driver.navigate(url)
 
     def type(self, keys):
         webdriver_keys = keys.replace("\n", "\ue006").replace("\b", "\ue003")
@@ -75,10 +79,11 @@ class Firefox(Reviewer):
 
     def download(self):
         self.type("d")
-        file, deadline = self.downloads / "trusted.csv", time.monotonic() + 60
-        while not (file.exists() and file.stat().st_size) and time.monotonic() < deadline:
+        deadline = time.monotonic() + 60
+        while not (files := [each for each in self.downloads.glob("trusted*.csv") if each.stat().st_size]):
+            assert time.monotonic() < deadline
             time.sleep(0.1)
-        file.replace("trusted.csv")
+        files[0].replace("trusted.csv")
         return trusted_lines()
 
     def double_click(self, selector):

@@ -205,7 +205,7 @@ def test_the_stored_names_of_the_findings_parts_are_those_of_their_format():
     stored = {
         name: " ".join(each.name for each in fields(part)) for name, part in findings_file.PARTS.items()
     }
-    shared = "names given checked dropped confidence quality judged sighted"
+    shared = "names given checked dropped confidence quality judged sighted unsure unchecked_quality"
     assert (findings_file.FORMAT_VERSION, stored) == (
         4,
         {
@@ -213,8 +213,9 @@ def test_the_stored_names_of_the_findings_parts_are_those_of_their_format():
             "classes": f"{shared} suggested held_out_suggested held_out_confidence refuted "
             "candidates beliefs",
             "tags": f"{shared} probability separator",
-            "display": "shows shown_columns image_columns text_columns neighbours thumbnails",
-            "account": "judged_by notes unreadable seed evidence_id options folder_id had_shared_store",
+            "display": "shows shown_columns image_columns text_columns neighbours thumbnails checksums",
+            "account": "judged_by notes unreadable seed evidence_id options folder_id had_shared_store "
+            "reviewers progress",
             "origin": "format path sha256 label_column has_labels encoding sheet tag_separator holds_votes "
             "annotator_column",
             "faults": "duplicate_group outlier_score outlier overlaps same",

@@ -32,7 +32,7 @@ MADE = {
     "fashion clean": ("Fashion-MNIST pixels", "clean"),
     "pima clean": ("Pima diabetes", "clean"),
 }
-CIFAR_ROWS = 10_000
+CIFAR_ROWS, SAMPLED_ROWS = 10_000, 2_000
 #: The defaults were chosen with other seeds.
 SEEDS = (2601, 2602, 2603)
 
@@ -104,6 +104,15 @@ def load(name: str) -> LabelledSet:
     table = pd.read_csv(sources.DATA / f"real-noise/{name}.csv.xz", keep_default_na=False)
     true = table.pop("true_label").to_numpy(str)
     return LabelledSet(table, true, sources.cifar_test_features() if name == "cifar10h" else None)
+
+
+@cache
+def sample(name: str) -> LabelledSet:
+    """At most SAMPLED_ROWS random rows of a set, so that many rounds take little time."""
+    whole = load(name)
+    rows = np.sort(np.random.default_rng(SEEDS[0]).permutation(len(whole.true))[:SAMPLED_ROWS])
+    features = None if whole.features is None else whole.features[rows]
+    return LabelledSet(whole.table.iloc[rows].reset_index(drop=True), whole.true[rows], features)
 
 
 def votes(name: str) -> pd.DataFrame:

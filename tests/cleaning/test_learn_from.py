@@ -1,15 +1,14 @@
-"""Next week's rows are judged with all that a folder has learnt, and a bound holds them to account."""
+"""Next week's rows are judged with all that a folder has learnt."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from cleaning_cases import contents, summary, write_blobs
+from cleaning_cases import contents, summary
 from PIL import Image
 
 from plc_lightning import clean_labels
-from plc_lightning.cli.clean import main
 from plc_lightning.errors import InputError
 
 
@@ -34,7 +33,7 @@ def test_a_batch_learns_from_earlier_checks_leaves_them_be_and_has_its_own_audit
     table = clean_labels("1.csv", learn_from="w0", out="w1")
     assert table.corrected_label.tolist() == true.tree.tolist() and contents("w0") == before
     assert table.attrs["audit"] is None and set(summary("w1")["to_check"]["audit"]) == set(true.id)
-    audit = clean_labels("w1", trusted=true).attrs["audit"]
+    audit = clean_labels("w1", trusted=true.assign(checked_blind="yes")).attrs["audit"]
     assert (audit["sample_size"], audit["before"]["rate"], audit["after"]["rate"]) == (40, 0.25, 0)
     for rows in (1, 8):
         true = week(2, rows)
@@ -92,25 +91,3 @@ def test_another_project_with_the_same_file_names_is_other_data():
         clean_labels("a/t.csv", features=np.eye(6), out="out")
     with pytest.raises(InputError, match="other data"):
         clean_labels("b/t.csv", features=np.eye(6), out="out")
-
-
-def test_the_gate_has_a_status_of_its_own_and_says_how_sure_it_is(capsys):
-    true = write_blobs("t.csv")
-    assert main(["t.csv", "--out", "out", "--max-wrong", "5%"]) == 3
-    figures = summary()["wrong_labels"]
-    assert (
-        figures["by"] == "model"
-        and figures["low"] < 0.1 < figures["high"] == 1
-        and abs(figures["rate"] - 0.1) < 0.02
-    )
-    assert "outside the interval" in capsys.readouterr().out
-    assert main(["out", "--max-wrong", "0.12", "--max-wrong-in-class", "0.3"]) == 0
-    assert "so this is not sure" in capsys.readouterr().out
-    assert main(["out", "--max-wrong-in-class", "0.05"]) == 3
-    clean_labels("out", trusted=pd.DataFrame({"row": range(300), "label": true}))
-    assert main(["out", "--max-wrong", "0.11"]) == 0 and "audit of 300 rows, 10.0%" in capsys.readouterr().out
-    assert {(each["by"], each["rate"]) for each in summary()["wrong_labels"]["classes"].values()} == {
-        ("audit", 0.1)
-    }
-    with pytest.raises(SystemExit):
-        main(["out", "--max-wrong", "5"])

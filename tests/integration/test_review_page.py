@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
-from review_cases import CLASSES, download, edited, listed, made_up, press, show, with_checks
+from review_cases import CLASSES, download, edited, given_files, listed, made_up, press, show, with_checks
 
 from plc_lightning.cleaning.review import page as page_module
 from plc_lightning.cleaning.rows.findings import Crowd, Faults
@@ -28,7 +28,7 @@ def pictured(rows, **parts):
     return made_up(rows, **about, thumbnails={row: webp(row) for row in range(rows)}, **parts)
 
 
-def test_with_nothing_changed_it_opens_on_the_most_suspect_and_says_what_it_cannot_know(page):
+def test_with_nothing_changed_it_lists_the_most_suspect_and_says_what_it_cannot_know(page):
     findings = made_up(wrong=0, quality=np.linspace(1, 0.9, 12))
     show(page, findings, folder="my out")
     assert listed(page) == list(range(12))[::-1]
@@ -106,24 +106,19 @@ def test_the_audit_is_blind_and_its_figures_are_those_of_the_next_run(page):
     press(page, "x " + " ".join(str(truth[row] + 1) for row in order[1:100]))
     expect(page.locator(".rates")).to_have_count(0)
     press(page, str(truth[order[100]] + 1))
-    live = page.locator("#audit-result td").all_text_contents()
-
-    checks = {row: findings.labels.suggested[row] for row in range(60)} | {
-        row: truth[row] for row in order[1:101]
-    }
-    checks.pop(order[0], None)
-    after_rerun = with_checks(findings, checks, dropped=order[:1])
-    after_rerun = edited(after_rerun, sighted=~np.isin(np.arange(300), order[1:101]))
+    differing = (truth != findings.labels.given)[order[1:101]].sum()
+    expect(page.locator("#audit-result h3")).to_contain_text(f"{differing} of 100 answers differ")
+    download(page)
+    after_rerun = given_files(findings)
     audit = Outcome(after_rerun, 0.5).audit
-    assert audit.sample_size == 100
-    assert live[2:] == [
+    assert (audit.sample_size, audit.before.wrong_in_sample) == (100, differing)
+    show(page, after_rerun)
+    expect(page.locator("#progress")).to_contain_text("0 new decisions")
+    assert page.locator("#summary td").all_text_contents()[2:] == [
         text
         for each in (audit.before, audit.after)
         for text in (f"{each.rate:.1%}", f"{each.low:.1%} to {each.high:.1%}")
     ]
-    show(page, after_rerun)
-    expect(page.locator("#progress")).to_contain_text("0 new decisions")
-    assert page.locator("#summary td").all_text_contents() == live
     expect(page.locator("#caveat")).to_have_count(0)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from review_cases import download, edited, listed, made_up, press, show, with_checks
+from review_cases import download, edited, given_files, listed, made_up, press, show, with_checks
 
 from plc_lightning.cleaning.folder.findings_file import load_findings
 from plc_lightning.cleaning.review import write_review
@@ -35,14 +35,13 @@ def test_what_the_old_tab_decides_after_the_download_reaches_the_next_round(page
     press(page, "a a a")
     assert download(page) == [("r0", "Coat"), ("r1", "Sandal"), ("r2", "Bag")]
     new_tab = page.context.new_page()
-    show(new_tab, with_checks(made_up(), {0: 1, 1: 2, 2: 0}))
+    show(new_tab, given_files(made_up()))
     expect(new_tab.locator("#progress")).to_have_text("0 new decisions · 3 from earlier rounds")
     press(page, "u Home r")
     expect(new_tab.locator("#progress")).to_contain_text("2 new decisions, not downloaded")
     new_tab.reload()
-    assert (
-        download(new_tab) == download(page) == [("r0", "Bag", ""), ("r1", "Sandal", ""), ("r2", "", "clear")]
-    )
+    lines = [("r0", "Bag", ""), ("r1", "Sandal", ""), ("r2", "", "clear")]
+    assert download(new_tab) == download(page) == lines
 
 
 def test_a_trusted_file_edited_after_the_download_overrules_the_browser(page):
@@ -50,9 +49,12 @@ def test_a_trusted_file_edited_after_the_download_overrules_the_browser(page):
     press(page, "a")
     download(page)
     press(page, "a")
-    show(page, with_checks(made_up(), {0: 2, 1: 0}))
+    edited_text = Path("trusted.csv").read_text().replace("Coat", "Sandal")
+    Path("trusted.csv").write_text(edited_text + "r1,Bag,,,,\n")
+    show(page, given_files(made_up()))
     for _ in range(2):
-        assert download(page) == [("r0", "Sandal"), ("r1", "Sandal")]
+        # The browser's r1 never saw the file's, so both stand until someone settles it.
+        assert download(page) == [("r0", "Sandal"), ("r1", "Bag"), ("r1", "Sandal")]
         page.reload()
 
 

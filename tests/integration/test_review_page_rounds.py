@@ -9,8 +9,7 @@ import pytest
 from cleaning_cases import scripted, write_blobs  # noqa: F401
 from PIL import Image
 from playwright.sync_api import expect
-from review_cases import download, press
-from reviewers import address
+from review_cases import address, download, press
 
 from plc_lightning import clean_labels
 
@@ -83,7 +82,7 @@ def test_tags_decided_on_the_page_come_back(page):
     features = 4 * tags + np.random.default_rng(0).normal(size=tags.shape) / 2
     labels = [[name for name, has in zip(["a, b", "=c", "d"], row, strict=True) if has] for row in tags]
     clean_labels(pd.DataFrame({"label": labels}), features=features, out="out")
-    page.goto(address() + "#view=all")
+    page.goto(address(view="all"))
     press(page, "j 1 j c a , Enter")
     download(page)
     table = clean_labels("out", trusted="trusted.csv")

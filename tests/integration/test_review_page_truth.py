@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cleaning_cases import write_blobs
-from review_cases import edited, made_up, with_checks
+from review_cases import edited, given_files, made_up
 
 from plc_lightning import clean_labels
 from plc_lightning.cleaning.rows.findings import Faults
@@ -53,7 +53,8 @@ def test_a_hand_edit_stands_though_the_browser_once_held_that_label(reviewer):
     reviewer.show(made_up())
     reviewer.type("rka")
     assert reviewer.download() == [("r0", "Coat")]
-    reviewer.show(with_checks(made_up(), {0: 0}))
+    Path("trusted.csv").write_text(Path("trusted.csv").read_text().replace("Coat", "Bag"))
+    reviewer.show(given_files(made_up()))
     assert reviewer.download() == [("r0", "Bag")]
 
 
@@ -82,16 +83,15 @@ def test_only_blind_answers_are_an_audit(reviewer, caplog):
         asked += reviewer.rows("#question")
         reviewer.type(str(["ash", "elm", "oak"].index(true[asked[-1]]) + 1))
     reviewer.type("f")
-    assert "first 30" in reviewer.text("#audit-result")
-    shown = reviewer.text("#audit-result .rate")
+    assert f"{sum(row % 10 == 0 for row in asked)} of 33 answers differ" in reviewer.text("#audit-result")
     reviewer.download()
     assert sorted(pd.read_csv("trusted.csv").query("checked_blind == 'yes'").row) == sorted(asked)
     with caplog.at_level(logging.INFO):
         table = clean_labels("out", trusted="trusted.csv")
     audit = table.attrs["audit"]
     assert audit["sample_size"] == 30 and audit["before"]["low"] <= 0.1 <= audit["before"]["high"]
-    assert f"{audit['before']['rate']:.1%}" == shown
     reviewer.open()
+    assert reviewer.text("#summary .rate") == f"{audit['before']['rate']:.1%}"
     assert reviewer.text(".headline").startswith(f"{table.changed.sum()} of")
     assert table.changed.any() and f"Corrected {table.changed.sum()} of" in caplog.text
 

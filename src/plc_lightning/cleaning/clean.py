@@ -1,6 +1,7 @@
 """`clean_labels`: from a user's data to corrected labels and a page to review them."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 
 from plc_lightning.cleaning.examine import examine, labels_of
 from plc_lightning.cleaning.folder.earlier_checks import (
-    carry_checks,
+    carry_decisions,
     earlier_findings,
     match_rows,
     place_rows,
@@ -22,13 +23,15 @@ from plc_lightning.cleaning.folder.export import check_export, export_outcome
 from plc_lightning.cleaning.folder.files import (
     check_folder,
     claimed,
+    files_among,
     in_place_of,
     is_cleaning_folder,
     last_settings,
     outcome_at,
     write_folder,
 )
-from plc_lightning.cleaning.gate import is_within_bounds
+from plc_lightning.cleaning.folder.journal import JOURNAL
+from plc_lightning.cleaning.gate import judge_bounds
 from plc_lightning.cleaning.learn_from import check_batch, learnt_by
 from plc_lightning.cleaning.options import to_remember, with_earlier
 from plc_lightning.cleaning.reopen import reopen
@@ -38,6 +41,7 @@ from plc_lightning.cleaning.rows.summary import summarise
 from plc_lightning.cleaning.terminal import tell_of_added_rows, tell_outcome
 from plc_lightning.data.files.arrays import as_path
 from plc_lightning.data.files.cells import matching
+from plc_lightning.data.files.evidence.decisions import Action, checks_in
 from plc_lightning.data.intake.options import MEANINGS, ReadingOptions, stated
 from plc_lightning.data.intake.reader import read_data
 from plc_lightning.data.intake.record import Intake
@@ -58,6 +62,7 @@ def clean_labels(
     min_confidence: float | None = None,
     change_test_rows: bool | None = None,
     seed: int | None = None,
+    reviewers: Sequence[str] | None = None,
     max_wrong: float | None = None,
     max_wrong_in_class: float | None = None,
     **reading: Any,
@@ -79,10 +84,12 @@ def clean_labels(
             0.4 by default.
         change_test_rows: Whether validation and test rows may be changed. By default they are only reported.
         seed: For the training, and for the audit's sample. 0 by default.
-        max_wrong, max_wrong_in_class: Bounds on the estimated share of wrong labels: of all, and of each
-            class's. `attrs["within_bounds"]` of the result says whether they hold.
+        reviewers: The names among whom the rows to check are shared. An empty list ends the team.
+        max_wrong, max_wrong_in_class: Bounds on the share of wrong labels: of all, and of each class's.
+            `attrs["gate"]` of the result is "passed", "failed" or "unsure".
         reading: The reading options, which mean what the flags of `plc-clean --help` do. More evidence:
             `trusted`, `votes`, `classes`, `pred_probs` and `features`, each a file, a data frame or an array.
+            `trusted` may be a list, with one for each reviewer.
             Columns: `label_column`, `image_column`, `text_column`, `ignore_columns`, `keep_columns`,
             `annotator_columns`, `split_column` and `group_column`. Others: `abstain`, `tag_separator`,
             `sheet`, `encoding` and `encoder`.
@@ -107,7 +114,9 @@ def clean_labels(
         all(each is None or 0 <= each < 1 for each in bounds), "A bound is a share under 1, such as 0.05."
     )
     path, folder, target = as_path(data), as_path(out), as_path(export)
-    settings = _given(min_confidence=min_confidence, change_test_rows=change_test_rows)
+    settings = _given(
+        min_confidence=min_confidence, change_test_rows=change_test_rows, reviewers=_team(reviewers)
+    )
     given = stated(reading) | _given(seed=None if seed is None else int(seed), learn_from=as_path(learn_from))
     if path and is_cleaning_folder(path):
         checked = given.pop("trusted", None)
@@ -115,17 +124,13 @@ def clean_labels(
         require(
             labels is None and unusual in ([], ["encoding"]),
             f"{path} is a cleaning folder, to which only --trusted, --min-confidence, --change-test-rows, "
-            "--export and --out apply. For any other option, give the original input.",
+            "--reviewers, --review, --export and --out apply. For any other option, give the original input.",
         )
         return _finish(
             reopen(path, folder or path, checked, target, settings), folder or path, target, None, bounds
         )
 
-    files = [
-        each
-        for name, each in (given | {"data": path}).items()
-        if isinstance(each, Path) and name != "learn_from"
-    ]
+    files = files_among([path, *(each for name, each in given.items() if name != "learn_from")])
     learnt = learnt_by(given["learn_from"], given) if learn_from else None
     if folder:
         require(
@@ -191,22 +196,26 @@ def _first_round(
     labels = labels_of(intake)
     with claimed(folder) if folder else nullcontext():
         earlier = earlier_findings(folder) if folder else None
-        carried, homeless = carry_checks(earlier, intake.table, labels) if earlier else ({}, {})
-        if carried:
-            log.info(
-                f"The {len(carried):,} checks in {folder} are kept. To start without them, name a new folder."
-            )
-        findings, stored = examine(
-            replace(intake, checks={**carried, **intake.checks}), labels, options, remembered, bool(folder)
-        )
-        outcome = outcome_at(in_place_of(earlier, findings), settings)
+        carried, homeless = carry_decisions(earlier, intake.table, labels) if earlier else ((), ())
+        if kept := sum(each is not Action.CLEAR for each in checks_in(carried).values()):
+            log.info(f"The {kept:,} checks in {folder} are kept. To start without them, name a new folder.")
+        findings, stored = examine(intake, labels, options, remembered, carried, bool(folder))
+        outcome = outcome_at(in_place_of(earlier, findings, settings), settings)
         if folder:
             if earlier:
                 set_aside(earlier, homeless, folder)
                 before = outcome_at(earlier, last_settings(earlier, folder))
                 tell_of_added_rows(before, outcome, match_rows(earlier, intake.table), folder)
             write_folder(outcome, folder, stored)
+            (folder / JOURNAL).unlink(missing_ok=True)
     return outcome
+
+
+def _team(names: Sequence[str] | None) -> list[str] | None:
+    if names is None:
+        return None
+    typed = ",".join([names] if isinstance(names, str) else names)
+    return [*dict.fromkeys(filter(None, map(str.strip, typed.split(","))))]
 
 
 def _is_default(name: str, value: Any) -> bool:
@@ -246,9 +255,11 @@ def _finish(
     if export:
         export_outcome(outcome, export)
     frame = corrected_frame(outcome, own)
+    gate = judge_bounds(summary, *bounds)
     frame.attrs = {
         "summary": summary,
         "audit": summary["audit"],
-        "within_bounds": is_within_bounds(summary, *bounds),
+        "gate": gate,
+        "within_bounds": gate == "passed",
     }
     return frame

@@ -1,11 +1,14 @@
 """The first round: encode the rows, look for faults of the data set, and estimate the labels."""
 
 import logging
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from plc_lightning.cleaning.checking import with_files
 from plc_lightning.cleaning.faults.copy_groups import rank_copies
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
 from plc_lightning.cleaning.review import make_thumbnails, rows_by_need
@@ -19,11 +22,13 @@ from plc_lightning.correction.model.evidence import Evidence, spread
 from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.cells import as_text, distinct_names, listed
 from plc_lightning.data.files.classes import UNLABELLED
+from plc_lightning.data.files.evidence.decisions import Log, checks_in
 from plc_lightning.data.files.origin import IMAGE_FOLDER
 from plc_lightning.data.intake.columns import other_columns
 from plc_lightning.data.intake.encoding import copies_among, first_embeddings, with_features
 from plc_lightning.data.intake.options import ReadingOptions
 from plc_lightning.data.intake.record import Intake
+from plc_lightning.data.media.image import ImageColumn
 
 log = logging.getLogger(__name__)
 
@@ -38,11 +43,28 @@ def labels_of(intake: Intake) -> Labels:
 
 
 def examine(
-    intake: Intake, labels: Labels, options: ReadingOptions, remembered: dict[str, Any], pictures: bool
+    intake: Intake,
+    labels: Labels,
+    options: ReadingOptions,
+    remembered: dict[str, Any],
+    carried: Log,
+    pictures: bool,
 ) -> tuple[Findings, StoredEvidence]:
-    """The findings on a record. `remembered` are the options that a later command should use too."""
+    """The findings on a record. `remembered` are the options that a later command should use too.
+
+    `carried` are the decisions that the folder already has.
+    """
     table, count = intake.table, len(intake.given)
     _tell_of_the_table(intake)
+    seed, own = (
+        remembered.get("seed", 0),
+        Table(intake.name, table.cells, table.label_column, intake.key_column, table.splits),
+    )
+    findings = Findings(
+        own, labels, _display(intake), Account("", seed=seed), intake.origin, decisions=carried
+    )
+    findings = with_files(findings, intake.trusted_files)
+    intake = replace(intake, checks=checks_in(findings.decisions))
     log.info(f"{count:,} rows {labels}, judged by {_judged_by(intake)}.")
     intake = with_features(intake, options)
     if unreadable := [*intake.unreadable.values()]:
@@ -52,7 +74,7 @@ def examine(
             )
         )
     rows, votes = intake.readable, intake.evidence.votes
-    faults, display, evidence = None, _display(intake), intake.evidence.take(rows)
+    faults, display, evidence = None, findings.display, intake.evidence.take(rows)
     if evidence.blocks:
         faults, evidence = _find_faults(intake, labels, evidence)
         nearest = rows[np.asarray(evidence.neighbours)[:, :SHOWN_NEIGHBOURS]]
@@ -60,17 +82,14 @@ def examine(
     stored = StoredEvidence(rows, evidence, intake.form)
     # A file's name need not be valid UTF-8.
     unreadable = [fault.encode(errors="backslashreplace").decode() for fault in unreadable]
-    seed = remembered.get("seed", 0)
-    findings = Findings(
-        Table(intake.name, table.cells, table.label_column, intake.key_column, table.splits),
-        labels,
-        display,
-        Account(_judged_by(intake), intake.notes, unreadable, seed, stored.checksum(), remembered),
-        intake.origin,
-        faults,
-        None if votes is None else Crowd([*evidence.annotators], votes),
+    findings = replace(
+        findings,
+        display=display,
+        account=Account(_judged_by(intake), intake.notes, unreadable, seed, stored.checksum(), remembered),
+        faults=faults,
+        crowd=None if votes is None else Crowd([*evidence.annotators], votes),
     )
-    findings, stored = run_round(findings, stored, intake.checks)
+    findings, stored = run_round(findings, stored)
     if pictures and (images := intake.inputs.of_kind("image")):
         thumbnails = make_thumbnails(next(iter(images.values())), rows_by_need(findings).tolist())
         findings = replace(findings, display=replace(findings.display, thumbnails=thumbnails))
@@ -95,7 +114,15 @@ def _display(intake: Intake) -> Display:
     images, texts = [*inputs.of_kind("image")], [*inputs.of_kind("text")]
     used = set(inputs.plain_columns or other_columns(table))
     shown = [*inputs.media][:1] or [name for name in table.cells.column_names if name in used]
-    return Display("image" if images else "text" if texts else "columns", shown, images, texts)
+    checksums = _checksums(inputs.of_kind("image")[images[0]]) if images else None
+    shows: Any = "image" if images else "text" if texts else "columns"
+    return Display(shows, shown, images, texts, checksums=checksums)
+
+
+def _checksums(paths: Sequence[str]) -> np.ndarray:
+    found = np.zeros(len(paths), np.uint32)
+    found[[*map(os.path.isfile, paths)]] = np.frombuffer(ImageColumn.content(paths), "<u4")
+    return found
 
 
 def _judged_by(intake: Intake) -> str:

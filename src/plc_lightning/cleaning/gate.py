@@ -1,41 +1,62 @@
-"""Whether the share of wrong labels passes a bound, for a check in CI."""
+"""Whether the share of wrong labels is under a bound, for a check in CI. Only an audit can show that."""
 
 import logging
-from typing import Any
+from bisect import bisect_left
+from typing import Any, Literal
 
+from plc_lightning.cleaning.rows.audit import SMALLEST_SAMPLE, STEP, exact_interval
 from plc_lightning.errors import require
 
 log = logging.getLogger(__name__)
 
 SHOWN_CLASSES = 10
+Verdict = Literal["passed", "unsure", "failed"]
+_WORST_FIRST: tuple[Verdict, ...] = ("failed", "unsure", "passed")
 
 
-def is_within_bounds(summary: dict[str, Any], of_all: float | None, of_a_class: float | None) -> bool:
-    """Whether the estimated share of wrong labels is within the bounds. It says how sure that is."""
+def judge_bounds(summary: dict[str, Any], of_all: float | None, of_a_class: float | None) -> Verdict:
+    """It fails if an estimate is past its bound, and passes if the whole of every interval is within it."""
     if of_all is None and of_a_class is None:
-        return True
+        return "passed"
     figures = summary["wrong_labels"]
     require(figures, "No row has a label that could be judged, so there is no share to hold to a bound.")
     judged = [] if of_all is None else [("all labels", figures, of_all)]
     if of_a_class is not None:
         require(figures["classes"], "--max-wrong-in-class is for one label a row. Give --max-wrong.")
-        ranked = sorted(figures["classes"].items(), key=lambda item: -item[1]["rate"])
-        shown = [item for item in ranked if item[1]["rate"] > of_a_class][:SHOWN_CLASSES] or ranked[:1]
-        judged += [(f"the labels {name!r}", figure, of_a_class) for name, figure in shown]
-    for name, figure, bound in judged:
-        log.info(_verdict(name, figure, bound))
-    if any(figure["by"] == "model" and figure["rate"] <= bound for _, figure, bound in judged):
-        log.info("The model misses mistakes that are made consistently. Only an audit can make a pass sure.")
-    return all(figure["rate"] <= bound for _, figure, bound in judged)
+        ranked = sorted(figures["classes"].items(), key=lambda item: (-item[1]["rate"], -item[1]["high"]))
+        classes = [(f"the labels {name!r}", figure, of_a_class) for name, figure in ranked]
+        judged += [each for each in classes if _verdict(*each[1:]) != "passed"] or classes[:1]
+    for name, figure, bound in judged[: SHOWN_CLASSES + 1]:
+        source = f"an audit of {figure['rows']:,} rows" if figure["by"] == "audit" else "the model"
+        top = f"to {figure['high']:.1%}" if figure["by"] == "audit" else "or more"
+        log.info(
+            f"{_verdict(figure, bound).upper()}: by {source}, {figure['rate']:.1%} of {name} are wrong "
+            f"(interval: {figure['low']:.1%} {top}). The bound is {bound:.1%}."
+        )
+    worst = min((_verdict(*each[1:]) for each in judged), key=_WORST_FIRST.index)
+    if worst == "unsure":
+        needed = max(_rows_needed(figure, bound, figures["of"]) for _, figure, bound in judged)
+        done = (summary["audit"] or {}).get("sample_size", 0)
+        log.info(
+            "Only an audit can show that a bound holds, since the model misses consistent mistakes. If the "
+            f"estimate is right, that takes about {max(needed - done, STEP):,} {'more ' * bool(done)}of the "
+            "audit's rows: check them on the review page, and give them with --trusted."
+        )
+    return worst
 
 
-def _verdict(name: str, figure: dict[str, Any], bound: float) -> str:
-    low, high = figure["low"], figure["high"]
-    source, span = "the model", f"{low:.1%} or more"
-    if figure["by"] == "audit":
-        source, span = f"an audit of {figure['rows']:,} rows", f"{low:.1%} to {high:.1%}"
-    sureness = "within the interval, so this is not sure" if low <= bound <= high else "outside the interval"
-    return (
-        f"{'FAILED' if figure['rate'] > bound else 'Passed'}: by {source}, {figure['rate']:.1%} of {name} "
-        f"are wrong (interval: {span}). The bound, {bound:.1%}, is {sureness}."
-    )
+def _verdict(figure: dict[str, Any], bound: float) -> Verdict:
+    return "failed" if figure["rate"] > bound else "passed" if figure["high"] <= bound else "unsure"
+
+
+def _rows_needed(figure: dict[str, Any], bound: float, all_rows: int) -> int:
+    """The size of the audit at which a figure's interval would end under the bound."""
+
+    def is_enough(size: int) -> bool:
+        own = min(figure["of"], size * figure["of"] // all_rows)
+        if own < min(SMALLEST_SAMPLE, figure["of"]):
+            return False
+        return exact_interval(round(figure["rate"] * own), own, figure["of"])[1] <= bound * figure["of"]
+
+    sizes = range(SMALLEST_SAMPLE, all_rows + STEP, STEP)
+    return min(all_rows, sizes.start + STEP * bisect_left(sizes, True, key=is_enough))

@@ -61,5 +61,5 @@ def cleaned_without(
             "a group's rows are independent, clean again with --group-column false.",
         )
         anew = replace(findings, table=replace(table, split=split))
-        anew, _ = run_round(anew, replace(stored, reusable={}), findings.labels.checks())
+        anew, _ = run_round(anew, replace(stored, reusable={}))
         yield rows, as_intake(Outcome(anew, outcome.min_confidence), stored, folder)

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
+from plc_lightning.cleaning.checking import with_files
 from plc_lightning.cleaning.folder.earlier_checks import (
     earlier_findings,
     place_rows,
@@ -20,6 +19,7 @@ from plc_lightning.cleaning.folder.files import (
     check_folder,
     claimed,
     clean_again,
+    files_among,
     in_place_of,
     last_settings,
     outcome_at,
@@ -27,11 +27,12 @@ from plc_lightning.cleaning.folder.files import (
     write_folder,
 )
 from plc_lightning.cleaning.folder.findings_file import load_findings
+from plc_lightning.cleaning.folder.journal import JOURNAL, with_journal
 from plc_lightning.cleaning.rounds import Round, run_round
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.cleaning.rows.tag_labels import Tags
-from plc_lightning.data.files.evidence.checks import read_checks
+from plc_lightning.data.files.evidence.checks import read_trusted
 from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.errors import InputError
 
@@ -41,12 +42,12 @@ log = logging.getLogger(__name__)
 def reopen(
     saved: Path,
     out: Path,
-    trusted: Path | pd.DataFrame | None,
+    trusted: Any,
     export: Path | None,
     settings: dict[str, Any],
 ) -> Outcome:
     """Write `out`, which may be `saved` itself. `export` is only checked. `settings` replace the folder's."""
-    inputs = [trusted] if isinstance(trusted, Path) else []
+    inputs = files_among([trusted])
     check_folder(out, inputs)
     with claimed(out):
         findings, is_copy = load_findings(saved / FINDINGS), not out.samefile(saved)
@@ -59,8 +60,9 @@ def reopen(
             check_export(findings.origin, export, inputs, (saved, out))
         if is_copy and (other := readable_findings(out)):
             place_rows(other, LabelledTable(findings.table.cells, findings.table.label_column), out)
-        stored = None
-        if trusted is not None:
+        stored, learnt, before = None, len(findings.decisions), outcome_at(findings, {}).audit
+        findings = with_journal(findings, saved)
+        if trusted is not None or len(findings.decisions) > learnt:
             findings, stored = _further_round(findings, saved, trusted)
         else:
             log.info(f"Deciding again from the saved findings on {findings.table.name}.")
@@ -69,15 +71,23 @@ def reopen(
                     stored = stored_evidence(findings, saved)
         replaced = earlier_findings(out) if is_copy else findings
         if is_copy and replaced:
-            kept = findings.labels.checks() if replaced.table.cells.equals(findings.table.cells) else {}
-            lost = {row: check for row, check in replaced.labels.checks().items() if kept.get(row) != check}
-            set_aside(replaced, lost, out)
-        outcome = outcome_at(in_place_of(replaced, findings), last_settings(findings, saved) | settings)
+            kept = set(findings.decisions if replaced.table.cells.equals(findings.table.cells) else ())
+            rows = {each.row for each in replaced.decisions if each not in kept}
+            set_aside(replaced, tuple(each for each in replaced.decisions if each.row in rows), out)
+        outcome = outcome_at(
+            in_place_of(replaced, findings, settings), last_settings(findings, saved) | settings
+        )
         write_folder(outcome, out, stored)
+        (out / JOURNAL).unlink(missing_ok=True)
+    if before and (size := outcome.audit.sample_size if outcome.audit else 0) < before.sample_size:
+        log.warning(
+            f"An answer of the audit was cleared or dropped, so only {size} of its {before.sample_size} rows "
+            "count until you answer the next one."
+        )
     return outcome
 
 
-def _further_round(findings: Findings, saved: Path, trusted: Path | pd.DataFrame) -> Round:
+def _further_round(findings: Findings, saved: Path, trusted: Any) -> Round:
     table, labels, stored = (
         findings.table,
         findings.labels,
@@ -86,6 +96,6 @@ def _further_round(findings: Findings, saved: Path, trusted: Path | pd.DataFrame
     own = LabelledTable(table.cells, table.label_column)
     if isinstance(labels, Tags):
         own = replace(own, tags=[], tag_separator=labels.separator)
-    new = read_checks(trusted, own, labels.names, log.warning)
+    files = [] if trusted is None else read_trusted(trusted, own, labels.names, log.warning)
     log.info(f"A further round on {table.name}, from the stored evidence.")
-    return run_round(findings, stored, labels.checks() | new)
+    return run_round(with_files(findings, files), stored)

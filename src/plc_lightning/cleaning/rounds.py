@@ -16,17 +16,20 @@ from plc_lightning.correction.model.earlier import joined
 from plc_lightning.correction.model.evidence import Estimate, Evidence, spread
 from plc_lightning.data.files.cells import listed
 from plc_lightning.data.files.classes import UNLABELLED
-from plc_lightning.data.files.evidence.checks import Check
+from plc_lightning.data.files.evidence.decisions import Check, checks_in
 from plc_lightning.data.intake.record import Notes
 from plc_lightning.errors import require
 
 Round = tuple[Findings, StoredEvidence]
 
 
-def run_round(findings: Findings, stored: StoredEvidence, checks: Mapping[int, Check]) -> Round:
-    """The findings with new estimates. `checks` are all that count, those of earlier rounds too."""
+def run_round(findings: Findings, stored: StoredEvidence, checks: Mapping[int, Check] | None = None) -> Round:
+    """The findings with new estimates. The checks are those of their log, unless others are given."""
     tell = Notes(findings.account.notes)
-    labels = findings.labels.with_checks(checks, stored.evidence.num_classes, tell)
+    labels, known = findings.labels, stored.evidence.num_classes
+    if checks is None:
+        checks, labels = checks_in(findings.decisions), labels.with_audit_answers(findings.decisions)
+    labels = labels.with_checks(checks, known, tell)
     return _estimate(
         labels, replace(findings, labels=labels, account=replace(findings.account, notes=tell)), stored, tell
     )
@@ -93,6 +96,9 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
         held_out_confidence=of_all_rows(found.held_out_confidence, np.nan),
         candidates=None if found.candidates is None else of_all_rows(found.candidates.astype(np.int16), 0),
         beliefs=None if found.probs is None else of_all_rows(found.probs, 0),
+        unchecked_quality=None
+        if found.unchecked_quality is None
+        else of_all_rows(found.unchecked_quality, 1),
     )
     if found.neighbours.size:
         display = replace(display, neighbours=of_all_rows(rows[found.neighbours], -1))

@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,15 @@ import numpy as np
 from plc_lightning.cleaning.folder.annotator_files import ANNOTATORS
 from plc_lightning.cleaning.folder.files import CORRECTED, REVIEW
 from plc_lightning.cleaning.rows.audit import SMALLEST_SAMPLE, SUGGESTED_SAMPLE
+from plc_lightning.cleaning.rows.forecast import in_words
 from plc_lightning.cleaning.rows.outcome import Outcome
+from plc_lightning.data.files.cells import listed
 
 log = logging.getLogger(__name__)
 
 #: A class is named if its number of rows changes by this share.
 MUCH, SHOWN_CLASSES = 0.1, 10
+PLOTTED_ROUNDS, BAR_WIDTH = 6, 40
 
 
 def tell_outcome(outcome: Outcome, summary: dict[str, Any], folder: Path | None) -> None:
@@ -42,14 +46,21 @@ def tell_outcome(outcome: Outcome, summary: dict[str, Any], folder: Path | None)
             f"Audit of {outcome.audit.sample_size:,} random rows, with 95% intervals: "
             f"{before} of the given labels are wrong, and {after} of the corrected ones."
         )
+        if unsure := outcome.audit.unsure:
+            log.info(f"They allow for {unsure:,} answers that saw the label, were changed or are disputed.")
+        log.info("\n".join([in_words(summary["forecast"]), *_plot(summary["forecast"])]))
     else:
+        if summary["forecast"]:
+            log.info(in_words(summary["forecast"]))
         size = min(SUGGESTED_SAMPLE, len(outcome.audit_order))
         log.info(
             f"{summary['caveat']} It is on the review page: {size} rows give a fair figure, and the first "
             f"{min(SMALLEST_SAMPLE, size)} a rough one."
         )
-        if (labels.is_checked & ~labels.is_blind).any():
+        if (labels.is_checked & ~labels.is_asked).any():
             log.info("Decisions that were made with the labels in sight teach the model, but are no audit.")
+    for line in _team(summary["team"]):
+        log.info(line)
     if folder:
         if summary["annotators"]:
             log.info(f"Each annotator's quality is in {folder / ANNOTATORS}.")
@@ -59,8 +70,36 @@ def tell_outcome(outcome: Outcome, summary: dict[str, Any], folder: Path | None)
             log.info(f"To take the data back: plc-clean {name} --export PATH")
         else:
             log.info(f"To learn from your checks: plc-clean {name} --trusted trusted.csv")
+        log.info(f"To check rows while the model learns: plc-clean {name} --review")
         if outcome.audit and not summary["tags"]:
             log.info(f"To see whether a model gains: plc-compare {name}")
+
+
+def _plot(forecast: dict[str, Any]) -> list[str]:
+    """Bars of the wrong labels by the checks so far. The last is the forecast."""
+    points = forecast["progress"]
+    bars = [(checks, wrong, "#") for checks, wrong in (points[:1] + points[1:][-PLOTTED_ROUNDS:])]
+    if forecast["next_checks"]:
+        bars.append(
+            (points[-1][0] + forecast["next_checks"], forecast["still_wrong"] - forecast["next_mends"], ".")
+        )
+    most = max(1, *(wrong for _, wrong, _ in bars))
+    lines = [
+        f"{checks:>9,} {wrong:>9,} {mark * round(BAR_WIDTH * wrong / most)}".rstrip()
+        for checks, wrong, mark in bars
+    ]
+    return [f"{'checks':>9} {'wrong':>9}", *lines]
+
+
+def _team(team: dict[str, Any]) -> Iterator[str]:
+    if len(team["decisions"]) > 1:
+        yield f"Decisions: {', '.join(f'{name} {count:,}' for name, count in team['decisions'].items())}."
+    if team["checked_twice"]:
+        yield f"Reviewers disagreed on {team['disagreed']:,} of {team['checked_twice']:,} shared rows."
+    if keys := [each["key"] for each in team["to_settle"]]:
+        yield f"Unchecked until someone decides them under To settle ({len(keys):,}): {listed(keys, 5)}."
+    if keys := team["contradicted"]:
+        yield f"Checks against both the given label and a sure model ({len(keys):,}): {listed(keys, 5)}."
 
 
 def _counts(outcome: Outcome, summary: dict[str, Any]) -> list[tuple[int, str]]:

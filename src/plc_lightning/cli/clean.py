@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from plc_lightning.cli.once import Once
 from plc_lightning.cli.startup import collecting_rarely, loading_libraries, logging_to, stopping_tidily
 from plc_lightning.data.files.options import FLAGS
 from plc_lightning.data.intake.options import MEANINGS
 from plc_lightning.errors import InputError, require
 
-TOO_MANY_WRONG = 3
+GATE_STATUS = {"passed": 0, "failed": 3, "unsure": 4}
 EXAMPLES = """\
 examples:
   plc-clean photos/ --out cleaned/                     one folder of images per class
@@ -20,6 +21,7 @@ examples:
   plc-clean labels.csv --features x.npy --out cleaned/
   plc-clean texts.csv --votes votes.csv --out cleaned/
   plc-clean cleaned/ --trusted trusted.csv             learn from the checks that you downloaded
+  plc-clean cleaned/ --review                          check rows while the model learns
   plc-clean week2.csv --learn-from cleaned/ --out week2/ --max-wrong 0.1
   plc-clean cleaned/ --min-confidence 0.9              stricter, without training again
   plc-clean cleaned/ --export clean.csv                the data back, in the form in which it came
@@ -55,8 +57,8 @@ def build_parser() -> argparse.ArgumentParser:
         help="a folder of images; a CSV, .xlsx, JSON or Parquet table; a Hugging Face data set; a Label "
         "Studio export; or an earlier DIR",
     )
-    add("--out", metavar="DIR", help="where corrected.csv, review.html and summary.json go")
-    add("--export", metavar="PATH", help="also write the cleaned data, in the input's own form")
+    add("--out", action=Once, metavar="DIR", help="where corrected.csv, review.html and summary.json go")
+    add("--export", action=Once, metavar="PATH", help="also write the cleaned data, in the input's own form")
     add(
         "--min-confidence",
         metavar="P",
@@ -72,10 +74,21 @@ def build_parser() -> argparse.ArgumentParser:
     add("--seed", metavar="N", type=int, help="for the training and the audit's sample (default: 0)")
     add(
         "--learn-from",
+        action=Once,
         metavar="DIR",
         help="an earlier cleaning folder, with whose rows and checks this new batch is judged",
     )
-    add = parser.add_argument_group(f"bounds, past which the exit status is {TOO_MANY_WRONG}").add_argument
+    add(
+        "--review",
+        action="store_true",
+        help="then serve the review page to this machine, and learn from each decision",
+    )
+    add(
+        "--reviewers", metavar="NAME,NAME", action="append", help="share the rows to check among these people"
+    )
+    add = parser.add_argument_group(
+        "bounds: the exit status is 3 past one, and 4 until an audit shows that they hold"
+    ).add_argument
     add(
         "--max-wrong",
         metavar="SHARE",
@@ -97,7 +110,7 @@ def build_parser() -> argparse.ArgumentParser:
             dest=name,
             metavar=meaning.takes.removesuffix("S"),
             type=_name_or_false if meaning.may_be_false else str,
-            action="append" if is_list else "store",
+            action="append" if is_list or name == "trusted" else Once if meaning.takes == "FILE" else "store",
             help="* " * is_list + meaning.help + "; false says that there is none" * meaning.may_be_false,
         )
     return parser
@@ -105,6 +118,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(build_parser().parse_args(arguments))
+    is_served = options.pop("review", False)
     if options.get("annotator_columns") == [False]:
         options["annotator_columns"] = False
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -120,16 +134,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
             or is_cleaning_folder(Path(options["data"]).expanduser()),
             "Name a folder for the results with --out DIR.",
         )
-        with collecting_rarely(), logging_to(sys.stdout), stopping_tidily():
-            if not clean_labels(**options).attrs["within_bounds"]:
-                return TOO_MANY_WRONG
+        require(
+            not (is_served and options.keys() & {"export", "max_wrong", "max_wrong_in_class"}),
+            "An export or a bound would miss the decisions of --review. Give it in a second command.",
+        )
+        with logging_to(sys.stdout), stopping_tidily():
+            with collecting_rarely():
+                gate = clean_labels(**options).attrs["gate"]
+            if is_served:
+                from plc_lightning.cleaning.serving.server import serve
+
+                serve(Path(options.get("out", options["data"])).expanduser())
     except (InputError, OSError) as error:
         print(f"plc-clean: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         print("plc-clean: stopped. What was encoded is cached for the next run.", file=sys.stderr)
         return 130
-    return 0
+    return GATE_STATUS[gate]
 
 
 if __name__ == "__main__":

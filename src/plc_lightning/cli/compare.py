@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from plc_lightning.cli.once import Once
 from plc_lightning.cli.startup import loading_libraries, logging_to
 from plc_lightning.errors import InputError
 from plc_lightning.runs.pipes import say
@@ -20,7 +21,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     add = parser.add_argument
     add("folder", type=Path, metavar="DIR", help="a folder that plc-clean wrote")
-    add("--test", type=Path, metavar="FILE", help="score on these other rows, whose labels are right")
+    add(
+        "--test",
+        action=Once,
+        type=Path,
+        metavar="FILE",
+        help="score on these other rows, whose labels are right",
+    )
     add("--test-split", action="store_true", help="score on DIR's test split, whose labels are right")
     add("--fine-tune", action="store_true", help="compare the network that plc-train fine-tunes; slow")
     add("--encoding", default="utf-8", help="of FILE, if it is text (default: %(default)s)")

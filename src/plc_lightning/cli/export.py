@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from plc_lightning.cli.once import Once
 from plc_lightning.cli.startup import loading_libraries
 from plc_lightning.errors import InputError
 from plc_lightning.extras import require_extra
@@ -19,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="a run folder that plc-train wrote")
-    add("--out", type=Path, metavar="DIR", required=True, help="a new or empty folder")
+    add("--out", action=Once, type=Path, metavar="DIR", required=True, help="a new or empty folder")
     add("--epoch", choices=["selected", "last"], default="selected", help="default: as for plc-predict")
     add("--trust-code", action="store_true", help="run a model or reader of the user's own that RUN names")
     options = parser.parse_args(arguments)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from plc_lightning.cli.once import Once
 from plc_lightning.cli.startup import loading_libraries
 from plc_lightning.errors import InputError
 from plc_lightning.runs.pipes import say
@@ -20,9 +21,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="a run folder that plc-train wrote")
     add("data", type=Path, metavar="INPUT", help="a table, an image, a folder of images or a .npy file")
-    add("--out", type=Path, metavar="FILE", required=True, help="a .csv or .parquet file")
+    add("--out", action=Once, type=Path, metavar="FILE", required=True, help="a .csv or .parquet file")
     add("--epoch", choices=["selected", "last"], default="selected", help="default: the best on validation")
-    add("--features", type=Path, metavar="NPY", help="for a run on data.features: those of the table's rows")
+    add(
+        "--features",
+        action=Once,
+        type=Path,
+        metavar="NPY",
+        help="for a run on data.features: those of the table's rows",
+    )
     add("--encoding", default="utf-8", help="of a text table (default: %(default)s)")
     add("--sheet", help="of a workbook")
     add("--device", metavar="NAME", default="auto", help="auto (the default), cpu, cuda, cuda:1 or mps")

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from plc_lightning.cli.once import Once
 from plc_lightning.errors import InputError
 from plc_lightning.reporting.layout import WIDTHS, Layout
 from plc_lightning.runs.naming import key_list
@@ -36,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--brief", action="store_true", help="one line for each method, and only the curves")
     paper = parser.add_argument_group("for a paper")
-    paper.add_argument("--out", type=Path, metavar="FOLDER", help="write here, not in DIR")
+    paper.add_argument("--out", action=Once, type=Path, metavar="FOLDER", help="write here, not in DIR")
     paper.add_argument(
         "--reference",
         metavar="METHOD",

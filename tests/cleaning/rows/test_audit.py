@@ -71,3 +71,33 @@ def test_the_summary_and_the_terminal_offer_the_audit_and_then_give_its_result(c
     assert found["before"]["rate"] == pytest.approx((given != true)[rows].mean())
     assert found["after"]["rate"] == pytest.approx(left / 100 - left / 1_000)
     assert summary()["caveat"] is None and "Audit of 100 random rows" in caplog.text
+
+
+def test_an_answer_that_saw_the_label_may_be_either():
+    rows = np.arange(10_000)
+    found = audit_errors(rows, (rows < 100) & (rows >= 20), rows < 0, rows < 0, is_unsure=rows < 20)
+    assert (found.sample_size, found.unsure, found.before.low) == (100, 20, 0)
+    assert found.before.high == pytest.approx(0.2918, abs=0.001)
+
+
+def test_a_change_that_was_rejected_earns_no_credit():
+    # 40% are wrong, the model mends half of those, and the user rejects all that lie outside the sample.
+    rows = np.arange(1_000)
+    found = audit_errors(rows, rows < 100, rows % 5 < 2, rows % 5 == 0, rejected=180)
+    assert found.after.rate == pytest.approx(0.36) and found.after.low < 0.18
+
+
+@pytest.mark.parametrize(("noise", "narrowing"), [(0.3, 0.85), (100, 1.02)])
+def test_predictions_narrow_the_interval_as_far_as_they_are_good(noise, narrowing):
+    random, rows = np.random.default_rng(0), np.arange(1_000)
+    wrong = rows < 300
+    doubts, held, widths = wrong + noise * random.normal(size=1_000), [], []
+    for _ in range(60):
+        order = random.permutation(rows)
+        is_checked = np.isin(rows, order[:100])
+        found = audit_errors(order, is_checked, wrong, wrong, doubts=doubts).before
+        held.append(found.low <= 0.3 <= found.high)
+        widths.append(found.high - found.low)
+    assert (
+        np.mean(held) >= 0.93 and np.mean(widths) < narrowing * np.ptp(exact_interval(30, 100, 1_000)) / 1_000
+    )

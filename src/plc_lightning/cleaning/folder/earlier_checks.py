@@ -3,7 +3,6 @@
 import logging
 import shlex
 import shutil
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,16 +13,18 @@ import pyarrow as pa
 
 from plc_lightning.cleaning.folder.files import FINDINGS, unused_path
 from plc_lightning.cleaning.folder.findings_file import load_findings
+from plc_lightning.cleaning.folder.journal import JOURNAL, with_journal
 from plc_lightning.cleaning.review.thumbnails import shows_file
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.labels import Labels
-from plc_lightning.data.files.cells import as_text, name_key, visible
+from plc_lightning.data.files.cells import as_text, visible
 from plc_lightning.data.files.classes import class_names
 from plc_lightning.data.files.csv_writer import write_csv
-from plc_lightning.data.files.evidence.checks import ACTION_COLUMNS, BLIND_COLUMN, Action, Check, Sighted
+from plc_lightning.data.files.evidence.checks import trusted_header
+from plc_lightning.data.files.evidence.decisions import Action, Log, latest_by_row, standing
 from plc_lightning.data.files.evidence.matching import ROW
-from plc_lightning.data.files.evidence.row_numbers import ROW_CODE, row_codes
+from plc_lightning.data.files.evidence.row_numbers import row_codes
 from plc_lightning.data.files.formulas import escape
 from plc_lightning.data.files.keys import MAX_HASHED_COLUMNS, hash_rows
 from plc_lightning.data.files.labelled_table import LabelledTable
@@ -46,11 +47,14 @@ def earlier_findings(folder: Path) -> Findings | None:
     if not (folder / FINDINGS).exists():
         return None
     try:
-        return load_findings(folder / FINDINGS)
+        findings = load_findings(folder / FINDINGS)
     except InputError:
         kept = shutil.copy(folder / FINDINGS, unused_path(folder, "findings-unread-{}.parquet"))
         log.warning(f"The earlier findings cannot be read, nor any checks in them. They are kept as {kept}.")
+        if (journal := folder / JOURNAL).exists():
+            journal.rename(unused_path(folder, "sitting-unread-{}.jsonl"))
         return None
+    return with_journal(findings, folder)
 
 
 def readable_findings(folder: Path) -> Findings | None:
@@ -77,40 +81,38 @@ def place_rows(earlier: Findings, table: LabelledTable, folder: Path) -> Labelle
     return replace(table, renumbered=advice)
 
 
-def carry_checks(
-    earlier: Findings, table: LabelledTable, labels: Labels
-) -> tuple[dict[int, Check], dict[int, Check]]:
-    """The checks of `earlier` by row of `table`; and by their earlier row, those that have no place in it."""
-    checks = earlier.labels.checks()
-    if not checks or type(earlier.labels) is not type(labels):
-        return {}, checks
+def carry_decisions(earlier: Findings, table: LabelledTable, labels: Labels) -> tuple[Log, Log]:
+    """The log of `earlier` by row of `table`; and by their earlier row, those that have no place in it."""
+    made = earlier.decisions
+    if not made or type(earlier.labels) is not type(labels):
+        return (), made
     places = match_rows(earlier, table).tolist()
     return (
-        {places[row]: check for row, check in checks.items() if places[row] >= 0},
-        {row: check for row, check in checks.items() if places[row] < 0},
+        tuple(each._replace(row=places[each.row]) for each in made if places[each.row] >= 0),
+        tuple(each for each in made if places[each.row] < 0),
     )
 
 
-def set_aside(earlier: Findings, checks: Mapping[int, Check], folder: Path) -> None:
+def set_aside(earlier: Findings, decisions: Log, folder: Path) -> None:
     """Write checks that have lost their rows to a trusted file of their own."""
-    if not checks:
+    if not (kept := [each for own in latest_by_row(decisions).values() for each in standing(own)]):
         return
-    header = [escape(earlier.table.key_column or ROW), escape(earlier.table.label_column)]
-    action = next(name for name in ACTION_COLUMNS if name not in map(name_key, header))
+    table, rows = earlier.table, [each.row for each in kept]
+    header = trusted_header(table.key_column or ROW, table.label_column)
     columns = [
-        [*map(escape, earlier.table.keys(list(checks)))],
-        ["" if isinstance(each, Action) else earlier.labels.write_cell(each) for each in checks.values()],
-        [each.value if isinstance(each, Action) else "" for each in checks.values()],
+        [*map(escape, table.keys(rows))],
+        ["" if isinstance(each.check, Action) else earlier.labels.write_cell(each.check) for each in kept],
+        [each.check.value if isinstance(each.check, Action) else "" for each in kept],
+        [""] * len(kept) if table.key_column else row_codes(table.row_ids[rows]),
+        [each.blind for each in kept],
+        [escape(each.reviewer) for each in kept],
+        [each.time for each in kept],
+        [" ".join(each.replaces) for each in kept],
     ]
-    header.append(action)
-    if any(isinstance(each, Sighted) for each in checks.values()):
-        header.append(BLIND_COLUMN)
-        columns.append(["no" if isinstance(each, Sighted | Action) else "yes" for each in checks.values()])
-    if earlier.table.key_column is None:
-        header.append(ROW_CODE)
-        columns.append(row_codes(earlier.table.row_ids[list(checks)]))
-    write_csv(path := unused_path(folder, "earlier-checks-{}.csv"), pa.table(columns, names=header))
-    log.warning(f"Earlier checks that do not apply to this run ({len(checks):,}) are kept in {path}.")
+    write_csv(
+        path := unused_path(folder, "earlier-checks-{}.csv"), pa.table(columns, names=[*map(escape, header)])
+    )
+    log.warning(f"Earlier checks that do not apply to this run ({len(kept):,}) are kept in {path}.")
 
 
 def match_rows(earlier: Findings, table: LabelledTable) -> np.ndarray:

@@ -27,7 +27,8 @@ from plc_lightning.cleaning.folder.evidence_file import (
 from plc_lightning.cleaning.folder.findings_file import METADATA_KEY, save_findings
 from plc_lightning.cleaning.review import write_review
 from plc_lightning.cleaning.rows.corrected_table import corrected_table
-from plc_lightning.cleaning.rows.findings import Findings
+from plc_lightning.cleaning.rows.findings import Account, Findings
+from plc_lightning.cleaning.rows.forecast import progress
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.cleaning.rows.summary import summarise
 from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE
@@ -52,6 +53,13 @@ def is_cleaning_folder(folder: Path) -> bool:
         if METADATA_KEY in (pq.read_metadata(folder / FINDINGS).metadata or {}):
             return True
     return _written_digest(folder) is not None
+
+
+def files_among(values: Iterable[Any]) -> list[Path]:
+    """The paths among options' values, of which some are lists."""
+    return [
+        each for own in values for each in (own if isinstance(own, list) else [own]) if isinstance(each, Path)
+    ]
 
 
 def check_folder(out: Path, inputs: Iterable[Path], has_votes: bool = False) -> None:
@@ -91,13 +99,17 @@ def claimed(out: Path) -> Iterator[None]:
         yield
 
 
-def in_place_of(earlier: Findings | None, findings: Findings) -> Findings:
-    """The findings with the folder's own name for its decisions in a browser. A new folder inherits none."""
-    folder_id = (earlier and earlier.account.folder_id) or secrets.token_hex(8)
-    was_shared = earlier is not None and earlier.account.had_shared_store
-    return replace(
-        findings, account=replace(findings.account, folder_id=folder_id, had_shared_store=was_shared)
+def in_place_of(earlier: Findings | None, findings: Findings, settings: Mapping[str, Any]) -> Findings:
+    """The findings with what lasts as long as their folder: its team, progress and name in a browser."""
+    old = earlier.account if earlier else Account("")
+    account = replace(
+        findings.account,
+        folder_id=old.folder_id or secrets.token_hex(8),
+        had_shared_store=old.had_shared_store,
+        reviewers=settings.get("reviewers", findings.account.reviewers or old.reviewers),
+        progress=findings.account.progress or old.progress,
     )
+    return replace(findings, account=account)
 
 
 def write_folder(outcome: Outcome, out: Path, stored: StoredEvidence | None) -> None:
@@ -112,7 +124,9 @@ def write_folder(outcome: Outcome, out: Path, stored: StoredEvidence | None) -> 
             write_csv(new[name], table)
         # With the findings, which outlast a kill that the summary may not.
         decided = {"min_confidence": outcome.min_confidence, "change_test_rows": outcome.change_test_rows}
-        account = replace(findings.account, options=findings.account.options | decided)
+        account = replace(
+            findings.account, options=findings.account.options | decided, progress=progress(outcome)
+        )
         save_findings(replace(findings, account=account), new[FINDINGS])
         write_review(outcome, new[REVIEW])
         digest = _digest(new[CORRECTED])

@@ -6,7 +6,7 @@ metadata, or if they are arrays, an .npz file in the first cell of one more colu
 
 import io
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from plc_lightning import migrations
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.findings import Account, Crowd, Display, Faults, Findings, Table
 from plc_lightning.cleaning.rows.tag_labels import Tags
+from plc_lightning.data.files.evidence.decisions import Action, Decision
 from plc_lightning.data.files.origin import Origin
 from plc_lightning.errors import InputError, require
 
@@ -30,7 +31,7 @@ PARTS: dict[str, Any] = {
 }
 # Keeps the user's column names apart from ours.
 CELL_PREFIX = "input:"
-THUMBNAILS, ARRAYS = "thumbnail", "other_arrays"
+THUMBNAILS, ARRAYS, DECISIONS = "thumbnail", "other_arrays", "decisions"
 
 
 def save_findings(findings: Findings, path: Path) -> None:
@@ -45,13 +46,31 @@ def save_findings(findings: Findings, path: Path) -> None:
             }
             arrays |= {f"{name}.{key}": each for key, each in values.items() if isinstance(each, np.ndarray)}
             plain[name] = {key: each for key, each in values.items() if not isinstance(each, np.ndarray)}
+    # Rows that were decided alike, as a whole list may be, share one entry.
+    kinds: dict[Decision, int] = {}
+    numbered = [(each.row, kinds.setdefault(each._replace(row=0), len(kinds))) for each in findings.decisions]
+    arrays[DECISIONS] = np.array(numbered, np.int64).reshape(-1, 2)
     packed, cells = io.BytesIO(), findings.table.cells
     np.savez(packed, allow_pickle=False, **arrays)
     columns = {CELL_PREFIX + name: cells[name] for name in cells.column_names}
     columns[THUMBNAILS] = pa.array(map(findings.display.thumbnails.get, range(len(cells))), pa.large_binary())
     columns[ARRAYS] = pa.array([packed.getvalue(), *[None] * (len(cells) - 1)], pa.large_binary())
-    metadata = json.dumps({"format_version": FORMAT_VERSION, "parts": plain})
+    metadata = json.dumps(
+        {"format_version": FORMAT_VERSION, "parts": plain, DECISIONS: [*map(plain_decision, kinds)]}
+    )
     pq.write_table(pa.table(columns, metadata={METADATA_KEY: metadata}), path, write_page_checksum=True)
+
+
+def plain_decision(decision: Decision) -> list[Any]:
+    """All but its row, for JSON."""
+    _, check, *others = decision
+    return [check.value if isinstance(check, Action) else check, *others]
+
+
+def decision_of(row: int, check: Any, blind: Any, reviewer: str, time: str, replaces: list[str]) -> Decision:
+    return Decision(
+        row, Action(check) if isinstance(check, str) else tuple(check), blind, reviewer, time, tuple(replaces)
+    )
 
 
 def load_findings(path: Path) -> Findings:
@@ -82,6 +101,7 @@ def _findings(header: dict[str, Any], table: pa.Table) -> Findings:
     if ARRAYS in columns:
         with np.load(io.BytesIO(columns.pop(ARRAYS)[0].as_py()), allow_pickle=False) as file:
             arrays = dict(file)
+    numbered = arrays.pop(DECISIONS, None)
     if header["format_version"] < 3:
         stored = migrations.findings(
             header, arrays | {name: each.to_numpy() for name, each in columns.items()}
@@ -94,4 +114,8 @@ def _findings(header: dict[str, Any], table: pa.Table) -> Findings:
     stored["table"]["cells"] = pa.table(cells)
     stored["display"]["thumbnails"] = {row: picture for row, picture in enumerate(pictures) if picture}
     parts = {name: PARTS[name](**values) for name, values in stored.items()}
-    return Findings(labels=parts.pop("classes", None) or parts.pop("tags"), **parts)
+    findings = Findings(labels=parts.pop("classes", None) or parts.pop("tags"), **parts)
+    if numbered is None:
+        return replace(findings, decisions=findings.labels.as_log())
+    log = (decision_of(row, *header[DECISIONS][kind]) for row, kind in numbered.tolist())
+    return replace(findings, decisions=tuple(log))

@@ -1,6 +1,7 @@
 """The review page: one HTML file that holds its own data, pictures, style and script."""
 
 import base64
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 
@@ -18,12 +19,19 @@ PICTURES_PER_BLOCK = 250
 STYLES = ("base", "rows", "reports")
 #: Joined in this order into one script.
 SCRIPTS = (
-    *("elements", "data", "decisions", "download", "error-rates", "views", "filters", "content", "cards"),
-    *("detail", "list", "picker", "actions", "audit", "reports", "sidebar", "keys", "start"),
+    *("elements", "data", "stores", "decisions", "old-decisions", "download", "team", "forecast", "views"),
+    *("filters", "content", "cards", "detail", "list", "picker", "actions", "audit", "reports", "sidebar"),
+    *("sitting", "keys", "start"),
 )
 
 
 def write_review(outcome: Outcome, path: Path) -> None:
+    with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(review_page(outcome))
+
+
+def review_page(outcome: Outcome, served_round: int | None = None) -> Iterator[str]:
+    """The page's text, in pieces. With a `served_round`, it talks to the server that sent it."""
     thumbnails = outcome.findings.display.thumbnails
     needed = rows_by_need(outcome.findings)[:MAX_ROWS]
     rows = np.sort(needed)
@@ -37,6 +45,8 @@ def write_review(outcome: Outcome, path: Path) -> None:
     data = page_data(outcome, rows, needed) | {
         "picturePlace": places.tolist() if len(pictured) else None,
         "picturesPerBlock": PICTURES_PER_BLOCK,
+        "served": served_round is not None,
+        "round": served_round or 0,
     }
     pages = jinja2.Environment(autoescape=True)
     pages.policies["json.dumps_kwargs"] = {
@@ -44,15 +54,13 @@ def write_review(outcome: Outcome, path: Path) -> None:
         "separators": (",", ":"),
         "allow_nan": False,
     }
-    page = pages.from_string(_asset("review.html")).stream(
+    return pages.from_string(_asset("review.html")).stream(
         name=outcome.findings.table.name,
         data=data,
         picture_blocks=blocks,
         style=Markup("\n".join(_asset(f"{name}.css") for name in STYLES)),
         script=Markup("\n".join(_asset(f"{name}.js") for name in SCRIPTS)),
     )
-    with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
-        file.writelines(page)
 
 
 def _asset(name: str) -> str:

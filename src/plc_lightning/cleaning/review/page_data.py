@@ -6,19 +6,25 @@ from typing import Any
 import numpy as np
 
 from plc_lightning.cleaning.review.content import MAX_AUDITED, audit_rows, page_columns
-from plc_lightning.cleaning.review.storage_keys import storage_keys
+from plc_lightning.cleaning.review.storage_keys import content_codes, storage_keys
 from plc_lightning.cleaning.rows import audit
 from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.cleaning.rows.findings import Findings
+from plc_lightning.cleaning.rows.forecast import in_words
 from plc_lightning.cleaning.rows.labels import Labels
 from plc_lightning.cleaning.rows.outcome import STATUSES, Outcome
+from plc_lightning.cleaning.rows.queue import rows_to_check
 from plc_lightning.cleaning.rows.summary import summarise
 from plc_lightning.cleaning.rows.tag_labels import Tags
-from plc_lightning.data.files.evidence.checks import BLIND_COLUMN
-from plc_lightning.data.files.formulas import FORMULA, HARMLESS
+from plc_lightning.cleaning.rows.team import contradicted, shares
+from plc_lightning.data.files.evidence.checks import trusted_header
+from plc_lightning.data.files.evidence.decisions import Action, disagreements, latest_by_row, standing
+from plc_lightning.data.files.formulas import FORMULA, HARMLESS, unescape
 
 NEIGHBOURS = 6
 MAX_NOTES = 200
+#: For each reviewer.
+QUEUED_ROWS = 500
 
 
 def page_data(outcome: Outcome, rows: np.ndarray, needed: np.ndarray) -> dict[str, Any]:
@@ -26,46 +32,26 @@ def page_data(outcome: Outcome, rows: np.ndarray, needed: np.ndarray) -> dict[st
 
     `rows` are its rows, ascending, and `needed` the same, the most needed first.
     """
-    findings, summary = outcome.findings, summarise(outcome)
-    table, labels, faults = findings.table, findings.labels, findings.faults
-    # The last place answers for -1.
-    place = np.full(len(labels.given) + 1, -1)
-    place[rows] = np.arange(len(rows))
-
-    def held(some: np.ndarray) -> list[int]:
-        return place[some][place[some] >= 0].tolist()
+    findings = outcome.findings
+    table, faults, place = findings.table, findings.faults, _places(findings, rows)
 
     def by_row(values: np.ndarray | None) -> list[Any] | None:
         return None if values is None else values[rows].tolist()
 
-    order, neighbours = audit_rows(findings), findings.display.neighbours
-    by_model = outcome.changed & labels.is_labelled & ~outcome.has("trusted")
-    return _label_data(labels, outcome, rows) | {
-        "summary": {
-            name: summary[name]
-            for name in ("rows", "judged_by", "min_confidence", "status", "audit", "annotators")
-        },
-        "changedByModel": int(by_model.sum()),
-        "changedByChecks": int((outcome.changed & labels.is_labelled & ~by_model).sum()),
-        "notes": (findings.account.notes + findings.account.unreadable)[:MAX_NOTES],
-        "classes": labels.names,
+    order, neighbours, codes = audit_rows(findings), findings.display.neighbours, content_codes(findings)
+    return round_data(outcome, rows) | {
         "annotators": findings.crowd.annotators if findings.crowd else [],
+        "reviewers": findings.account.reviewers,
+        "shares": by_row(shares(findings, order) if findings.account.reviewers else None),
         "statuses": STATUSES,
         "columns": page_columns(findings, rows, needed),
         "row": rows.tolist(),
-        "status": by_row(outcome.status),
-        "blind": held(np.flatnonzero(labels.is_blind)),
-        "quality": _rounded(labels.quality[rows]),
         "split": by_row(table.split),
         "neighbours": None if neighbours is None else place[neighbours[rows, :NEIGHBOURS]].tolist(),
-        "suspects": held(labels.most_suspect()),
         "audit": {
-            "order": held(order[:MAX_AUDITED]),
-            "population": len(order),
-            "step": audit.STEP,
+            "order": _held(place, order[:MAX_AUDITED]),
             "smallest": audit.SMALLEST_SAMPLE,
             "suggested": audit.SUGGESTED_SAMPLE,
-            "tail": audit.TAIL,
         },
         "duplicateGroup": faults and by_row(faults.duplicate_group),
         "same": faults and by_row(faults.same),
@@ -74,13 +60,63 @@ def page_data(outcome: Outcome, rows: np.ndarray, needed: np.ndarray) -> dict[st
         "votes": _votes(findings, place),
         "storage": storage_keys(findings, rows),
         "trustedFile": {
-            "header": [table.key_column or "row", table.label_column],
+            "header": trusted_header(table.key_column or "row", table.label_column),
             "keys": table.keys(rows) if table.key_column else None,
-            "blindColumn": BLIND_COLUMN,
+            "codes": codes and [codes[row] for row in rows],
             "formula": FORMULA,
             "harmless": HARMLESS,
         },
     }
+
+
+def round_data(outcome: Outcome, rows: np.ndarray) -> dict[str, Any]:
+    """The part that checks change."""
+    findings, summary = outcome.findings, summarise(outcome)
+    labels, place = findings.labels, _places(findings, rows)
+    by_model = outcome.changed & labels.is_labelled & ~outcome.has("trusted")
+    shown = ("rows", "judged_by", "min_confidence", "status", "audit", "annotators", "forecast", "team")
+    queue = rows_to_check(outcome, QUEUED_ROWS * max(1, len(findings.account.reviewers)))
+    return _label_data(labels, outcome, rows) | {
+        "summary": {name: summary[name] for name in shown},
+        "forecastText": summary["forecast"] and in_words(summary["forecast"]),
+        "changedByModel": int(by_model.sum()),
+        "changedByChecks": int((outcome.changed & labels.is_labelled & ~by_model).sum()),
+        "notes": (findings.account.notes + findings.account.unreadable)[:MAX_NOTES],
+        "classes": labels.names,
+        "status": outcome.status[rows].tolist(),
+        "asked": _held(place, np.flatnonzero(labels.is_asked)),
+        "quality": _rounded(labels.quality[rows]),
+        "suspects": _held(place, labels.most_suspect()),
+        "queue": _held(place, queue),
+        "toSettle": _held(place, [*disagreements(findings.decisions), *contradicted(findings)]),
+        "log": _last_words(findings, place),
+        "stamps": sorted({each.time for each in findings.decisions}),
+    }
+
+
+def _places(findings: Findings, rows: np.ndarray) -> np.ndarray:
+    # The last place answers for -1.
+    place = np.full(len(findings.labels.given) + 1, -1)
+    place[rows] = np.arange(len(rows))
+    return place
+
+
+def _held(place: np.ndarray, rows: Any) -> list[int]:
+    places = place[np.asarray(rows, np.int64)]
+    return places[places >= 0].tolist()
+
+
+def _last_words(findings: Findings, place: np.ndarray) -> list[list[Any]]:
+    return [
+        [
+            *(int(place[row]), each in standing(own)),
+            each.check.value if isinstance(each.check, Action) else [*map(unescape, each.check)],
+            *each[2:],
+        ]
+        for row, own in latest_by_row(findings.decisions).items()
+        for each in own
+        if place[row] >= 0
+    ]
 
 
 @singledispatch
@@ -98,7 +134,6 @@ def _classes(labels: Classes, outcome: Outcome, rows: np.ndarray) -> dict[str, A
         "given": labels.given[rows].tolist(),
         "suggested": suggested[rows].tolist(),
         "corrected": outcome.corrected[rows].tolist(),
-        "heldOut": outcome.held_out[rows].tolist(),
         "confidence": _rounded(confidence[rows]),
         "matrix": np.column_stack([*np.divmod(pairs, count), counts]).tolist(),
     }
@@ -112,7 +147,6 @@ def _tag_sets(tags: Tags, outcome: Outcome, rows: np.ndarray) -> dict[str, Any]:
         "given": given,
         "suggested": given ^ (doubt > 0.5),
         "corrected": outcome.corrected[rows],
-        "heldOut": outcome.held_out[rows],
     }
     numbers: dict[tuple[int, ...], int] = {}
     result: dict[str, Any] = {

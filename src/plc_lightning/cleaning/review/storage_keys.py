@@ -9,6 +9,7 @@ import pyarrow as pa
 from plc_lightning import migrations
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.data.files.cells import as_text
+from plc_lightning.data.files.evidence.row_numbers import row_codes
 from plc_lightning.data.files.keys import hash_rows
 
 #: Beside a key such as `id`, which any table may have, so many columns tell that a row is the same one.
@@ -52,6 +53,18 @@ def storage_keys(findings: Findings, rows: np.ndarray) -> dict[str, object]:
         # 53 bits are what a number in JavaScript holds.
         "rows": (ids[rows] >> np.uint64(11)).tolist(),
     }
+
+
+def content_codes(findings: Findings) -> list[str] | None:
+    """What a download says of each row, to be known again by. None where nothing but the key is known."""
+    table, display = findings.table, findings.display
+    if table.key_column is None:
+        return row_codes(table.row_ids)
+    if display.shows == "image":
+        return None if display.checksums is None else [f"i{each:x}" for each in display.checksums.tolist()]
+    if not (shown := [name for name in display.shown_columns if name != table.key_column][:1]):
+        return None
+    return [f"c{each >> 32:x}" for each in hash_rows(table.cells, [table.key_column, *shown]).tolist()]
 
 
 def _digest(content: bytes) -> str:

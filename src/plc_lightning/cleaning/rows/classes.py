@@ -61,6 +61,9 @@ class Classes(Labels):
             confident |= self.refuted
         return Proposal(suggested, suggested == UNLABELLED, suggested != self.given, confident)
 
+    def is_sure(self, least: float) -> np.ndarray:
+        return self.without_own_checks()[1] >= least
+
     def may_be_outlier(self) -> np.ndarray:
         # A check may have named the class that a row was lacking.
         return np.isin(self.suggested, self.given)

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from plc_lightning.cleaning.rows.labels import Labels
 from plc_lightning.data.files.cells import as_text
+from plc_lightning.data.files.evidence.decisions import Log
 from plc_lightning.data.files.keys import hash_rows
 from plc_lightning.data.files.origin import Origin
 
@@ -79,6 +80,8 @@ class Display:
     neighbours: np.ndarray | None = None
     #: WebP pictures, by row.
     thumbnails: dict[int, bytes] = field(default_factory=dict)
+    #: (N,) of each row's first image file.
+    checksums: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,10 @@ class Account:
     folder_id: str = ""
     #: Whether its page once filed them under the input's name alone, as pages before format 3 did.
     had_shared_store: bool = False
+    #: The team among whom the rows to check are shared.
+    reviewers: list[str] = field(default_factory=list)
+    #: After each audited round: the checks so far, and the labels that were probably still wrong.
+    progress: list[list[int]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -110,3 +117,5 @@ class Findings:
     origin: Origin | None = None
     faults: Faults | None = None
     crowd: Crowd | None = None
+    #: Who decided what. The labels' checks follow from it.
+    decisions: Log = ()

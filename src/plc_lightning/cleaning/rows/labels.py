@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from plc_lightning.data.files.evidence.checks import Action, Check, Sighted, number_checks
+from plc_lightning.data.files.evidence.checks import number_checks
+from plc_lightning.data.files.evidence.decisions import LONG_AGO, Action, Check, Decision, Log, audit_answers
 from plc_lightning.data.files.formats.rows import Label
 from plc_lightning.data.files.formulas import escape
 
@@ -41,6 +42,10 @@ class Labels(ABC):
     judged: np.ndarray
     #: (N,) whether the check was made with the row's labels in sight. None where no check says so.
     sighted: np.ndarray | None = None
+    #: (N,) rows that the audit asked about, but whose answer was shown the label, changed or disputed.
+    unsure: np.ndarray | None = None
+    #: (N,) `quality` as it would be with no check at all. None where unknown.
+    unchecked_quality: np.ndarray | None = None
 
     @staticmethod
     def _unjudged(rows: int) -> dict[str, np.ndarray]:
@@ -56,6 +61,11 @@ class Labels(ABC):
         """(N,) the checks that an audit may count."""
         return self.is_checked if self.sighted is None else self.is_checked & ~self.sighted
 
+    @property
+    def is_asked(self) -> np.ndarray:
+        """(N,) the rows that the audit has had an answer for, whether or not it may count it."""
+        return self.is_blind if self.unsure is None else self.is_blind | self.unsure
+
     def most_suspect(self) -> np.ndarray:
         """All rows, the lowest `quality` first and those without one last."""
         return np.argsort(self.quality, kind="stable")
@@ -64,9 +74,8 @@ class Labels(ABC):
         """The checked labels by row, as a trusted file would spell them."""
         rows = np.flatnonzero(self.is_checked)
         spelt = zip(rows.tolist(), self.spelt(self.checked[rows]), strict=True)
-        blind = self.is_blind
         checks: dict[int, Check] = {
-            row: (tuple if blind[row] else Sighted)(map(escape, [label] if isinstance(label, str) else label))
+            row: tuple(sorted(map(escape, [label] if isinstance(label, str) else label)))
             for row, label in spelt
         }
         return checks | dict.fromkeys(np.flatnonzero(self.dropped).tolist(), Action.DROP)
@@ -79,10 +88,18 @@ class Labels(ABC):
         names, numbered = number_checks(checks, self.names[:known], tell)
         dropped = np.zeros(len(self.given), bool)
         dropped[[row for row, check in checks.items() if check is Action.DROP]] = True
-        sighted = np.zeros(len(self.given), bool)
-        sighted[[row for row, check in checks.items() if isinstance(check, Sighted)]] = True
-        return replace(self, names=names, dropped=dropped, sighted=sighted)._with_numbered_checks(
-            numbered, known
+        return replace(self, names=names, dropped=dropped)._with_numbered_checks(numbered, known)
+
+    def with_audit_answers(self, log: Log) -> Self:
+        sure, unsure = (np.isin(np.arange(len(self.given)), rows) for rows in audit_answers(log))
+        return replace(self, sighted=~sure, unsure=unsure)
+
+    def as_log(self) -> Log:
+        """The checks as one nameless reviewer's, for findings from before there was a log."""
+        blind = self.is_blind
+        return tuple(
+            Decision(row, check, "yes" if blind[row] else "no", time=LONG_AGO)
+            for row, check in self.checks().items()
         )
 
     @abstractmethod
@@ -99,6 +116,10 @@ class Labels(ABC):
 
     @abstractmethod
     def proposal(self, min_confidence: float) -> Proposal: ...
+
+    @abstractmethod
+    def is_sure(self, least: float) -> np.ndarray:
+        """(N,) whether the model, without the row's own check, has this confidence."""
 
     @abstractmethod
     def may_be_outlier(self) -> np.ndarray:

@@ -65,13 +65,32 @@ class Outcome:
 
     @property
     def audit_rows(self) -> np.ndarray:
-        """The checked rows at the start of that order, on which the audit rests. Empty without one."""
-        return self.audit_order[: self.audit.sample_size if self.audit else 0]
+        """The blind answers at the start of that order, on which the audit rests. Empty without one."""
+        sample = self.audit_order[: self.audit.sample_size if self.audit else 0]
+        return sample[self.findings.labels.is_blind[sample]]
 
     @cached_property
     def audit(self) -> Audit | None:
-        if not self.findings.labels.knows_held_out:
+        labels, order = self.findings.labels, self.audit_order
+        if not labels.knows_held_out:
             return None
         wrong_after = any_in_row(self.held_out != self.corrected)
-        order, blind = self.audit_order, self.findings.labels.is_blind
-        return audit_errors(order, blind, self.changed, wrong_after, int((wrong_after & ~blind)[order].sum()))
+        in_sight = (wrong_after & ~labels.is_asked)[order]
+        return audit_errors(
+            order,
+            labels.is_blind,
+            self.changed,
+            wrong_after,
+            is_unsure=labels.unsure,
+            doubts=None if labels.unchecked_quality is None else -labels.unchecked_quality,
+            relabelled=int((in_sight & self.changed[order]).sum()),
+            rejected=int((in_sight & ~self.changed[order]).sum()),
+        )
+
+    @cached_property
+    def doubts(self) -> np.ndarray:
+        """(N,) the model's probability that the label to use is wrong. 0 for a row that needs no check."""
+        labels = self.findings.labels
+        is_suggested = self.changed | ~labels.is_labelled
+        doubts = 1 - np.where(is_suggested, labels.confidence, labels.quality).astype(float)
+        return np.where(labels.is_checked | labels.dropped, 0, np.nan_to_num(doubts).clip(0, 1))

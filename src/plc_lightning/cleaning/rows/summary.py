@@ -8,10 +8,13 @@ import numpy as np
 from plc_lightning.cleaning.faults.copy_groups import rank_copies
 from plc_lightning.cleaning.rows.audit import SUGGESTED_SAMPLE
 from plc_lightning.cleaning.rows.findings import Findings
+from plc_lightning.cleaning.rows.forecast import forecast
 from plc_lightning.cleaning.rows.outcome import STATUSES, Outcome
+from plc_lightning.cleaning.rows.queue import rows_to_check
+from plc_lightning.cleaning.rows.team import team_summary
 from plc_lightning.cleaning.rows.wrong_labels import wrong_labels
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 UNAUDITED = (
     "This counts only the errors that the data itself betrays. A mistake that is made consistently looks "
     "right, so the true number may be far higher. To measure it, check the audit's random sample."
@@ -23,7 +26,7 @@ def summarise(outcome: Outcome) -> dict[str, Any]:
     findings, audit = outcome.findings, outcome.audit
     table, labels, faults = findings.table, findings.labels, findings.faults
     status = {name: int(outcome.has(name).sum()) for name in STATUSES}
-    waiting = outcome.audit_order[~labels.is_blind[outcome.audit_order]]
+    waiting = outcome.audit_order[~labels.is_asked[outcome.audit_order]]
     counts = zip(labels.names, *(each.tolist() for each in labels.counts(outcome.corrected)), strict=True)
     return {
         "format_version": FORMAT_VERSION,
@@ -37,6 +40,8 @@ def summarise(outcome: Outcome) -> dict[str, Any]:
         "caveat": None if audit else UNAUDITED,
         "audit": asdict(audit) if audit else None,
         "wrong_labels": wrong_labels(outcome),
+        "forecast": forecast(outcome),
+        "team": team_summary(findings),
         "status": status,
         "classes": [
             dict(zip(("label", "given", "lost", "gained", "final"), row, strict=True)) for row in counts
@@ -54,6 +59,7 @@ def summarise(outcome: Outcome) -> dict[str, Any]:
         "to_check": {
             "key": table.key_column or "row",
             "audit": table.keys(waiting[:SUGGESTED_SAMPLE]),
+            "next": table.keys(rows_to_check(outcome)),
         },
     }
 

@@ -86,6 +86,9 @@ class Tags(Labels):
         flips, worst = (doubt > 0.5) & (doubt >= min_confidence), np.max(doubt, axis=1)
         return Proposal(self.given ^ flips, np.isnan(worst), worst > 0.5, any_in_row(flips))
 
+    def is_sure(self, least: float) -> np.ndarray:
+        return self.confidence >= least
+
     def may_be_outlier(self) -> np.ndarray:
         return self.is_labelled
 

@@ -14,12 +14,14 @@ DEVIATIONS = 1.96
 def wrong_labels(outcome: Outcome) -> dict[str, Any] | None:
     """The shares of wrong labels.
 
-    Each has a `rate`, a 95% interval from `low` to `high`, and its source, `by`.
+    Each has a `rate`, a 95% interval from `low` to `high`, and its source, `by`, which saw so many
+    `rows` `of` all.
     """
     labels, audit = outcome.findings.labels, outcome.audit
     counted = labels.is_labelled & ~labels.dropped
     doubts = np.where(labels.is_checked, outcome.changed, 1 - labels.quality.astype(float))
-    sample = outcome.audit_rows
+    sample = outcome.audit_order[: audit.sample_size if audit else 0]
+    is_unsure = ~labels.is_blind
     if audit:
         whole = _figure(audit.before.rate, audit.before.low, audit.before.high, "audit", audit.sample_size)
     elif not (whole := _by_model(doubts[counted])):
@@ -29,15 +31,17 @@ def wrong_labels(outcome: Outcome) -> dict[str, Any] | None:
     rows = rows[np.argsort(given[rows], kind="stable")]
     numbers, starts = np.unique(given[rows], return_index=True)
     for number, own in zip(numbers, np.split(rows, starts[1:]), strict=False):
-        answers = outcome.changed[sample[given[sample] == number]]
-        if len(answers) >= min(SMALLEST_SAMPLE, len(own)):
-            low, high = (
-                each / len(own) for each in exact_interval(int(answers.sum()), len(answers), len(own))
-            )
-            classes[labels.names[number]] = _figure(answers.mean(), low, high, "audit", len(answers))
-        elif figure := _by_model(doubts[own]):
-            classes[labels.names[number]] = figure
-    return whole | {"classes": classes}
+        asked = sample[given[sample] == number]
+        if len(asked) >= min(SMALLEST_SAMPLE, len(own)):
+            wrong, unsure = outcome.changed[asked], is_unsure[asked]
+            low = exact_interval(int((wrong & ~unsure).sum()), len(asked), len(own))[0]
+            high = exact_interval(int((wrong | unsure).sum()), len(asked), len(own))[1]
+            figure = _figure(wrong.mean(), low / len(own), high / len(own), "audit", len(asked))
+        else:
+            figure = _by_model(doubts[own])
+        if figure:
+            classes[labels.names[number]] = figure | {"of": len(own)}
+    return whole | {"of": int(counted.sum()), "classes": classes}
 
 
 def _by_model(doubts: np.ndarray) -> dict[str, Any]:

@@ -58,5 +58,6 @@ def joined(new: Evidence) -> Evidence:
 
 def of_new_rows(found: Estimate, count: int) -> Estimate:
     """The estimate of the first `count` rows. It has no neighbours, since most of those are earlier rows."""
-    arrays = {name: getattr(found, name)[:count] for name in (*_OF_EACH_ROW, "candidates", "probs")}
+    names = (*_OF_EACH_ROW, "candidates", "probs", "unchecked_quality")
+    arrays = {name: getattr(found, name)[:count] for name in names}
     return replace(found, neighbours=np.empty((count, 0), int), **arrays)

@@ -82,6 +82,7 @@ def estimate_labels(
         scattered=scattered,
         candidates=restored(classes),
         probs=restored(probs.float()),
+        unchecked_quality=restored((posterior.log_probs.softmax(1) * (classes == labels[:, None])).sum(1)),
         # Without labels the checks stood in for them, and the next round has other checks.
         reusable=sources.arrays() if evidence.votes is not None or (given >= 0).any() else {},
     )

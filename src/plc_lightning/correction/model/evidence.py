@@ -153,5 +153,7 @@ class Estimate:
     #: (N, K) each: a row's candidate classes, and their probabilities.
     candidates: np.ndarray | None = None
     probs: np.ndarray | None = None
+    #: `label_quality` as it would be with no check at all. An audit may lean on it, being independent of it.
+    unchecked_quality: np.ndarray | None = None
     #: Slow results that no check changes. Passed back as `earlier`, they spare a further round the training.
     reusable: dict[str, np.ndarray] = field(default_factory=dict)

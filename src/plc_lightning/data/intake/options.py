@@ -37,7 +37,9 @@ def _option(default: Any, *meaning: Any) -> Any:
 class ReadingOptions:
     """What a user may say about their data. None, or no names, leaves a matter to the reader."""
 
-    trusted: Any = _option(None, "trusted", "FILE", "checked labels, such as the review page's download")
+    trusted: Any = _option(
+        None, "trusted", "FILE", "checked labels, such as the review page's download; once for each reviewer"
+    )
     votes: Any = _option(
         None, "votes", "FILE", "annotators' labels: id,annotator,label, or a column an annotator"
     )
@@ -148,6 +150,9 @@ def stated(given: Mapping[str, Any], option: OptionNames = FLAGS) -> dict[str, A
 
 
 def _in_one_form(value: Any, meaning: Meaning, option: OptionNames) -> Any:
+    if meaning.flag == "trusted" and isinstance(value, list | tuple) and not option.in_config:
+        several = [_in_one_form(each, meaning, option) for each in value]
+        return several[0] if len(several) == 1 else several or None
     if meaning.takes == "FILE":
         require(not isinstance(value, str) or value, "A path is empty. Name a file or folder.")
         return Path(value).expanduser() if isinstance(value, str | os.PathLike) else value

@@ -13,7 +13,8 @@ from plc_lightning.data.features.stored import StoredFeatures
 from plc_lightning.data.files.cells import find_column, listed, matching, visible
 from plc_lightning.data.files.classes import UNLABELLED, number_classes
 from plc_lightning.data.files.evidence.abstentions import without_abstentions
-from plc_lightning.data.files.evidence.checks import number_checks, read_checks
+from plc_lightning.data.files.evidence.checks import number_checks, read_trusted
+from plc_lightning.data.files.evidence.decisions import checks_in, merged
 from plc_lightning.data.files.evidence.descriptions import read_descriptions
 from plc_lightning.data.files.evidence.matching import number_labels, require_shared
 from plc_lightning.data.files.evidence.probabilities import check_against_labels, read_probabilities
@@ -136,8 +137,8 @@ def _with_evidence(intake: Intake, options: ReadingOptions, votes: pa.Table | No
     if votes is not None:
         intake = _with_votes(intake, votes)
     classes, evidence, checks = intake.classes, intake.evidence, intake.checks
-    if options.trusted is not None:
-        checks = {**checks, **read_checks(options.trusted, table, classes, tell)}
+    files = [] if options.trusted is None else read_trusted(options.trusted, table, classes, tell)
+    checks = {**checks, **checks_in(merged((), (each for file in files for each in file.decisions)))}
     named = number_checks(checks, classes, unsaid)[0]
     require(
         len(named) > 1,
@@ -154,7 +155,7 @@ def _with_evidence(intake: Intake, options: ReadingOptions, votes: pa.Table | No
     if evidence is not before or checks != intake.checks:
         # A cleaning folder's beliefs were formed without this.
         evidence = replace(evidence, candidates=None, beliefs=None)
-    return replace(intake, classes=classes, evidence=evidence, checks=checks)
+    return replace(intake, classes=classes, evidence=evidence, checks=checks, trusted_files=files)
 
 
 def _with_votes(intake: Intake, votes: pa.Table) -> Intake:

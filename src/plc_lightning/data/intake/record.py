@@ -12,7 +12,8 @@ from plc_lightning.correction.model.evidence import Evidence
 from plc_lightning.data.features.pipeline import EncodedRows, FeaturePipeline
 from plc_lightning.data.features.row_inputs import RowInputs
 from plc_lightning.data.features.stored import StoredFeatures
-from plc_lightning.data.files.evidence.checks import Action, Check, number_checks
+from plc_lightning.data.files.evidence.checks import TrustedFile, number_checks
+from plc_lightning.data.files.evidence.decisions import Action, Check
 from plc_lightning.data.files.keys import best_key
 from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.data.files.origin import Origin
@@ -66,6 +67,8 @@ class Intake:
     #: The data frame that the user gave, so that its index and types can be handed back.
     frame: pd.DataFrame | None = None
     notes: Notes = field(default_factory=Notes)
+    #: Where the checks came from, if not from a cleaning folder.
+    trusted_files: list[TrustedFile] = field(default_factory=list)
 
     @property
     def readable(self) -> np.ndarray:

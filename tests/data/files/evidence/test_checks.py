@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from plc_lightning.cleaning.rows.classes import Classes
-from plc_lightning.data.files.evidence.checks import read_checks
+from plc_lightning.data.files.evidence.checks import read_trusted
+from plc_lightning.data.files.evidence.decisions import checks_in, merged
 from plc_lightning.data.files.formats.tables import read_table
 from plc_lightning.data.files.keys import best_key
 from plc_lightning.errors import InputError
@@ -17,7 +18,8 @@ CLASSES = ["cat", "dog", "=1", "'=1"]
 def read(text, **cells):
     Path("trusted.csv").write_text(text, encoding="utf-8")
     table, notes = read_table(pd.DataFrame(CELLS | cells | {"pet": "cat"}), ["pet"]), []
-    checks = read_checks(Path("trusted.csv"), table, CLASSES, notes.append)
+    (file,) = read_trusted(Path("trusted.csv"), table, CLASSES, notes.append)
+    checks = checks_in(merged((), file.decisions))
     labels = Classes.of(CLASSES, np.zeros(3, int)).with_checks(checks, len(CLASSES), notes.append)
     return [label or None for label in labels.spelt(labels.checked)], " ".join(notes)
 

@@ -9,7 +9,7 @@ const ACTIONS = {
 
 // Accepting or keeping a whole list must not wipe out the decisions that were made in it one by one.
 function decideOrExplain(rows, labelOf, how, lack) {
-  const open = rows.length === 1 && (how?.byMouse || !selection.size) ? rows : rows.filter((row) => !isDecided(row));
+  const open = rows.length === 1 && (how?.byMouse || !selection.size) ? rows : rows.filter((row) => !isDone(row));
   const possible = open.filter((row) => labelOf(row) !== null);
   if (possible.length) decide(possible, labelOf, how);
   const left = [[rows.length - open.length, "already decided"], [open.length - possible.length, `with ${lack}`]];
@@ -19,9 +19,9 @@ function decideOrExplain(rows, labelOf, how, lack) {
 
 // The mouse never scrolls the list, so that no other row comes to lie under the pointer.
 function decide(rows, decisionFor, { byMouse = false, stay = false } = {}) {
-  const changed = setDecisions(rows, decisionFor, state.view === "audit");
+  const changed = setDecisions(rows, decisionFor, !isAuditing() ? "no" : stored.has(shownName(rows[0])) ? "shown" : "yes");
   if (rows.length > 1) say(`${isDecided(rows[0]) ? "Decided" : "Cleared"} ${counted(changed, "row")}.${changed ? " U takes it back." : ""}`);
-  if (currentView().report) return drawDecisions();
+  if (drawnView.report || drawnView !== currentView()) return drawDecisions();
   const wasSelected = selection.size > 0 && !byMouse;
   if (wasSelected) selection.clear();
   if (byMouse) moveTo(list.rows.indexOf(rows[0]), { scroll: false });
@@ -65,8 +65,9 @@ function takeBack(from, to, verb) {
   const changes = from.pop();
   to.push(applyStep(changes));
   const [[row]] = changes;
-  say(`${verb}: ${changes.length > 1 ? counted(changes.length, "row") : `row #${data.row[row]}`}.`);
-  if (state.view === "audit" && data.audit.order.includes(row)) return drawDecisions();
+  say(`${verb}: ${row === null ? "finishing the audit" : changes.length > 1 ? counted(changes.length, "row") : `row #${data.row[row]}`}.`);
+  if (row === null || (isAuditing() && data.audit.order.includes(row))) return drawDecisions();
+  if (drawnView !== currentView()) drawView();
   // What has changed must be seen, even if the filters hide it.
   if (currentView().report || !list.rows.includes(row)) openView("all");
   moveTo(list.rows.indexOf(row));

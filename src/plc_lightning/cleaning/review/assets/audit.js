@@ -1,22 +1,51 @@
 // The audit asks about one row at a time. It shows nothing that hints at a label: no suggestion, neighbour or path.
 const MOST_ANSWER_BUTTONS = 40;
 let auditExtra = 0;
-let finishedEarly = false;
 let othersUnfolded = false;
-// The row that is asked about, the tags ticked so far, and whether its given label was asked for.
+// The row that is asked about, and the tags ticked so far.
 let question = {};
 
-function auditGoal() {
-  const { suggested } = data.audit;
-  if (finishedEarly && canFinish()) return auditedCount();
-  return Math.min(auditOrder().length, Math.max(suggested, auditExtra, Math.ceil(auditedCount() / suggested) * suggested));
+const wasAsked = once(() => new Set(data.asked));
+const shownName = (row) => `${ownStore()}shown:${idOf(row)}`;
+const isFinished = () => stored.get(`${ownStore()}finished`) === "true";
+
+// A row that was decided in a list, with its suggestion in sight, is asked about again.
+function isAnswered(row) {
+  const { decision, blind } = myWord(row);
+  if (decision !== null && blind !== "no") return true;
+  if (isForTwo(row)) return othersWords(row).filter((each) => each.blind !== "no").length > 1;
+  return wasAsked().has(row) && !(decision === null && isPending(row));
 }
 
-const canFinish = () => auditedCount() >= data.audit.smallest;
+// This reviewer's rows of the sample, how many of them are answered, and how far into the sample that reaches.
+function auditState() {
+  const order = data.audit.order.filter((row) => decisionOf(row) !== DROP);
+  const { suggested, smallest } = data.audit;
+  const open = order.findIndex((row) => isMine(row) && !isAnswered(row));
+  const reach = open < 0 ? order.length : open;
+  const answered = order.slice(0, reach).filter(isMine);
+  const begun = Math.ceil((order.indexOf(answered.at(-1)) + 1) / suggested) * suggested;
+  const canFinish = reach >= smallest;
+  const size = isFinished() && canFinish ? reach : Math.max(suggested, auditExtra, begun);
+  const rows = order.slice(0, size).filter(isMine);
+  return { rows, answered, canFinish, size, isShort: answered.length < rows.length && reach < suggested, hasMore: open >= 0 };
+}
 
-function finishAudit() {
-  finishedEarly = canFinish();
-  if (!finishedEarly) say(`An error rate needs ${data.audit.smallest} answers.`);
+// "Check next" asks the audit's questions until there are enough answers.
+const isAuditing = () => state.view === "audit" || (state.view === "next" && auditState().isShort);
+
+const isAsking = () => isAuditing() && auditState().answered.length < auditState().rows.length;
+
+// Returns what it was before.
+function finishAudit(finished) {
+  const before = isFinished();
+  store(`${ownStore()}finished`, String(finished));
+  return before;
+}
+
+function finishEarly() {
+  if (auditState().canFinish) takeStep([[null, true]]);
+  else say(`An error rate needs ${data.audit.smallest} answers.`);
   drawDecisions();
 }
 
@@ -36,7 +65,7 @@ const confirmTags = () => decide([question.row], () => tagsLabel(question.tags))
 const dropQuestion = () => decide([question.row], () => DROP);
 
 function revealGiven() {
-  question.revealed = true;
+  store(shownName(question.row), "");
   drawDecisions();
 }
 
@@ -44,7 +73,7 @@ function auditKey(key) {
   if (question.row === undefined) return undefined;
   const name = data.classes.slice(0, 10).find((_, place) => answerKey(place) === key);
   if (name !== undefined) return () => answer(name);
-  return { c: () => pickClass(answer), x: dropQuestion, g: revealGiven, f: finishAudit, enter: hasTags ? confirmTags : undefined }[key];
+  return { c: () => pickClass(answer), x: dropQuestion, g: revealGiven, f: finishEarly, enter: hasTags ? confirmTags : undefined }[key];
 }
 
 function auditContent(row) {
@@ -55,8 +84,8 @@ function auditContent(row) {
   return [picture(row), ...judged, others.length > 0 && folded];
 }
 
-function auditQuestion(row) {
-  if (question.row !== row) question = { row, tags: new Set(), revealed: false };
+function auditQuestion(row, canFinish) {
+  if (question.row !== row) question = { row, tags: new Set() };
   const keyed = (key, text, onclick, properties) => button([key && element("kbd", {}, key), element("bdi", {}, text)], onclick, properties);
   const offered = data.classes.length <= MOST_ANSWER_BUTTONS ? knownClasses() : data.classes.slice(0, 10);
   const answers = [...new Set([...offered, ...question.tags])].map((name, place) =>
@@ -74,40 +103,42 @@ function auditQuestion(row) {
       hasTags && keyed("Enter", "These are all", confirmTags, { className: "primary" }),
       keyed("C", hasTags ? "Another tag…" : "Another class…", () => pickClass(answer)),
       keyed("X", "Drop this row", dropQuestion),
-      question.revealed ? quiet("Given: ", chip(givenOf(row), "given")) : keyed("G", "I cannot tell: show the given label", revealGiven),
-      canFinish() && keyed("F", "Finish now, with a wider interval", finishAudit),
+      stored.has(shownName(row)) ? quiet("Given: ", chip(givenOf(row), "given"), " The audit counts this row as unsure.") : keyed("G", "I cannot tell: show the given label", revealGiven),
+      canFinish && keyed("F", "Finish now, with a wider interval", finishEarly),
     ),
   );
   node.dataset.row = data.row[row];
   return node;
 }
 
-function auditResult(done) {
+function auditResult({ answered, size, hasMore }) {
   question = {};
-  const rates = errorRates();
+  const differing = answered.filter((row) => decisionOf(row) !== givenOf(row)).length;
+  const isCurrent = data.summary.audit && !answered.some(isPending);
   const more = () => {
-    if (!finishedEarly) auditExtra = done + data.audit.suggested;
-    finishedEarly = false;
+    if (!finishAudit(false)) auditExtra = size + data.audit.suggested;
     drawDecisions();
   };
   return element(
     "section",
     { id: "audit-result" },
-    element("h3", {}, `The audit of ${counted(done, "row")} is complete`),
-    rates && ratesTable(rates),
-    rates?.sample_size < done && quiet(`Answers count in tens, so these figures are from the first ${rates.sample_size}.`),
-    quiet("The figures hold for all the labelled rows, and take your answers as right. “Corrected” is what stays wrong after the model's changes and your own. Download your decisions and run again: the model then learns from them too."),
+    element("h3", {}, `${teamName ? "Your share of the audit" : "The audit"} is complete: ${formatted(differing)} of ${counted(answered.length, "answer")} differ from the given label`),
+    isCurrent && ratesTable(data.summary.audit),
+    quiet(isCurrent
+      ? "The figures hold for all the labelled rows, and take the answers as right. “Corrected” is what stays wrong after the model's changes and your own."
+      : data.served ? "The error rates follow once the model has learnt from the answers." : "Download your decisions and run again. The model then learns from them, and gives the error rates with their intervals."),
     element(
       "div",
       "answers",
-      button("Download decisions", download, { className: "primary" }),
-      done < auditOrder().length && button("Audit more rows, for a narrower interval", more),
+      !data.served && button("Download decisions", download, { className: "primary" }),
+      hasMore && button("Audit more rows, for a narrower interval", more),
     ),
   );
 }
 
 function auditReport() {
-  const [done, goal] = [auditedCount(), auditGoal()];
+  const audit = auditState();
+  const [done, goal] = [audit.answered.length, audit.rows.length];
   const progress = element("p", { id: "audit-progress" }, meter(goal ? done / goal : 1), `${done} of ${goal} answered`);
-  return [progress, done < goal ? auditQuestion(auditOrder()[done]) : auditResult(done)];
+  return [progress, done < goal ? auditQuestion(audit.rows[done], audit.canFinish) : auditResult(audit)];
 }

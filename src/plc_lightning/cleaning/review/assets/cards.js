@@ -84,12 +84,13 @@ function card(row, place) {
   const tick = element("input", { type: "checkbox", className: "tick repeats", tabIndex: -1, ariaLabel: `Select row ${data.row[row]}` });
   const change = element("p", "change", hasTags ? tagChips(row) : classChips(row));
   const belief = element("span", "quiet belief", hasTags ? LEFT_AS_GIVEN[statusOf(row)] : modelsView(row));
+  const answers = toSettle().has(row) && element("bdi", "badge warning", answersOn(row));
   const split = currentView().groupOf && data.split && element("span", "badge", data.split[row]);
   const parts = isGrid()
-    ? [picture(row), ...(hasTags ? [change] : captions(row)), element("p", "marks", split, verdictBadge(row))]
+    ? [picture(row), ...(hasTags ? [change] : captions(row)), element("p", "marks", split, answers, verdictBadge(row))]
     : [
         picture(row),
-        element("div", "about", mainContent(row, 8), element("div", "judgement", change, belief, split)),
+        element("div", "about", mainContent(row, 8), element("div", "judgement", change, belief, split, answers)),
         element("div", "deciding", rowButtons(row), element("p", "marks", verdictBadge(row))),
       ];
   const node = element("li", `row ${verdictOf(row)}`, tick, parts);

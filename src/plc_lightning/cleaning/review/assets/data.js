@@ -5,11 +5,19 @@ const DROP = -1;
 const allRows = [...data.row.keys()];
 const hasTags = Boolean(data.tagSets);
 const tagsLabel = (tags) => JSON.stringify([...tags].sort());
-const labels = hasTags ? data.tagSets.map((tags) => tagsLabel(tags.map((tag) => data.classes[tag]))) : data.classes;
+// Each label by its number; and for each row, [tag, probability that it should be switched].
+let [labels, tagDoubts] = [];
+
+function readRound() {
+  labels = hasTags ? data.tagSets.map((tags) => tagsLabel(tags.map((tag) => data.classes[tag]))) : [...data.classes];
+  tagDoubts = new Map();
+  for (const [row, tag, doubt] of data.tagDoubts ?? []) addTo(tagDoubts, row, [data.classes[tag], doubt]);
+}
+
+readRound();
 
 const givenOf = (row) => labels[data.given[row]] ?? null;
 const correctedOf = (row) => labels[data.corrected[row]] ?? null;
-const heldOutOf = (row) => labels[data.heldOut[row]] ?? null;
 const statusOf = (row) => data.statuses[data.status[row]];
 const keyOf = (row) => data.trustedFile.keys?.[row] ?? String(data.row[row]);
 const withStatus = (...statuses) => allRows.filter((row) => statuses.includes(statusOf(row)));
@@ -21,8 +29,7 @@ const suggestedOf = (row) => (["outlier", "unreadable"].includes(statusOf(row)) 
 const isDisputed = (row) => suggestedOf(row) !== null && suggestedOf(row) !== givenOf(row);
 
 // The check that this page was made with, from an earlier round.
-const trustedChecks = allRows.map((row) => (statusOf(row) === "trusted" ? correctedOf(row) : statusOf(row) === "dropped" ? DROP : null));
-const trustedOf = (row) => trustedChecks[row];
+const trustedOf = (row) => (statusOf(row) === "trusted" ? correctedOf(row) : statusOf(row) === "dropped" ? DROP : null);
 
 // What filters and groups take as a row's suggestion. A check overrules the model, as it does in the matrix.
 const proposedOf = (row) => (statusOf(row) === "trusted" ? correctedOf(row) : suggestedOf(row));
@@ -40,10 +47,6 @@ const labelText = (label) => (label === null ? "no label" : namesIn(label).join(
 const lacking = (label, other) => namesIn(label).filter((name) => !namesIn(other).includes(name));
 const addedTags = (row) => lacking(proposedOf(row), givenOf(row));
 const removedTags = (row) => (proposedOf(row) === null ? [] : lacking(givenOf(row), proposedOf(row)));
-
-// For each row, [tag, probability that it should be switched].
-const tagDoubts = new Map();
-for (const [row, tag, doubt] of data.tagDoubts ?? []) addTo(tagDoubts, row, [data.classes[tag], doubt]);
 
 // For each row, [annotator, class].
 const votesByRow = once(() => {

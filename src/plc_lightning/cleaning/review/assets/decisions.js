@@ -1,137 +1,129 @@
-// A decision is a label, DROP, or null for none. The browser stores a log of steps, each under a name of its own,
-// so that two tabs never overwrite each other. A step is a list of [decision, decision before, blind, ids of the rows].
-// Blind is whether the row was answered in the audit, without sight of its labels.
-const STORE = `plc-clean-3:${data.storage.folder}:`;
-const [STEPS, DOWNLOADS] = [`${STORE}step:`, `${STORE}download:`];
-// Where this folder's page kept them before it had a name of its own. These are only read.
-const SHARED_STORE = `plc-clean-2:${data.storage.data}${data.storage.byFolder ? pageFolder : ""}:`;
-const FIRST_STORE = `plc-clean:${data.storage.firstFormat}:`;
-const STORES = data.storage.wasShared ? [STORE, SHARED_STORE, FIRST_STORE] : [STORE];
+// A decision is a label, DROP, or null for none. The page holds this reviewer's last word on each row that the folder
+// lacks; data/files/evidence/decisions.py says how the words of several reviewers become a check.
+// A word also has `blind`, as the trusted file spells it, and the stamps of the others' words that it `replaces`.
+const NO_WORD = { decision: null, blind: "no", replaces: "" };
 const idOf = (row) => data.storage.rows[row].toString(36);
 const rowsById = once(() => new Map(allRows.map((row) => [idOf(row), row])));
-const isTouched = Uint8Array.from(allRows, (row) => trustedOf(row) !== null);
 
-let decisions = [];
-// By row: each decision that it has had, as [time, decision], and whether the last was blind.
-const histories = new Map();
-const stored = new Map();
+// By row, every reviewer's last word in the folder.
+const folderWords = once(() => {
+  const words = new Map();
+  for (const [row, stands, check, blind, reviewer, stamp, replaces] of data.log) {
+    const decision = check === "drop" ? DROP : check === "clear" ? null : hasTags ? tagsLabel(check) : check[0];
+    addTo(words, row, { decision, blind, reviewer, stamp, stands, replaces: replaces.join(" ") });
+  }
+  return words;
+});
+const othersWords = (row) => (folderWords().get(row) ?? []).filter(({ reviewer }) => reviewer !== me());
+const folderWord = (row) => folderWords().get(row)?.find(({ reviewer }) => reviewer === me()) ?? NO_WORD;
+
+// By row, the word with the `time` of its step, and that of the `first` step on the row.
+const newWords = new Map();
 const [undoSteps, redoSteps] = [[], []];
-let [lastStep, lastDownload] = [0, 0];
-let storageWorks = true;
+let [lastStep, downloads] = [0, []];
 // While letters follow each other quickly: what would take their steps back, should they prove to be a word.
 let word;
 
-const decisionOf = (row) => decisions[row];
-const isDecided = (row) => decisionOf(row) !== null;
+const myWord = (row) => newWords.get(row) ?? folderWord(row);
 // Not yet given to plc-clean.
-const isPending = (row) => decisionOf(row) !== trustedOf(row) || (isBlind(row) && decisionOf(row) !== DROP && !wasBlind.has(row));
-const wasBlind = new Set(data.blind);
-const isBlind = (row) => isDecided(row) && (histories.get(row)?.blind ?? wasBlind.has(row));
-const touchedRows = () => allRows.filter((row) => isTouched[row]);
-// Each download's time, and the round of the page that made it.
-const downloads = () =>
-  [...stored].flatMap(([name, time]) => (/^[^:]*-[23]:.*:download:/.test(name) ? [{ time: Number(time), round: name.split(":download:").at(-1).split(":")[0] }] : []));
-const latest = (some) => Math.max(0, ...some.map(({ time }) => time));
-let downloadOfThisRound = 0;
-const needsDownload = () => lastStep > lastDownload && (downloadOfThisRound > 0 || allRows.some(isPending));
+const isPending = (row) => newWords.has(row) && Object.keys(NO_WORD).some((part) => newWords.get(row)[part] !== folderWord(row)[part]);
 
-function remember(row, decision, blind, time) {
-  isTouched[row] = 1;
-  decisions[row] = decision;
-  if (!histories.has(row)) histories.set(row, { steps: [] });
-  Object.assign(histories.get(row), { blind }).steps.push([time, decision]);
+function decisionOf(row) {
+  if (!isPending(row)) return trustedOf(row);
+  const { decision, replaces } = myWord(row);
+  return decision ?? (!replaces && othersWords(row).some(({ stands }) => stands) ? trustedOf(row) : null);
+}
+
+const isDecided = (row) => decisionOf(row) !== null;
+const touchedRows = () => [...new Set([...folderWords().keys(), ...newWords.keys()])].sort((a, b) => a - b);
+const lastDownload = () => downloads.at(-1) ?? 0;
+// A word that was taken back must be sent too, if the folder may have it from an earlier download.
+const rowsToSend = () => [...newWords.keys()].filter((row) => isPending(row) || newWords.get(row).first <= lastDownload());
+const needsDownload = () => rowsToSend().some((row) => newWords.get(row).time > lastDownload());
+
+function remember(row, { decision, blind, replaces }, time) {
+  newWords.set(row, { decision, blind, replaces, time, first: newWords.get(row)?.first ?? time });
   lastStep = Math.max(lastStep, time);
 }
 
-function store(name, value) {
-  stored.set(name, value);
-  try {
-    localStorage.setItem(name, value);
-  } catch {
-    storageWorks = false;
-  }
+// A blind answer has seen nobody's, so it overrules only checks that have no name.
+function newWord(row, decision, blind) {
+  const seen = othersWords(row).filter(({ reviewer }) => blind === "no" || !reviewer);
+  const wasAsked = blind === "no" && decision !== null && myWord(row).blind !== "no";
+  return { decision, blind: wasAsked ? "shown" : blind, replaces: seen.map(({ stamp }) => stamp).join(" ") };
 }
 
-function noteDownloads() {
-  lastDownload = latest(downloads());
-  downloadOfThisRound = latest(downloads().filter(({ round }) => round === data.storage.round));
+function eachChange(steps, visit) {
+  for (const [time, step] of steps) {
+    for (const [decision, , blind, ids, replaces] of step) {
+      for (const id of ids.split(" ")) if (rowsById().has(id)) visit(rowsById().get(id), { decision, blind, replaces }, time);
+    }
+  }
 }
 
 function loadDecisions() {
-  try {
-    for (const name of Object.keys(localStorage)) {
-      if (STORES.some((prefix) => name.startsWith(prefix))) stored.set(name, localStorage.getItem(name));
-    }
-  } catch {
-    storageWorks = false;
-  }
-  const under = (prefix) => [...stored.keys()].filter((name) => name.startsWith(prefix)).map((name) => [name.slice(prefix.length), stored.get(name)]);
-  histories.clear();
-  decisions = [...trustedChecks];
-  noteDownloads();
-
-  const rowsByKey = once(() => new Map(allRows.map((row) => [escaped(keyOf(row)), row])));
-  for (const [key, value] of under(FIRST_STORE)) {
-    const [row, label] = [rowsByKey().get(key), data.classes.find((each) => escaped(each) === value)];
-    if (row !== undefined && label !== undefined && trustedOf(row) === null) remember(row, label, false, 1);
-  }
-  for (const [name, step] of [...under(`${SHARED_STORE}step:`), ...under(STEPS)].sort()) {
-    for (const [decision, , blind, ids] of JSON.parse(step)) {
-      for (const id of ids.split(" ")) {
-        if (rowsById().has(id)) remember(rowsById().get(id), decision, blind, parseInt(name));
-      }
-    }
-  }
-  yieldToTheFolder();
+  readStores();
+  newWords.clear();
+  downloads = downloadsIn(ownStore());
+  const handed = handedOver(ownStore());
+  // Every download has held those of earlier releases.
+  if (!handed) for (const [row, { decision, blind, time }] of oldDecisions()) remember(row, newWord(row, decision, blind ? "yes" : "no"), time);
+  eachChange(stepsIn(ownStore()).filter(([time]) => time > handed), remember);
 }
 
-// The folder's checks came from the download that is most like them. Where they differ, the file was edited since.
-function yieldToTheFolder() {
-  const checked = [...histories].filter(([row]) => trustedOf(row) !== null);
-  const likeness = (time) => checked.filter(([row, { steps }]) => steps.findLast(([made]) => made <= time)?.[1] === trustedOf(row)).length;
-  const earlier = downloads().filter(({ round }) => round !== data.storage.round).map(({ time }) => [likeness(time), time]);
-  const [[, handedOver] = [0, 0]] = earlier.sort((a, b) => b[0] - a[0] || b[1] - a[1]);
-  for (const [row, history] of checked) {
-    if (history.steps.at(-1)[0] > handedOver || decisionOf(row) === trustedOf(row)) continue;
-    decisions[row] = trustedOf(row);
-    history.blind = wasBlind.has(row);
-  }
-}
+// Later than all that is known of this reviewer, whatever the clock says.
+const latestStamp = once(() => Date.parse(data.stamps.at(-1)) || 0);
+const nextTime = () => Math.max(Date.now(), lastStep + 1, lastDownload() + 1, latestStamp() + 1);
 
-// Later than all that is stored, whatever the clock says.
-const nextTime = () => Math.max(Date.now(), lastStep + 1, lastDownload + 1);
-
-// Takes changes, each [row, decision, blind], and returns those that would take them back.
+// Takes changes, each [row, word], and returns those that would take them back. A row of null finishes the audit.
 function applyStep(changes) {
   const [time, alike] = [nextTime(), new Map()];
-  const inverse = changes.map(([row, decision, blind]) => {
-    const [before, blindBefore] = [decisionOf(row), isBlind(row)];
-    addTo(alike, JSON.stringify([decision, before, blind]), idOf(row));
-    remember(row, decision, blind, time);
-    return [row, before, blindBefore];
+  const inverse = changes.map(([row, change]) => {
+    if (row === null) return [null, finishAudit(change)];
+    const before = myWord(row);
+    addTo(alike, JSON.stringify([change.decision, before.decision, change.blind, change.replaces]), idOf(row));
+    remember(row, change, time);
+    return [row, before];
   });
-  const step = [...alike].map(([change, ids]) => [...JSON.parse(change), ids.join(" ")]);
-  store(`${STEPS}${time}-${Math.random().toString(36).slice(2, 6)}`, JSON.stringify(step));
+  const step = [...alike].map(([change, ids]) => JSON.parse(change).toSpliced(3, 0, ids.join(" ")));
+  if (step.length) store(`${ownStore()}step:${time}-${randomName()}`, JSON.stringify(step));
   word?.inverses.push(inverse);
+  if (data.served) sendDecisions();
   return inverse;
 }
 
-// Returns how many rows it changed.
-function setDecisions(rows, decisionFor, blind) {
-  const changes = rows.map((row) => [row, decisionFor(row), blind]);
-  const real = changes.filter(([row, decision]) => blind || decision !== decisionOf(row));
-  if (!real.length) return 0;
-  undoSteps.push(applyStep(real));
+function takeStep(changes) {
+  undoSteps.push(applyStep(changes));
   redoSteps.length = 0;
+}
+
+// Returns how many rows it changed. To repeat a doubted check confirms it.
+function setDecisions(rows, decisionFor, blind) {
+  const changes = rows.map((row) => [row, newWord(row, decisionFor(row), blind)]);
+  const real = changes.filter(([row, { decision }]) => blind !== "no" || decision !== decisionOf(row) || awaitsSettling(row));
+  if (real.length) takeStep(real);
   return real.length;
+}
+
+const toSettle = once(() => new Set(data.toSettle));
+const awaitsSettling = (row) => toSettle().has(row) && !isPending(row);
+const isDone = (row) => isDecided(row) && !(state.view === "settle" && awaitsSettling(row));
+
+// Decisions that were made here since stand.
+function takeOver(prefix) {
+  const changes = new Map();
+  const steps = stepsIn(prefix).filter(([time]) => time > handedOver(prefix));
+  eachChange(steps, (row, change) => newWords.has(row) || changes.set(row, change));
+  store(`${ownStore()}took:${prefix}`, String(steps.at(-1)[0]));
+  if (changes.size) takeStep([...changes]);
 }
 
 // The input's classes, then those that decisions have added.
 function knownClasses() {
-  const added = [...histories.keys()].flatMap((row) => namesIn(decisionOf(row)));
+  const added = [...newWords.keys()].flatMap((row) => namesIn(decisionOf(row)));
   return [...new Set([...data.classes, ...added])];
 }
 
 addEventListener("beforeunload", (event) => {
-  if (!storageWorks && needsDownload()) event.preventDefault();
+  if (data.served ? unsaved().length : !storageWorks && needsDownload()) event.preventDefault();
 });

@@ -38,6 +38,7 @@ function drawDetail(row) {
     ["Given", labelText(givenOf(row))],
     isDisputed(row) && ["Suggested", labelText(suggestedOf(row))],
     ["In corrected.csv", statusOf(row) === "dropped" ? "dropped" : labelText(correctedOf(row))],
+    answersOn(row) && ["Checked by", answersOn(row)],
     isPending(row) && isDecided(row) && ["Your decision", decisionOf(row) === DROP ? "drop" : labelText(decisionOf(row))],
     copies && ["Copies", copies.filter((other) => other !== row).slice(0, 10).map((other) => `#${data.row[other]}`).join(", ")],
   ];

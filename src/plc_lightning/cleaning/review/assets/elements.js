@@ -37,7 +37,11 @@ function addTo(lists, key, value) {
   lists.get(key).push(value);
 }
 
+// Computed once for each round of the model.
 function once(compute) {
-  let value;
-  return () => (value ??= compute());
+  let [value, round] = [];
+  return () => {
+    if (round !== data.round) [value, round] = [compute(), data.round];
+    return value;
+  };
 }

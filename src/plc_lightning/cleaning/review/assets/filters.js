@@ -1,7 +1,7 @@
 // The address holds what is shown, and the controls are set from it, so Back and a reload cannot part the two.
-const DEFAULTS = { view: "suspects", search: "", given: "", suggested: "", group: "", undecided: "", layout: "", annotator: "" };
+const DEFAULTS = { view: "next", search: "", given: "", suggested: "", group: "", undecided: "", layout: "", annotator: "" };
 let state = { ...DEFAULTS };
-const currentView = () => VIEWS[state.view];
+const currentView = () => VIEWS[isAuditing() ? "audit" : state.view];
 const isGrid = () => Boolean(data.picturePlace) && state.layout !== "list";
 
 function readAddress() {
@@ -61,7 +61,7 @@ const GROUPINGS = { class: (row) => labelText(givenOf(row)), change: changeText 
 // The rows to list and, if they are grouped, the rows of each one's group. A group stands where its first row would.
 function filteredRows() {
   const view = currentView();
-  const found = searched(view.rows()).filter((row) => !state.undecided || !isDecided(row));
+  const found = searched(view.rows()).filter((row) => !state.undecided || !isDone(row));
   const [byGiven, bySuggested] = [fitting("given", found), fitting("suggested", found)];
   drawClassFilter("given", bySuggested);
   drawClassFilter("suggested", byGiven);

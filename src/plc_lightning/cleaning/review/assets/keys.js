@@ -51,7 +51,7 @@ function actionFor(key, event) {
   if ((event.ctrlKey || event.metaKey) && !event.altKey) {
     return { z: PAGE_KEYS.u, a: currentView().report ? undefined : () => switchSelection(list.rows) }[key];
   }
-  if (currentView().report) return PAGE_KEYS[key] ?? (state.view === "audit" ? auditKey(key) : undefined);
+  if (currentView().report) return PAGE_KEYS[key] ?? (isAuditing() ? auditKey(key) : undefined);
   if (hasTags && /^[1-9]$/.test(key)) return () => switchNumberedTag(Number(key));
   return PAGE_KEYS[key] ?? MOVING_KEYS[key] ?? LIST_KEYS[key];
 }

@@ -21,7 +21,7 @@ function returnTo(row) {
 
 function nextUndecided(from) {
   let place = from;
-  while (place < list.rows.length && isDecided(list.rows[place])) place++;
+  while (place < list.rows.length && isDone(list.rows[place])) place++;
   return place;
 }
 
@@ -70,9 +70,9 @@ function endText() {
 function drawCards() {
   for (let [place, node] of cards) {
     const row = list.rows[place];
-    if (!node.className || node.decision !== decisionOf(row)) {
+    if (!node.className || node.decision !== decisionOf(row) || node.isPending !== isPending(row)) {
       const old = node;
-      node = Object.assign(card(row, place), { decision: decisionOf(row) });
+      node = Object.assign(card(row, place), { decision: decisionOf(row), isPending: isPending(row) });
       old.replaceWith(node);
       cards.set(place, node);
     }

@@ -1,7 +1,7 @@
 // The views that are not lists of rows.
 const MATRIX_CLASSES = 20;
 const MOST_LISTED_PAIRS = 50;
-const changedPairs = data.matrix.filter(([given, corrected]) => given !== corrected).sort((a, b) => b[2] - a[2]);
+const changedPairs = once(() => data.matrix.filter(([given, corrected]) => given !== corrected).sort((a, b) => b[2] - a[2]));
 const pairText = (given, corrected) => `${data.classes[given]} → ${data.classes[corrected]}`;
 const listPair = (view, given, suggested) => openView(view, { given: data.classes[given], suggested: data.classes[suggested] });
 const table = (className, headings, lines) =>
@@ -11,7 +11,7 @@ const table = (className, headings, lines) =>
 // Of many classes, those in the commonest changes.
 function matrixClasses() {
   if (data.classes.length <= MATRIX_CLASSES) return [...data.classes.keys()];
-  return [...new Set(changedPairs.flatMap((pair) => pair.slice(0, 2)))].slice(0, MATRIX_CLASSES).sort((a, b) => a - b);
+  return [...new Set(changedPairs().flatMap((pair) => pair.slice(0, 2)))].slice(0, MATRIX_CLASSES).sort((a, b) => a - b);
 }
 
 function matrixReport() {
@@ -25,7 +25,7 @@ function matrixReport() {
     const title = `${pairText(given, corrected)}: ${formatted(count)}`;
     if (given === corrected) return element("td", { className: "same", title }, short.format(count));
     if (!count) return element("td");
-    const weight = Math.sqrt(count / changedPairs[0][2]);
+    const weight = Math.sqrt(count / changedPairs()[0][2]);
     const node = button(short.format(count), () => listPair("changed", given, corrected), { title, className: weight > 0.7 ? "strong" : "" });
     node.style.setProperty("--weight", percent(weight));
     return element("td", {}, node);
@@ -37,7 +37,7 @@ function matrixReport() {
     element("tr", {}, element("th"), classes.map((number) => heading(number, "col"))),
     classes.map((given) => element("tr", {}, heading(given, "row"), classes.map((corrected) => cell(given, corrected)))),
   );
-  const commonest = changedPairs.slice(0, MOST_LISTED_PAIRS).map(([given, corrected, count]) => [
+  const commonest = changedPairs().slice(0, MOST_LISTED_PAIRS).map(([given, corrected, count]) => [
     button(pairText(given, corrected), () => listPair("changed", given, corrected), { className: "link" }),
     formatted(count),
   ]);

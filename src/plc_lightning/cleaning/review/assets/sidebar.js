@@ -9,11 +9,12 @@ function headline() {
   ];
 }
 
-function estimate(pending) {
+function estimate() {
   // A figure that moved with each answer would tell the auditor whether the answer matched the label.
-  if (state.view === "audit" && auditedCount() < auditGoal()) return [quiet("The error rate appears here when you finish or leave the audit.")];
-  const rates = pending ? errorRates() : data.summary.audit;
-  if (rates) return [ratesTable(rates), quiet(`From an audit of ${counted(rates.sample_size, "random row")}.`)];
+  if (isAsking()) return [quiet("The error rate appears here once the model has learnt from the audit.")];
+  const { audit, team } = data.summary;
+  const agreement = team.checked_twice > 0 && quiet(`Reviewers disagreed on ${formatted(team.disagreed)} of ${counted(team.checked_twice, "shared row")}.`);
+  if (audit) return [ratesTable(audit), quiet(`From an audit of ${counted(audit.sample_size, "random row")}.`), ...forecastPart(), agreement];
   return [
     element(
       "div",
@@ -21,6 +22,8 @@ function estimate(pending) {
       element("p", {}, "This counts only the errors that the data itself betrays. A consistent mistake looks right, so there may be many more."),
       data.audit.order.length > 0 && button("Measure it with an audit", () => openView("audit"), { className: "link" }),
     ),
+    ...forecastPart(),
+    agreement,
   ];
 }
 
@@ -30,19 +33,24 @@ function drawViewList() {
   fill("views", [...sections].flatMap(([section, names]) => [element("h2", {}, section), ...names.map(entry)]));
 }
 
-function drawProgress() {
+function savingText() {
   const touched = touchedRows();
+  if (data.served) return [counted(touched.filter(isDecided).length, "decision") + (unsaved().length ? ", not saved" : ", saved"), sendingFault];
   const pending = touched.filter(isPending).length;
   const earlier = touched.filter((row) => !isPending(row) && isDecided(row)).length;
-  const parts = [
+  return [
     counted(pending, earlier ? "new decision" : "decision") + (needsDownload() ? ", not downloaded" : pending ? ", downloaded" : ""),
     earlier > 0 && `${formatted(earlier)} from earlier rounds`,
     !storageWorks && "This browser is not saving them: download before you leave",
   ];
-  fill("progress", parts.filter(Boolean).join(" · "));
-  byId("progress").classList.toggle("warning", !storageWorks);
+}
+
+function drawProgress() {
+  fill("progress", savingText().filter(Boolean).join(" · "));
+  byId("progress").classList.toggle("warning", data.served ? Boolean(sendingFault) : !storageWorks);
+  byId("download").hidden = data.served && !sendingFault;
   byId("undo").disabled = !undoSteps.length;
-  fill("summary", headline(), estimate(pending));
+  fill("summary", headline(), estimate(), offerOtherStores());
   for (const name of listedViews()) {
     const [view, node] = [VIEWS[name], byId(`view-${name}`)];
     node.ariaCurrent = name === state.view;

@@ -4,6 +4,20 @@ const suspectsWhere = (fits) => data.suspects.filter(fits);
 const hasCount = (found) => (found ? 1 : 0);
 
 const VIEWS = {
+  next: {
+    section: "Review",
+    title: "Check next",
+    explanation: "The model is least sure of these rows, so checking them mends most. It chooses anew each time that it learns.",
+    rows: () => data.queue.filter(isMine),
+    always: true,
+    uncounted: true,
+  },
+  settle: {
+    section: "Review",
+    title: "To settle",
+    explanation: "Reviewers disagree on these rows, or a check goes against both the given label and a sure model. Your decision stands.",
+    rows: () => data.toSettle,
+  },
   suspects: {
     section: "Review",
     title: "Most suspect",
@@ -18,7 +32,7 @@ const VIEWS = {
     explanation: "Label a random sample yourself to measure how many labels are wrong. Labels and suggestions are hidden, so that they do not sway you.",
     report: () => auditReport(),
     count: () => data.audit.order.length,
-    badge: () => `${auditedCount()} of ${auditGoal()}`,
+    badge: () => `${auditState().answered.length} of ${auditState().rows.length}`,
   },
   changed: {
     section: "Labels",

@@ -1,14 +1,14 @@
 """Read the rows that a person has checked."""
 
 from collections.abc import Callable, Mapping
-from enum import Enum
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 
 from plc_lightning.data.files.cells import as_text, listed, matching, name_key, visible
+from plc_lightning.data.files.evidence.decisions import LONG_AGO, Action, Blind, Check, Decision, read_time
 from plc_lightning.data.files.evidence.matching import (
     KEYS,
     class_finder,
@@ -19,7 +19,7 @@ from plc_lightning.data.files.evidence.matching import (
     require_shared,
     source_name,
 )
-from plc_lightning.data.files.evidence.row_numbers import numbered_rows
+from plc_lightning.data.files.evidence.row_numbers import ROW_CODE, numbered_rows
 from plc_lightning.data.files.formats.tables import read_table
 from plc_lightning.data.files.formulas import escape, unescape
 from plc_lightning.data.files.labelled_table import LabelledTable
@@ -29,31 +29,66 @@ from plc_lightning.errors import InputError, require
 FORMAT = f"A trusted file has a header, a key column and the label column, such as `id,label`. {KEYS}"
 #: The second name is for an input whose key or label column is itself called `action`.
 ACTION_COLUMNS = ("action", "plc_action")
-#: Says yes or no. In a file that lacks it, every check counts as blind.
-BLIND_COLUMN = "checked_blind"
+#: What the review page adds: how a decision was made, by whom, when, and against which others.
+BLIND_COLUMN, REVIEWER_COLUMN, TIME_COLUMN, REPLACES_COLUMN = (
+    "checked_blind",
+    "reviewer",
+    "saved_at",
+    "replaces",
+)
+_BLIND: dict[str, Blind] = {"yes": "yes", "true": "yes", "1": "yes", "shown": "shown"}
 
 
-class Action(Enum):
-    DROP = "drop"
-    #: Takes an earlier check back.
-    CLEAR = "clear"
+class TrustedFile(NamedTuple):
+    name: str
+    decisions: list[Decision]
+    #: By row, what the page made of its content.
+    codes: dict[int, str]
 
 
-class Sighted(tuple[str, ...]):
-    """Labels that were chosen with the given and suggested ones in sight. An audit cannot count them."""
+def trusted_header(key: str, label: str) -> list[str]:
+    """The columns of the files that we write. Ours give way to the user's, if they have the same name."""
+    ours = ("action", ROW_CODE, BLIND_COLUMN, REVIEWER_COLUMN, TIME_COLUMN, REPLACES_COLUMN)
+    return [key, label, *("plc_" * (each in (name_key(key), name_key(label))) + each for each in ours)]
 
 
-#: A row's right label, or all its right tags, as they were typed; or an action.
-Check: TypeAlias = tuple[str, ...] | Action
+def read_trusted(
+    sources: Any, table: LabelledTable, classes: list[str], tell: Callable[[str], None]
+) -> list[TrustedFile]:
+    """One trusted file or several, with labels spelt as the classes are. Of several, each is a reviewer's."""
+    sources = sources if isinstance(sources, list) else [sources]
+    stems = [each.stem if isinstance(each, Path) else f"table {at}" for at, each in enumerate(sources, 1)]
+    names = stems if len(set(stems)) == len(stems) else [f"{each} {at}" for at, each in enumerate(stems, 1)]
+    files = [
+        read_decisions(source, table, classes, tell, name * (len(sources) > 1))
+        for source, name in zip(sources, names, strict=True)
+    ]
+    typed = [
+        *dict.fromkeys(
+            each.check
+            for each in sorted((each for file in files for each in file.decisions), key=lambda each: each.row)
+        )
+    ]
+    classes, numbered = number_checks(dict(enumerate(typed)), classes, tell)
+    spelt = {
+        typed[at]: tuple(sorted({escape(classes[each]) for each in own})) for at, own in numbered.items()
+    }
+    return [
+        file._replace(
+            decisions=[each._replace(check=spelt.get(each.check, each.check)) for each in file.decisions]
+        )
+        for file in files
+    ]
 
 
-def read_checks(
+def read_decisions(
     source: Path | pd.DataFrame,
     table: LabelledTable,
     classes: list[str],
     tell: Callable[[str], None],
-) -> dict[int, Check]:
-    """The checks in a trusted file, by row of the input."""
+    reviewer: str = "",
+) -> TrustedFile:
+    """The lines of a trusted file, in its order. Those that name no reviewer are this `reviewer`'s."""
     name = source_name(source, "trusted")
     file = read_table(source, [table.label_column, escape(table.label_column), "label"], fix=FORMAT)
     require(
@@ -63,25 +98,40 @@ def read_checks(
     )
     others = [column for column in file.cells.column_names if column != file.label_column]
     key = require_key(others, table, name, FORMAT)
+    others.remove(key)
     labels = file.labels.to_pylist()
     found: dict[int, Check] = {
         place: _labels_in(label, table, classes) for place, label in enumerate(labels) if visible(label)
     }
-    for column in matching(others, BLIND_COLUMN):
-        blind = [
-            cell.strip().lower() in ("yes", "true", "1") for cell in as_text(file.cells[column]).to_pylist()
-        ]
-        found |= {
-            place: Sighted(each)
-            for place, each in found.items()
-            if isinstance(each, tuple) and not blind[place]
-        }
-    found |= _actions(file, [column for column in others if column != key], table, set(found), tell)
+    found |= _actions(file, others, table, set(found), tell)
     if not found:
         tell(f"{name} holds no labels, so no row is trusted.")
     elif len(found) < len(labels):
         tell(f"Trusted rows that have no label were skipped ({len(labels) - len(found):,}).")
-    checks: dict[int, Check] = {}
+
+    def cells(wanted: str) -> list[str]:
+        # A saved copy of the input may have a column of that name, about something else.
+        is_copy = matching(table.cells.column_names, wanted) and not matching(others, BLIND_COLUMN)
+        columns = [] if is_copy else matching(others, f"plc_{wanted}") or matching(others, wanted)
+        return (
+            [unescape(each.strip()) for each in as_text(file.cells[columns[0]]).to_pylist()]
+            if columns
+            else [""] * len(labels)
+        )
+
+    def time_in(cell: str, place: int) -> str:
+        try:
+            return cell and read_time(cell)
+        except ValueError:
+            raise InputError(
+                f"{name}, {file.place(place)}, has {cell!r} where the review page wrote a time such as "
+                f"{LONG_AGO}. Download it again, or empty the columns {TIME_COLUMN} and {REPLACES_COLUMN}."
+            ) from None
+
+    blind, people, times, replaces, codes = map(
+        cells, (BLIND_COLUMN, REVIEWER_COLUMN, TIME_COLUMN, REPLACES_COLUMN, ROW_CODE)
+    )
+    unsaid: Blind = "no" if matching(others, BLIND_COLUMN) else ""
     places, find = sorted(found), class_finder(classes)
 
     def meaning(check: Check) -> object:
@@ -90,14 +140,22 @@ def read_checks(
         return {visible(label) if find(label) is None else find(label) for label in check}
 
     locate = find_rows if own_key(key, table) else numbered_rows
-    for place, row in zip(places, locate(file, key, places, table, name).tolist(), strict=True):
-        if row in checks and meaning(checks[row]) != meaning(found[place]):
+    rows = locate(file, key, places, table, name).tolist()
+    decisions: dict[tuple[int, str], Decision] = {}
+    for place, row in zip(places, rows, strict=True):
+        time, overruled = (
+            time_in(times[place], place),
+            tuple(time_in(each, place) for each in replaces[place].split()),
+        )
+        who = people[place] if time else people[place] or reviewer
+        new = Decision(row, found[place], _BLIND.get(blind[place].lower(), unsaid), who, time, overruled)
+        if meaning((old := decisions.setdefault((row, who), new)).check) != meaning(new.check):
             raise InputError(
                 f"{name} gives {as_text(file.cells[key])[place].as_py()!r} two labels, "
-                f"{_describe(checks[row])!r} and {_describe(found[place])!r}. Keep one."
+                f"{_describe(old.check)!r} and {_describe(new.check)!r}. Keep one."
             )
-        checks[row] = found[place]
-    return checks
+    by_row = {row: codes[place].lower() for place, row in zip(places, rows, strict=True) if codes[place]}
+    return TrustedFile(name, [*decisions.values()], by_row if own_key(key, table) else {})
 
 
 def number_checks(

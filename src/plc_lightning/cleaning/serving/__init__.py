@@ -1,0 +1,1 @@
+"""`plc-clean --review`: the review page, served while the model learns."""
