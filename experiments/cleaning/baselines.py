@@ -6,7 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from cleanlab.filter import find_label_issues
-from cleanlab.multiannotator import get_label_quality_multiannotator, get_majority_vote_label
+from cleanlab.multiannotator import (
+    get_active_learning_scores,
+    get_label_quality_multiannotator,
+    get_majority_vote_label,
+)
 from cleanlab.rank import get_label_quality_scores
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
@@ -68,6 +72,17 @@ def crowdlab(features: np.ndarray, votes: pd.DataFrame, model: dict[str, BaseEst
             found = get_label_quality_multiannotator(numbers, probs, verbose=False)
         consensus = found["label_quality"].consensus_label.to_numpy(int)
     return classes[consensus]
+
+
+def activelab(
+    features: np.ndarray, votes: pd.DataFrame, best: np.ndarray, model: dict[str, BaseEstimator]
+) -> np.ndarray:
+    """A score for each row, the lowest for the row to ask about next. The classifier learns `best`."""
+    classes, numbers = _numbered(votes)
+    probs = np.zeros((len(best), len(classes)))
+    probs[:, np.isin(classes, best)] = _out_of_fold(*model.values(), features, best)
+    with warnings.catch_warnings(action="ignore"):
+        return get_active_learning_scores(numbers, probs)[0]
 
 
 def dawid_skene(votes: pd.DataFrame, steps: int = 50) -> np.ndarray:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import ablation
+import checking
 import harm
 import made_noise
 import new_batch
@@ -22,7 +23,8 @@ PARTS = {
     "checks": real_noise.checks,
     "suspects": real_noise.suspects,
     "votes": real_noise.votes,
-    "audit": real_noise.audit,
+    "queue": checking.queue,
+    "audit": checking.audit,
     "reference": real_noise.reference,
     "harm": harm.harm,
     "ablation": ablation.ablation,

@@ -5,15 +5,13 @@ from functools import cache
 
 import baselines
 import numpy as np
-import pandas as pd
 import real_sets
 from real_sets import REAL, SEEDS, THINNED, load
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from plc_lightning import clean_labels
-from plc_lightning.cleaning.rows.audit import audit_errors, audit_order
 
-CHECKS, AUDIT_DRAWS, RERUN_DRAWS = 100, 200, 10
+CHECKS = 100
 
 
 @cache
@@ -108,33 +106,4 @@ def votes() -> Iterator[dict]:
             "plc-clean": data.right(
                 clean_labels(data.table.drop(columns="label"), votes=cast).corrected_label
             ),
-        }
-
-
-def audit() -> Iterator[dict]:
-    """The rate after correction needs a whole round for each draw, so it gets fewer draws."""
-    for name in REAL:
-        data, before, after, widths = load(name), [], [], []
-        given, true = (
-            pd.Index(data.findings.labels.names).get_indexer(each) for each in (data.given, data.true)
-        )
-        for draw in range(AUDIT_DRAWS):
-            order = audit_order(np.arange(len(given)), given >= 0, SEEDS[0] + draw)
-            is_checked = np.isin(np.arange(len(given)), order[:CHECKS])
-            held_out = given
-            if draw < RERUN_DRAWS:
-                outcome = data.round(order[:CHECKS])
-                held_out = outcome.held_out
-            found = audit_errors(order, is_checked, given != true, held_out != true)
-            before.append(found.before.low <= (given != true).mean() <= found.before.high)
-            widths.append(found.before.high - found.before.low)
-            if draw < RERUN_DRAWS:
-                after.append(found.after.low <= (outcome.corrected != true).mean() <= found.after.high)
-        yield {
-            "data": name,
-            "draws": len(before),
-            "held_before": sum(before),
-            "width_before": 100 * np.mean(widths),
-            "draws_with_round": len(after),
-            "held_after": sum(after),
         }

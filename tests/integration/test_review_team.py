@@ -59,7 +59,7 @@ def test_two_reviewers_share_the_audit_and_lose_nothing_in_either_order(reviewer
     reviewer.click("#select-all")
     reviewer.type("cBag\n")
     settled = given_files(given_files(merged, save(reviewer, "later.csv")), "bob.csv")
-    assert {checks(settled)[row] for row in both} == {"Bag"} and Outcome(settled, 0.5).audit.unsure == 0
+    assert {checks(settled)[row] for row in both} == {"Bag"} and both <= set(Outcome(settled, 0.5).audit_rows)
     assert (team_summary(settled)["to_settle"], team_summary(settled)["disagreed"]) == ([], 4)
 
 

@@ -5,11 +5,11 @@ from review_cases import edited, made_up, with_checks
 from plc_lightning.cleaning.review import content
 
 
-def test_checked_and_dropped_rows_are_needed_before_the_rest(monkeypatch):
+def test_suspect_decided_and_least_sure_rows_are_needed_before_the_rest(monkeypatch):
     monkeypatch.setattr(content, "MAX_AUDITED", 0)
     findings = with_checks(made_up(1000), {980: 1}, dropped=[970])
     needed = content.rows_by_need(findings).tolist()
-    assert needed[:503] == [*range(500), 980, 970, 500]
+    assert needed[:504] == [*range(500), 980, 970, 999, 998]
     assert sorted(needed) == list(range(1000))
 
 

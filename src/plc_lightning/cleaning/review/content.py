@@ -29,10 +29,8 @@ def rows_by_need(findings: Findings) -> np.ndarray:
     """All rows, first those that a reviewer is likeliest to look at."""
     labels, suspects = findings.labels, findings.labels.most_suspect()
     lists = [suspects[:500], audit_rows(findings)[:MAX_AUDITED]]
-    lists += [
-        np.argsort(labels.confidence, kind="stable")[:500],
-        np.array([each.row for each in findings.decisions]),
-    ]
+    lists += [np.flatnonzero(labels.is_checked), np.flatnonzero(labels.dropped)]
+    lists += [np.array([each.row for each in findings.decisions]), np.argsort(labels.confidence)[:500]]
     lists += [np.flatnonzero(findings.faults.outlier if findings.faults else [])[:250], suspects]
     return pd.unique(np.concatenate(lists).astype(np.int64))
 

@@ -7,6 +7,7 @@ count: people tend to agree with a label that they are shown, and may accept a w
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -129,6 +130,7 @@ def _help_of_predictions(wrong: np.ndarray, doubts: np.ndarray) -> tuple[float, 
     return slope * (guide.mean() - guide[:size].mean()), min(MOST_GAIN, max(1, wrong.var() / max(left, 1e-9)))
 
 
+@lru_cache(maxsize=4096)
 def exact_interval(found: int, size: int, rows: int) -> tuple[int, int]:
     """The numbers of wrong rows, of `rows`, under which `found` in a sample of `size` is no surprise."""
     from scipy.stats import hypergeom  # Slow to load, and only an audit needs it.

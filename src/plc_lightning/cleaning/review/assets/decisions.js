@@ -38,7 +38,8 @@ const isDecided = (row) => decisionOf(row) !== null;
 const touchedRows = () => [...new Set([...folderWords().keys(), ...newWords.keys()])].sort((a, b) => a - b);
 const lastDownload = () => downloads.at(-1) ?? 0;
 // A word that was taken back must be sent too, if the folder may have it from an earlier download.
-const rowsToSend = () => [...newWords.keys()].filter((row) => isPending(row) || newWords.get(row).first <= lastDownload());
+const wasSent = ({ first, time }) => downloads.some((download) => first <= download && download < time);
+const rowsToSend = () => [...newWords.keys()].filter((row) => isPending(row) || wasSent(newWords.get(row)));
 const needsDownload = () => rowsToSend().some((row) => newWords.get(row).time > lastDownload());
 
 function remember(row, { decision, blind, replaces }, time) {
