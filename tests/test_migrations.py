@@ -106,6 +106,11 @@ def test_a_stored_run_notices_a_changed_or_added_column(job, change):
         train(*job)
 
 
+def part_of(now, stored):
+    """Without the keys that are new since `stored`."""
+    return {key: part_of(now[key], each) for key, each in stored.items()} if isinstance(stored, dict) else now
+
+
 def page_data(folder):
     page = Path(folder, "review.html").read_text(encoding="utf-8")
     return json.loads(re.search(r'<script[^>]*type="application/json"[^>]*>(.*?)</script>', page, re.S)[1])
@@ -121,12 +126,13 @@ def test_a_cleaning_folder_opens_whole_and_its_page_finds_the_browser_s_decision
         # The list of rows that would teach most went with its view. It was advice, not the user's work.
         stored, page = summary(STORED / folder), page_data(STORED / folder)
         del stored["to_check"]["most_informative"], page["informative"]
-        digest = {"corrected_sha256": None}
-        digest["wrong_labels"] = None
-        assert summary(folder) | digest == stored | digest | {"format_version": 3}
+        del stored["corrected_sha256"]
+        assert part_of(summary(folder), stored) == stored | {"format_version": 4}
+        # The page no longer works out the audit's figures.
+        del page["heldOut"], page["audit"]["population"], page["audit"]["step"], page["audit"]["tail"]
         now = page_data(folder)
-        del now["blind"], now["same"], now["storage"]["folder"], now["trustedFile"]["blindColumn"]
-        assert now["storage"].pop("wasShared") and now == page
+        del now["trustedFile"]["header"][2:]
+        assert now["storage"]["wasShared"] and part_of(now, page) == page
     assert not list(Path(folder).glob("*edited*"))
 
 

@@ -92,7 +92,7 @@ def measure(page: Page, path: Path) -> dict[str, float]:
 
     def load() -> float:
         page.goto("about:blank")
-        page.goto(path.as_uri(), timeout=0)
+        page.goto(f"{path.as_uri()}#view=suspects", timeout=0)
         return busy()
 
     times = {"Load the whole file": load()}

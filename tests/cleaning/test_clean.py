@@ -61,7 +61,7 @@ def test_every_status_in_a_worked_case():
         "p7,cat,cat,cat,False,dog,0.8,0.2,trusted",
     ]
     assert table.id[table.changed].tolist() == ["p1", "p3", "p5"]
-    assert (summary()["format_version"], summary()["changed"], summary()["status"]["corrected"]) == (3, 3, 2)
+    assert (summary()["format_version"], summary()["changed"], summary()["status"]["corrected"]) == (4, 3, 2)
     assert summary()["classes"][1] == {"label": "dog", "given": 3, "lost": 1, "gained": 2, "final": 4}
 
 

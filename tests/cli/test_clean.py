@@ -21,7 +21,7 @@ def test_help_loads_no_large_package():
 
 
 def test_the_flags_are_the_arguments_of_clean_labels():
-    flags = {action.dest for action in build_parser()._actions} - {"help"}
+    flags = {action.dest for action in build_parser()._actions} - {"help", "review"}
     assert flags == {*inspect.signature(clean_labels).parameters, *MEANINGS} - {"labels", "reading"}
 
 
