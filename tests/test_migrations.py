@@ -116,6 +116,18 @@ def page_data(folder):
     return json.loads(re.search(r'<script[^>]*type="application/json"[^>]*>(.*?)</script>', page, re.S)[1])
 
 
+def assert_says_the_same(folder, stored):
+    old, page, now = summary(stored), page_data(stored), page_data(folder)
+    # The list of rows that would teach most went with its view. It was advice, not the user's work.
+    old["to_check"].pop("most_informative", None), page.pop("informative", None)
+    del old["corrected_sha256"]
+    assert part_of(summary(folder), old) == old | {"format_version": 4}
+    # The page no longer works out the audit's figures, and its download has further columns.
+    del page["heldOut"], page["audit"]["population"], page["audit"]["step"], page["audit"]["tail"]
+    now["trustedFile"] |= {"header": now["trustedFile"]["header"][:2], "blindColumn": "checked_blind"}
+    assert part_of(now | {"blind": now["asked"]}, page) == page
+
+
 @pytest.mark.parametrize("folder", ["cleaned", "tagged"])
 def test_a_cleaning_folder_opens_whole_and_its_page_finds_the_browser_s_decisions(folder):
     # The second time, it is read as the first has written it.
@@ -123,16 +135,8 @@ def test_a_cleaning_folder_opens_whole_and_its_page_finds_the_browser_s_decision
         clean_labels(folder)
         for table in (STORED / folder).glob("*.csv"):
             assert read_csv(Path(folder, table.name)) == read_csv(table)
-        # The list of rows that would teach most went with its view. It was advice, not the user's work.
-        stored, page = summary(STORED / folder), page_data(STORED / folder)
-        del stored["to_check"]["most_informative"], page["informative"]
-        del stored["corrected_sha256"]
-        assert part_of(summary(folder), stored) == stored | {"format_version": 4}
-        # The page no longer works out the audit's figures.
-        del page["heldOut"], page["audit"]["population"], page["audit"]["step"], page["audit"]["tail"]
-        now = page_data(folder)
-        del now["trustedFile"]["header"][2:]
-        assert now["storage"]["wasShared"] and part_of(now, page) == page
+        assert_says_the_same(folder, STORED / folder)
+        assert page_data(folder)["storage"]["wasShared"]
     assert not list(Path(folder).glob("*edited*"))
 
 
@@ -279,7 +283,8 @@ def test_a_cleaning_folder_of_8208876_opens_whole_and_trains_from_its_beliefs(fo
         table, intake = clean_labels(folder), read_cleaned(Path(folder))
         for path in stored.glob("*.csv"):
             assert read_csv(Path(folder, path.name)) == read_csv(path)
-        assert (summary(folder), page_data(folder)) == (summary(stored), page_data(stored))
+        assert_says_the_same(folder, stored)
+        assert summary(folder)["corrected_sha256"] == summary(stored)["corrected_sha256"]
     quality = Beliefs.of(intake.evidence.candidates, intake.evidence.beliefs).probability(
         torch.tensor(intake.given)
     )

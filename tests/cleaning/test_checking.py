@@ -29,7 +29,7 @@ def test_the_queue_has_the_least_sure_rows_and_the_forecast_adds_up_their_doubts
     found, doubts = summary()["forecast"], 1 - confidence[others]
     assert found["next_mends"] == round(1.25 * doubts[100:200].sum())
     assert found["progress"][1:] == [[100, round(doubts.sum())], [200, round(doubts[100:].sum())]]
-    assert f"About {found['still_wrong']} labels" in caplog.text and summary()["audit"]["sample_size"] == 100
+    assert f"about {found['still_wrong']} labels" in caplog.text and summary()["audit"]["sample_size"] == 100
 
 
 @pytest.mark.parametrize("files", ["ann bob", "bob ann"])

@@ -54,7 +54,7 @@ def test_a_sitting_learns_as_it_goes_and_a_kill_loses_no_decision(sitting, onlin
         asked += online.rows("#question")
         online.type(str(CLASSES.index(true[asked[-1]]) + 1))
     online.type("f")
-    online.wait_for("document.getElementById('forecast')?.textContent.startsWith('About')")
+    online.wait_for("document.getElementById('forecast')?.textContent.includes('model, about')")
     first, second, third = online.rows("#rows .row")[:3]
     online.type("rxa")
     online.type("u")

@@ -47,7 +47,9 @@ def tell_outcome(outcome: Outcome, summary: dict[str, Any], folder: Path | None)
             f"{before} of the given labels are wrong, and {after} of the corrected ones."
         )
         if unsure := outcome.audit.unsure:
-            log.info(f"They allow for {unsure:,} answers that saw the label, were changed or are disputed.")
+            log.info(
+                f"They allow for the answers that saw the label, were changed or are disputed ({unsure:,})."
+            )
         log.info("\n".join([in_words(summary["forecast"]), *_plot(summary["forecast"])]))
     else:
         if summary["forecast"]:

@@ -42,7 +42,7 @@ def progress(outcome: Outcome) -> list[list[int]]:
 
 
 def in_words(found: dict[str, Any]) -> str:
-    about = "About" if found["is_audited"] else "At least"
-    wrong = f"{about} {found['still_wrong']:,} labels are probably still wrong."
+    about = "about" if found["is_audited"] else "at least"
+    wrong = f"By the model, {about} {found['still_wrong']:,} labels are probably still wrong."
     more = f" The next {found['next_checks']:,} checks should mend about {found['next_mends']:,}."
     return wrong + more * bool(found["next_checks"])
