@@ -47,14 +47,14 @@ def test_adding_a_part(heading, name):
 def test_from_an_idea_to_a_papers_table():
     follow("paper.md", *re.findall(r"^## (.*)", (CHECKOUT / "docs/paper.md").read_text(), re.MULTILINE)[:-1])
     cells = pd.read_csv("paper/tables.csv").set_index(["noise", "method"])
-    assert cells.loc["Type-I 35%"].index.tolist() == ["Standard", "Co-teaching", "PLC", "teacher"]
-    mine, reference = cells.xs("teacher", level=1), cells.xs("PLC", level=1)
+    assert cells.loc["Type-I 35%"].index.tolist() == ["Standard", "Co-teaching", "PLC", "Teacher"]
+    mine, reference = cells.xs("Teacher", level=1), cells.xs("PLC", level=1)
     gains = mine.test_acc_last_mean - reference.test_acc_last_mean
     assert mine.test_acc_last_difference_mean.tolist() == pytest.approx(gains.tolist(), abs=1e-5)
     assert (mine.test_acc_last_mean > 0.8).all() and len(mine) == 1
     assert "Overfull" not in Path("paper/paper.log").read_text(errors="replace")
     text = subprocess.check_output(["pdftotext", "paper/paper.pdf", "-"], text=True)
-    assert "guesses_agree" in text and "teacher has" in text
+    assert "Guesses that agree" in text and "Teacher has" in text
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

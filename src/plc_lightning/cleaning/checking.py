@@ -31,6 +31,14 @@ def with_files(findings: Findings, files: Sequence[TrustedFile]) -> Findings:
             f"Earlier checks are overruled ({len(changed):,}): {listed(findings.table.keys(changed), 5)}. If "
             "the file is another person's, give it a column `reviewer` to have disagreements listed instead."
         )
+    versions = {(each.row, each.time): each.check for each in decisions}
+    if stale := sorted(
+        {each.row for each in new if versions.get((each.row, each.time), each.check) != each.check}
+    ):
+        log.warning(
+            f"Lines that an earlier file had edited stay so ({len(stale):,}): "
+            f"{listed(findings.table.keys(stale), 5)}. To change them again, edit a new download."
+        )
     return replace(findings, decisions=decisions)
 
 

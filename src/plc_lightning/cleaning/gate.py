@@ -42,6 +42,7 @@ def judge_bounds(summary: dict[str, Any], of_all: float | None, of_a_class: floa
             f"estimate is right, that takes about {max(needed - done, STEP):,} {'more ' * bool(done)}of the "
             "audit's rows: check them on the review page, and give them with --trusted."
         )
+    log.info(f"The gate's verdict: {worst}.")
     return worst
 
 

@@ -71,7 +71,8 @@ def tell_outcome(outcome: Outcome, summary: dict[str, Any], folder: Path | None)
         if labels.is_checked.any() or labels.dropped.any():
             log.info(f"To take the data back: plc-clean {name} --export PATH")
         else:
-            log.info(f"To learn from your checks: plc-clean {name} --trusted trusted.csv")
+            files = " --trusted FILE" * len(outcome.findings.account.reviewers) or " --trusted trusted.csv"
+            log.info(f"To learn from your checks: plc-clean {name}{files}")
         log.info(f"To check rows while the model learns: plc-clean {name} --review")
         if outcome.audit and not summary["tags"]:
             log.info(f"To see whether a model gains: plc-compare {name}")
@@ -86,11 +87,11 @@ def _plot(forecast: dict[str, Any]) -> list[str]:
             (points[-1][0] + forecast["next_checks"], forecast["still_wrong"] - forecast["next_mends"], ".")
         )
     most = max(1, *(wrong for _, wrong, _ in bars))
-    lines = [
-        f"{checks:>9,} {wrong:>9,} {mark * round(BAR_WIDTH * wrong / most)}".rstrip()
-        for checks, wrong, mark in bars
-    ]
-    return [f"{'checks':>9} {'wrong':>9}", *lines]
+    lines = [f"{'checks':>9} {'wrong':>9}"]
+    for checks, wrong, mark in bars:
+        name = f"{checks:,}" if checks else "as given"
+        lines.append(f"{name:>9} {wrong:>9,} {mark * round(BAR_WIDTH * wrong / most)}".rstrip())
+    return lines
 
 
 def _team(team: dict[str, Any]) -> Iterator[str]:

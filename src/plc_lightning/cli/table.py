@@ -63,6 +63,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     paper.add_argument(
         "--panels", **keys, metavar="KEY", help="draw these columns of metrics.csv, such as val_acc"
     )
+    paper.add_argument(
+        "--rename", **keys, type=_renaming, metavar="OLD=NEW", help="print a method or a panel so"
+    )
     options = parser.parse_args(arguments)
     layout = Layout(
         options.reference,
@@ -71,6 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options.decimals,
         options.width,
         key_list(options.panels),
+        dict(options.rename),
     )
 
     from plc_lightning.reporting.report import write_report
@@ -97,6 +101,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _names(typed: list[str]) -> list[str]:
     """Names that may hold spaces, and in brackets commas."""
     return [name.strip() for each in typed for name in re.split(r",(?![^()]*\))", each) if name.strip()]
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    old, _, new = map(str.strip, text.rpartition("="))
+    if not (old and new):
+        raise argparse.ArgumentTypeError("write the old name and the new one, as in mine='Our method'")
+    return old, new
 
 
 def _inches(text: str) -> float:

@@ -114,7 +114,12 @@ def arranged(tables: list[Table], layout: Layout) -> list[Table]:
     cells = [cell for table in tables for cell in table.cells]
     reference = [layout.reference] * (layout.reference != Layout.reference)
     for kind, typed, matches, known in (
-        ("method", [*reference, *layout.methods], is_method, dict.fromkeys(cell.method for cell in cells)),
+        (
+            "method",
+            [*reference, *layout.methods, *(layout.names.keys() - layout.panels)],
+            is_method,
+            dict.fromkeys(cell.method for cell in cells),
+        ),
         ("row", layout.rows, is_row, dict.fromkeys(map(_row_name, cells))),
     ):
         for each in typed:
@@ -126,12 +131,23 @@ def arranged(tables: list[Table], layout: Layout) -> list[Table]:
     def places(cell: Cell) -> tuple[int, int]:
         return _place(layout.rows, is_row, _row_name(cell)), _place(layout.methods, is_method, cell.method)
 
+    def renamed(cell: Cell) -> Cell:
+        return replace(
+            cell, method=layout.printed(cell.method), reference=cell.reference and renamed(cell.reference)
+        )
+
     shown = []
     for table in tables:
         kept = [cell for cell in _with_references(table.cells, layout.reference) if min(places(cell)) >= 0]
         rows = list(dict.fromkeys(map(_row_name, kept)))
         kept.sort(key=lambda cell: (places(cell)[0], rows.index(_row_name(cell)), places(cell)[1]))
-        shown += [replace(table, cells=kept, layout=layout)] * bool(kept)
+        order = [*dict.fromkeys(map(layout.printed, replace(table, cells=kept, layout=layout).methods))]
+        require(
+            len(order) == len({cell.method for cell in kept}),
+            "--rename gives two methods one name. Name them apart.",
+        )
+        named = replace(layout, methods=order if layout.names else layout.methods)
+        shown += [replace(table, cells=[*map(renamed, kept)], layout=named)] * bool(kept)
     require(shown, "None of these methods has run in one of these rows.")
     return shown
 

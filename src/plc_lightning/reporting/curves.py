@@ -1,7 +1,6 @@
 """The curves over epochs of one row of a table."""
 
 import textwrap
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from plc_lightning.reporting import style
+from plc_lightning.reporting.layout import Layout
 
 #: A metric → its value by epoch.
 Curves = dict[str, dict[int, float]]
@@ -29,8 +29,9 @@ _LEAST_WIDTH, _MOST_ROWS = 2.2, 3
 
 
 def draw_curves(
-    page: style.Page, curves: dict[str, list[Curves]], looks: style.Looks, asked: Sequence[str]
+    page: style.Page, curves: dict[str, list[Curves]], looks: style.Looks, layout: Layout
 ) -> str | None:
+    asked = layout.panels
     # A method that corrects nothing has no line for fixed and broken.
     lines = {
         (metric, method): series
@@ -54,11 +55,15 @@ def draw_curves(
                         gap = max(1, len(series[0]) // 4)
                         look = {"linestyle": dashes, "markevery": (gap * place // len(methods), gap)}
                         _plot(panel, series, 100 if heading.endswith("(%)") else 1, **look, **looks[method])
-            panel.set(ylabel=textwrap.fill(heading, 23), xlabel="Epoch")
+            panel.set(ylabel=textwrap.fill(layout.names.get(key, heading), 23), xlabel="Epoch")
             panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
             panel.grid(color="0.92", linewidth=0.5)
         page.legend(axes[0], [Line2D([], [], markersize=3.5, **looks[each]) for each in methods], methods)
-    return "Curves by epoch"
+    return (
+        "Each line is a mean over the runs, and its band one standard deviation"
+        if any(len(each) > 1 for each in lines.values())
+        else "Each line is one run"
+    )
 
 
 def _plot(panel: Axes, series: list[dict[int, float]], factor: float, **look: Any) -> None:

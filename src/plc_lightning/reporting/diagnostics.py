@@ -24,7 +24,7 @@ def draw_losses(page: style.Page, found: Found) -> str | None:
     with page.panels(
         len(found), least_width=1.4, height=1.25, legend=["Right labels", "Wrong labels"]
     ) as axes:
-        most = 1.0
+        most, last = 1.0, 0.0
         for panel, (method, runs) in zip(axes, found.items(), strict=True):
             for kind, look in (
                 ("right", {"fill": True, "color": style.SKY}),
@@ -33,11 +33,12 @@ def draw_losses(page: style.Page, found: Found) -> str | None:
                 counts = np.sum([run[f"losses_{kind}"] for run in runs], 0)
                 panel.stairs(counts, runs[0]["loss_edges"], linewidth=1, **look)
                 most = max(most, counts.max())
+                last = max(last, runs[0]["loss_edges"][len(np.trim_zeros(counts, "b"))])
             panel.set(title=textwrap.fill(method, 22), xlabel="Loss", yscale="log")
             panel.yaxis.set_major_formatter("{x:g}")
             panel.minorticks_off()
         for panel in axes:
-            panel.set_ylim(0.7, 1.5 * most)
+            panel.set(xlim=(0, last or None), ylim=(0.7, 1.5 * most))
             panel.set_ylabel("Rows" * panel.get_subplotspec().is_first_col())
         page.legend(axes[0], axes[0].patches, ["Right labels", "Wrong labels"])
     return "The given labels' cross-entropy at the last epoch, over all runs. The last bin holds any higher"

@@ -38,7 +38,7 @@ def draw_figures(
                 draw(draw_ablation, words, about, cells)
                 continue
             curves = {cell.method: _read_curves(cell, warn) for cell in cells}
-            draw(draw_curves, words, about, curves, looks, table.layout.panels)
+            draw(draw_curves, words, about, curves, looks, table.layout)
             if not curves_only:
                 draw(draw_comparison, ["compare", *words], about, cells, looks)
                 found = read_diagnostics(cells)

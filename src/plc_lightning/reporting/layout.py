@@ -1,8 +1,8 @@
 """What the author of a paper chooses about its tables and figures."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from plc_lightning.runs.titles import METHODS
 
@@ -22,6 +22,14 @@ class Layout:
     width: float | None = None
     #: Columns of `metrics.csv` to draw. Empty draws the usual ones.
     panels: Sequence[str] = ()
+    #: What to print in place of a method's name or a panel's.
+    names: Mapping[str, str] = field(default_factory=dict)
+
+    def printed(self, method: str) -> str:
+        """A column's name in print. A variant keeps the settings in its brackets."""
+        name, bracket, settings = method.partition(" (")
+        new = next((new for old, new in self.names.items() if is_method(old, name)), name)
+        return self.names.get(method, new + bracket + settings)
 
     @property
     def figure_width(self) -> float:

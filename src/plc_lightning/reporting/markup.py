@@ -13,6 +13,8 @@ from plc_lightning.reporting.search_grids import search_grid, searches
 from plc_lightning.reporting.summary import summary_grid
 
 MAX_LATEX_COLUMNS = 5
+#: A table with more letters in a line would be shrunk to under 7 points in one column, so it spans both.
+COLUMN_LETTERS = 70
 _LATEX = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -152,6 +154,7 @@ def _latex_grid(table: Table, grid: Grid) -> str:
     lines = [
         rf"\caption{{{_latex_text(caption)}}}",
         rf"\label{{tab:{table.slug}-{re.sub(r'[^A-Za-z0-9]+', '-', grid.measure)}}}",
+        r"\smallskip",
         r"\begin{adjustbox}{max width=\linewidth}",
         rf"\begin{{tabular}}{{{'l' * grid.row_labels}{'c' * (len(grid.header) - grid.row_labels)}}}",
         r"\toprule",
@@ -164,4 +167,7 @@ def _latex_grid(table: Table, grid: Grid) -> str:
     ]
     if any("†" in line for line in (*grid.header, *(entry.text for row in grid.rows for entry in row))):
         lines.append(rf"\par\smallskip{{\footnotesize\raggedright {_latex_text(footnote(table))}\par}}")
-    return _float("table", table.layout.width, lines)
+    texts = [grid.header, *([entry.text for entry in row] for row in grid.rows)]
+    letters = sum(2 + max(map(len, column)) for column in zip(*texts, strict=True))
+    is_wide = table.layout.width and letters > COLUMN_LETTERS
+    return _float("table", WIDTHS["page"] if is_wide else table.layout.width, lines)

@@ -64,7 +64,10 @@ def saved_figure(folder: Path, name: str, height: float, width: float = WIDTHS["
 def looks_of(methods: list[str]) -> Looks:
     """A colour and a marker for each method. One that is not ours takes those of an absent one."""
     known = list(METHODS.values())
-    absent = [place for place in reversed(range(len(known))) if known[place] not in methods]
+    clearest_first = dict.fromkeys(
+        [*map(_COLOURS.index, (BLUE, GREEN, ORANGE, PURPLE, SKY)), *range(len(known))]
+    )
+    absent = [place for place in clearest_first if known[place] not in methods]
     spare = chain(absent, count(len(known)))
     places = {method: known.index(method) if method in known else next(spare) for method in methods}
     return {

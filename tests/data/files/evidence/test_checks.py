@@ -40,6 +40,12 @@ def test_a_row_is_found_by_any_key(text):
     assert read(text) == ([None, "dog", None], "")
 
 
+def test_a_key_that_a_spreadsheet_took_its_zeros_from_is_found_if_only_one_fits():
+    assert read("id,pet\n8,dog\n", id=["007", "008", "07"])[0] == [None, "dog", None]
+    with pytest.raises(InputError, match="that the input lacks"):
+        read("id,pet\n7,dog\n", id=["007", "008", "07"])
+
+
 def test_the_inputs_own_row_column_is_the_key_only_if_it_is_unique():
     assert read("row,pet\n1,dog\n", row=[1, 2, 3])[0] == ["dog", None, None]
     assert read("row,pet\n1,dog\n", row=[1, 1, 3])[0] == [None, "dog", None]

@@ -60,6 +60,7 @@ def test_a_later_look_keeps_a_blind_answer_in_the_audit():
 def test_an_edited_line_outlasts_a_repeat_of_the_line_that_it_was():
     log = merged((said("ann", 1, CAT),), [said("ann", 1, DOG)])
     assert checks_in(merged(log, [said("ann", 1, CAT)])) == {0: DOG}
+    assert checks_in(merged(log, [log[-1]._replace(check=CAT)])) == {0: CAT}
 
 
 def test_a_hand_written_line_overrules_unless_it_has_a_name():

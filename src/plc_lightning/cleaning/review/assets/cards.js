@@ -18,7 +18,7 @@ function verdictOf(row) {
 function verdictBadge(row) {
   const verdict = verdictOf(row);
   if (!verdict) return isPending(row) && element("span", "verdict", "Cleared");
-  return element("span", "verdict", VERDICTS[verdict] + (isPending(row) ? "" : " earlier"));
+  return element("span", "verdict", VERDICTS[verdict] + (isPending(row) || data.served ? "" : " earlier"));
 }
 
 function modelsView(row) {

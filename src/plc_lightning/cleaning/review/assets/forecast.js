@@ -23,7 +23,7 @@ function forecastPlot({ progress, still_wrong, next_checks, next_mends }) {
     shape("path", { class: "axis", d: "M36 4V56H226" }),
     shape("polyline", { points: progress.map(at).join(" ") }),
     shape("polyline", { points: [progress.at(-1), next].map(at).join(" "), "stroke-dasharray": "3 3" }),
-    text(32, 12, "end", formatted(most)), text(32, 59, "end", "0"), text(226, 68, "end", `${formatted(next[0])} checks`));
+    text(32, 12, "end", formatted(most)), text(32, 59, "end", "0"), text(36, 68, "start", "as given"), text(226, 68, "end", `${formatted(next[0])} checks`));
 }
 
 function forecastPart() {

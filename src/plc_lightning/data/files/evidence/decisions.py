@@ -21,6 +21,9 @@ Blind: TypeAlias = Literal["yes", "shown", "no", ""]
 LONG_AGO = "1970-01-01T00:00:00.000Z"
 
 
+_INSTANT = timedelta(milliseconds=1)
+
+
 class Decision(NamedTuple):
     row: int
     check: Check
@@ -41,6 +44,7 @@ def merged(log: Log, new: Iterable[Decision]) -> Log:
     A hand-written line overrules all that its row has. If it names a reviewer, it leaves other names' alone.
     """
     latest, known = latest_by_row(log), {each._replace(reviewer="") for each in log}
+    names = {(each.row, each.time) for each in log}
     now, times, added = _after(log), dict[str, str](), []
     for each in new:
         if not each.time:
@@ -54,12 +58,15 @@ def merged(log: Log, new: Iterable[Decision]) -> Log:
             is_repeat = own and own[0].check == each.check and (each.blind != "yes" or own[0].blind == "yes")
             if is_repeat and (each.reviewer or len(standing(before)) == 1):
                 continue
-            time = times.setdefault(each.reviewer, _written(now + timedelta(milliseconds=len(times))))
+            time = times.setdefault(each.reviewer, _written(now + len(times) * _INSTANT))
             each = each._replace(time=time, replaces=tuple(overruled))
         # A reviewer's name may have changed since.
         if (nameless := each._replace(reviewer="")) not in known:
             known.add(nameless)
             added.append(each)
+            if (each.row, each.time) in names:
+                # Under a time of its own, the next download can be edited back.
+                added.append(each._replace(time=_written(datetime.fromisoformat(each.time) + _INSTANT)))
     return (*log, *added)
 
 
@@ -106,7 +113,7 @@ def audit_answers(log: Log) -> tuple[list[int], list[int]]:
 def _after(log: Log) -> datetime:
     """Now, or later than all of the log if a clock was wrong."""
     last = datetime.fromisoformat(max((each.time for each in log), default=LONG_AGO))
-    return max(datetime.now(UTC), last + timedelta(milliseconds=1))
+    return max(datetime.now(UTC), last + _INSTANT)
 
 
 def read_time(text: str) -> str:

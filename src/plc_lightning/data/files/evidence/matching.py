@@ -1,6 +1,6 @@
 """Match the keys and labels of another file with the input's rows and classes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -52,6 +52,14 @@ def find_rows(
     own = own_key(key, table)
     known = as_text(table.cells[own]).to_pylist() if own else [str(row) for row in range(len(table.cells))]
     index = {visible(cell): row for row, cell in enumerate(known)}
+    # A spreadsheet drops the zeros of 007.
+    padded = [
+        (str(int(cell)), row)
+        for cell, row in index.items()
+        if cell.startswith("0") and cell.isdecimal() and len(cell) < 16
+    ]
+    uses = Counter(number for number, _ in padded)
+    index = {number: row for number, row in padded if uses[number] == 1} | index
     cells = as_text(file.cells[key]).take(pa.array(places, pa.int64())).dictionary_encode()
     keys, codes = cells.dictionary.to_pylist(), cells.indices.to_numpy()
     rows = [look_up(cell, index) for cell in keys]
