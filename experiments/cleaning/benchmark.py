@@ -25,6 +25,7 @@ PARTS = {
     "votes": real_noise.votes,
     "queue": checking.queue,
     "audit": checking.audit,
+    "served": checking.served,
     "reference": real_noise.reference,
     "harm": harm.harm,
     "ablation": ablation.ablation,

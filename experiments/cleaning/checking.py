@@ -1,5 +1,6 @@
 """What checks buy: which rows to check after the audit, the forecasts, and the audit's intervals."""
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -7,8 +8,9 @@ from functools import cache
 import baselines
 import numpy as np
 import pandas as pd
-from real_sets import REAL, SEEDS, LabelledSet, sample
+from real_sets import REAL, SEEDS, LabelledSet, load, sample
 
+from plc_lightning.cleaning.review.page_data import round_data
 from plc_lightning.cleaning.rounds import run_round
 from plc_lightning.cleaning.rows.audit import audit_errors, audit_order
 from plc_lightning.cleaning.rows.forecast import forecast
@@ -98,6 +100,17 @@ def _with_slips(true: np.ndarray, seed: int) -> np.ndarray:
     random, (classes, numbers) = np.random.default_rng(seed), np.unique(true, return_inverse=True)
     shifts = random.integers(1, len(classes), len(true)) * (random.random(len(true)) < SLIPS)
     return classes[(numbers + shifts) % len(classes)]
+
+
+def served() -> Iterator[dict]:
+    """CPU seconds from a decision to the page's new data, on 10,000 rows of 384 features."""
+    data = load("cifar10n worse")
+    order = order_of(data, 0)
+    checked(data, 0, order[:1], data.true)  # Loads the evidence, as a sitting does once.
+    for count in (BATCH, 3 * BATCH):
+        start = time.process_time()
+        round_data(checked(data, 0, order[:count], data.true), np.arange(len(data.true)))
+        yield {"checks": count, "seconds": time.process_time() - start}
 
 
 def audit() -> Iterator[dict]:
