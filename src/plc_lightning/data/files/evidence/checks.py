@@ -1,5 +1,6 @@
 """Read the rows that a person has checked."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,6 +37,7 @@ BLIND_COLUMN, REVIEWER_COLUMN, TIME_COLUMN, REPLACES_COLUMN = (
     "saved_at",
     "replaces",
 )
+_BEFORE_A_DATE = re.compile(r"\s+(?=\d{4}-)")
 _BLIND: dict[str, Blind] = {"yes": "yes", "true": "yes", "1": "yes", "shown": "shown"}
 
 
@@ -145,7 +147,7 @@ def read_decisions(
     for place, row in zip(places, rows, strict=True):
         time, overruled = (
             time_in(times[place], place),
-            tuple(time_in(each, place) for each in replaces[place].split()),
+            tuple(time_in(each, place) for each in _BEFORE_A_DATE.split(replaces[place]) if each),
         )
         who = people[place] if time else people[place] or reviewer
         new = Decision(row, found[place], _BLIND.get(blind[place].lower(), unsaid), who, time, overruled)
