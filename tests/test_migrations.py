@@ -49,7 +49,7 @@ def test_every_option_names_the_run_that_it_named():
     names = json.loads((FIXTURES / "names-7093b79.json").read_text())
     del names["model=hf_text"]  # Digits have no text, so no such run exists.
     # Their defaults have changed, so a new run has another name, and only a stored one is found by this.
-    for name in (name for command, name in names.items() if "data.path" in command):
+    for name in (name for command, name in names.items() if re.search("data.path|weak_strong", command)):
         Path("runs", name).mkdir(exist_ok=True)
         Path("runs", name, "config.yaml").touch()
     today = {each: run_folder_path(compose_config("data.root=data", *each.split())).name for each in names}

@@ -49,6 +49,9 @@ FORMER_DEFAULTS: Stored = {"data.flip": True}
 
 def former_overrides(config: Stored) -> list[str]:
     """What gives a config the defaults that it had in release 0.2, where they have changed since."""
+    if (config.get("augment") or {}).get("name") == "weak_strong":
+        views = "plc_lightning.data.views"
+        return [f"augment.views=[{{_target_:{views}.crop_and_flip}},{{_target_:{views}.RandAugment}}]"]
     if not config["data"].get("_raw_texts"):
         return []
     module = ["module=classifier"] * (config["module"]["name"] == "fine_tuner")

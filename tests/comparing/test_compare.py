@@ -66,7 +66,7 @@ def test_no_scoring_row_or_copy_of_one_teaches_either_model(monkeypatch):
             seen.append(np.c_[data.labels.current, *filter(np.any, [record.evidence.beliefs])])
             return data
 
-        clean_labels("out", trusted=labels.reset_index())
+        clean_labels("out", trusted=labels.reset_index().assign(checked_blind="yes"))
         monkeypatch.setattr(trials, "make_datamodule", make_datamodule)
         compare_models("out")
         return seen

@@ -60,8 +60,9 @@ def test_testing_each_epoch_changes_nothing_and_cannot_be_monitored():
     plain, tested = outcome(train(*job)), outcome(folder := train(*job, "test_each_epoch=true"))
     assert {key for key in plain if plain[key] != tested[key]} == {"metrics.csv"}
     assert pd.read_csv(folder / "metrics.csv").test_acc.iloc[-1] == pytest.approx(tested["test_acc_last"])
-    test = load_data(settings()["data"]).record.test
-    predicted = load_network(folder)(test.inputs).argmax(1)
+    record = load_data(settings()["data"]).record
+    test = record.test
+    predicted = load_network(folder)(record.transform(test.inputs)).argmax(1)
     assert (predicted == test.labels).float().mean().item() == pytest.approx(tested["test_acc_selected"])
     stop = (
         "+callbacks.stop._target_=lightning.pytorch.callbacks.EarlyStopping",

@@ -92,7 +92,7 @@ def _keys_of_method(resolved: dict[str, Any], overrides: Sequence[str]) -> dict[
 
 def _released_run(resolved: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any] | None:
     """The config with the defaults of release 0.2, if `out` holds a run that the same command began then."""
-    if "path" not in resolved["data"]:
+    if "path" not in resolved["data"] and not former_overrides(resolved):
         return None
     if former := former_overrides(resolved):
         try:
