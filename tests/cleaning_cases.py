@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from plc_lightning import clean_labels
 from plc_lightning.cleaning.faults.outliers import Outliers
@@ -92,6 +93,16 @@ def summary(folder="out"):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
+
+
+def write_namesakes():
+    """Two projects, a/t.csv and b/t.csv, whose different images have the same names and labels."""
+    table = pd.DataFrame({"file": [f"{row}.png" for row in range(6)], "label": [*"xyxyxy"]})
+    for project, shade in (("a", 0), ("b", 200)):
+        Path(project).mkdir()
+        for row in range(6):
+            Image.new("L", (9, 9), shade + row).save(f"{project}/{row}.png")
+        table.to_csv(f"{project}/t.csv", index=False)
 
 
 def write_blobs(path, rows=300):

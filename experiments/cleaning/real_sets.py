@@ -1,6 +1,6 @@
 """Data whose wrong labels came from people or rules, and `plc-clean` run on it through a cleaning folder."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +19,7 @@ from plc_lightning.cleaning.rounds import run_round
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE
+from plc_lightning.data.files.evidence.decisions import LONG_AGO, Decision
 
 REAL = ("agnews", "polarity", "trec", "hausa", "sms", "labelme", "cifar10h", "chemprot")
 #: CIFAR-10N with most of its errors put right, and the share that stays.
@@ -75,8 +76,10 @@ class LabelledSet:
 
     def round(self, rows: np.ndarray) -> Outcome:
         """A further round from the stored folder, with the true labels of `rows` as checks."""
-        checks = {int(row): (str(self.true[row]),) for row in rows}
-        return Outcome(run_round(self.findings, self.stored, checks)[0], DEFAULT_MIN_CONFIDENCE)
+        log = tuple(Decision(int(row), (str(self.true[row]),), "yes", time=LONG_AGO) for row in rows)
+        return Outcome(
+            run_round(replace(self.findings, decisions=log), self.stored)[0], DEFAULT_MIN_CONFIDENCE
+        )
 
     def names(self, numbers: np.ndarray) -> np.ndarray:
         return np.array(self.findings.labels.names)[numbers]

@@ -1,12 +1,9 @@
 """Next week's rows are judged with all that a folder has learnt."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
-from cleaning_cases import contents, summary
-from PIL import Image
+from cleaning_cases import contents, summary, write_namesakes
 
 from plc_lightning import clean_labels
 from plc_lightning.errors import InputError
@@ -80,13 +77,7 @@ def test_appended_rows_are_not_judged_in_silence(caplog):
 
 
 def test_another_project_with_the_same_file_names_is_other_data():
-    for project, shade in (("a", 0), ("b", 200)):
-        Path(project).mkdir()
-        for row in range(6):
-            Image.new("L", (9, 9), shade + row).save(f"{project}/{row}.png")
-        pd.DataFrame({"file": [f"{row}.png" for row in range(6)], "label": [*"xyxyxy"]}).to_csv(
-            f"{project}/t.csv", index=False
-        )
+    write_namesakes()
     for _ in range(2):
         clean_labels("a/t.csv", features=np.eye(6), out="out")
     with pytest.raises(InputError, match="other data"):

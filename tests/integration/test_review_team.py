@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from cleaning_cases import scripted  # noqa: F401
-from PIL import Image
+from cleaning_cases import scripted, write_namesakes  # noqa: F401
 from review_cases import edited, given_files, made_up, write_page
 from reviewers import Chromium
 
@@ -141,13 +140,8 @@ def test_a_download_fits_no_other_images_of_the_same_names(reviewer):
     def clean(project, **options):
         return clean_labels(f"{project}/t.csv", features=np.full((6, 2), 0.9), **options)
 
-    for project, shade in (("a", 0), ("b", 200)):
-        Path(project).mkdir()
-        for row in range(6):
-            Image.new("L", (9, 9), shade + row).save(f"{project}/{row}.png")
-        pd.DataFrame({"file": [f"{row}.png" for row in range(6)], "label": [*"xyxyxy"]}).to_csv(
-            f"{project}/t.csv", index=False
-        )
+    write_namesakes()
+    for project in "ab":
         clean(project, out=f"out-{project}")
     reviewer.open("out-a")
     reviewer.type("r")

@@ -30,7 +30,6 @@ from plc_lightning.cleaning.folder.files import (
     outcome_at,
     write_folder,
 )
-from plc_lightning.cleaning.folder.journal import JOURNAL
 from plc_lightning.cleaning.gate import judge_bounds
 from plc_lightning.cleaning.learn_from import check_batch, learnt_by
 from plc_lightning.cleaning.options import to_remember, with_earlier
@@ -207,7 +206,6 @@ def _first_round(
                 before = outcome_at(earlier, last_settings(earlier, folder))
                 tell_of_added_rows(before, outcome, match_rows(earlier, intake.table), folder)
             write_folder(outcome, folder, stored)
-            (folder / JOURNAL).unlink(missing_ok=True)
     return outcome
 
 

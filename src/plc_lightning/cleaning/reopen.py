@@ -27,7 +27,7 @@ from plc_lightning.cleaning.folder.files import (
     write_folder,
 )
 from plc_lightning.cleaning.folder.findings_file import load_findings
-from plc_lightning.cleaning.folder.journal import JOURNAL, with_journal
+from plc_lightning.cleaning.folder.journal import with_journal
 from plc_lightning.cleaning.rounds import Round, run_round
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import Outcome
@@ -78,8 +78,7 @@ def reopen(
             in_place_of(replaced, findings, settings), last_settings(findings, saved) | settings
         )
         write_folder(outcome, out, stored)
-        (out / JOURNAL).unlink(missing_ok=True)
-    if before and (size := outcome.audit.sample_size if outcome.audit else 0) < before.sample_size:
+    if before and (size := len(outcome.audit_sample)) < before.sample_size:
         log.warning(
             f"An answer of the audit was cleared or dropped, so only {size} of its {before.sample_size} rows "
             "count until you answer the next one."

@@ -1,6 +1,5 @@
 """One round: estimate the labels from the evidence and the checks so far."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import singledispatch
 from typing import Any
@@ -16,20 +15,18 @@ from plc_lightning.correction.model.earlier import joined
 from plc_lightning.correction.model.evidence import Estimate, Evidence, spread
 from plc_lightning.data.files.cells import listed
 from plc_lightning.data.files.classes import UNLABELLED
-from plc_lightning.data.files.evidence.decisions import Check, checks_in
+from plc_lightning.data.files.evidence.decisions import checks_in
 from plc_lightning.data.intake.record import Notes
 from plc_lightning.errors import require
 
 Round = tuple[Findings, StoredEvidence]
 
 
-def run_round(findings: Findings, stored: StoredEvidence, checks: Mapping[int, Check] | None = None) -> Round:
-    """The findings with new estimates. The checks are those of their log, unless others are given."""
+def run_round(findings: Findings, stored: StoredEvidence) -> Round:
+    """The findings with the checks of their log, and with new estimates."""
     tell = Notes(findings.account.notes)
-    labels, known = findings.labels, stored.evidence.num_classes
-    if checks is None:
-        checks, labels = checks_in(findings.decisions), labels.with_audit_answers(findings.decisions)
-    labels = labels.with_checks(checks, known, tell)
+    labels = findings.labels.with_audit_answers(findings.decisions)
+    labels = labels.with_checks(checks_in(findings.decisions), stored.evidence.num_classes, tell)
     return _estimate(
         labels, replace(findings, labels=labels, account=replace(findings.account, notes=tell)), stored, tell
     )

@@ -45,9 +45,10 @@ def compose_leniently(overrides: Sequence[str]) -> tuple[DictConfig, list[str]]:
     Composing takes a quarter of a second, so jobs that differ only in plain values share it.
     """
     values = {text: each for text in overrides if (each := _plain_value(text))}
-    config = _composed("config", [text for text in overrides if text not in values])
+    choices = [text for text in overrides if text not in values]
+    config = _composed("config", choices)
     del config["hydra"]
-    config = with_own_settings(config, [text for text in overrides if text not in values])
+    config = with_own_settings(config, choices)
     lacking = [text for text, each in values.items() if not _has(config, each.key_or_group)]
     for text, each in values.items():
         if text not in lacking:

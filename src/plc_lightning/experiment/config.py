@@ -92,9 +92,10 @@ def _keys_of_method(resolved: dict[str, Any], overrides: Sequence[str]) -> dict[
 
 def _released_run(resolved: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any] | None:
     """The config with the defaults of release 0.2, if `out` holds a run that the same command began then."""
-    if "path" not in resolved["data"] and not former_overrides(resolved):
+    former = former_overrides(resolved)
+    if "path" not in resolved["data"] and not former:
         return None
-    if former := former_overrides(resolved):
+    if former:
         try:
             resolved = resolve(compose("config", [*former, *overrides]))
         except HydraException:  # The command has a key that did not exist then.

@@ -25,6 +25,7 @@ from plc_lightning.cleaning.folder.evidence_file import (
     save_evidence,
 )
 from plc_lightning.cleaning.folder.findings_file import METADATA_KEY, save_findings
+from plc_lightning.cleaning.folder.journal import JOURNAL
 from plc_lightning.cleaning.review import write_review
 from plc_lightning.cleaning.rows.corrected_table import corrected_table
 from plc_lightning.cleaning.rows.findings import Account, Findings
@@ -137,6 +138,8 @@ def write_folder(outcome: Outcome, out: Path, stored: StoredEvidence | None) -> 
         for name in HEADERS:
             if name not in tables and _is_ours(out / name):
                 (out / name).unlink()
+    # The findings now hold its decisions.
+    (out / JOURNAL).unlink(missing_ok=True)
 
 
 def unused_path(folder: Path, name: str) -> Path:

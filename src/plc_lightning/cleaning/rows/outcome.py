@@ -64,10 +64,14 @@ class Outcome:
         )
 
     @property
+    def audit_sample(self) -> np.ndarray:
+        """The answered rows at the start of that order, on which the audit rests. Empty without one."""
+        return self.audit_order[: self.audit.sample_size if self.audit else 0]
+
+    @property
     def audit_rows(self) -> np.ndarray:
-        """The blind answers at the start of that order, on which the audit rests. Empty without one."""
-        sample = self.audit_order[: self.audit.sample_size if self.audit else 0]
-        return sample[self.findings.labels.is_blind[sample]]
+        """The sample's blind answers, which alone may score a model."""
+        return self.audit_sample[self.findings.labels.is_blind[self.audit_sample]]
 
     @cached_property
     def audit(self) -> Audit | None:

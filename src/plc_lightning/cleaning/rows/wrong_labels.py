@@ -20,7 +20,7 @@ def wrong_labels(outcome: Outcome) -> dict[str, Any] | None:
     labels, audit = outcome.findings.labels, outcome.audit
     counted = labels.is_labelled & ~labels.dropped
     doubts = np.where(labels.is_checked, outcome.changed, 1 - labels.quality.astype(float))
-    sample = outcome.audit_order[: audit.sample_size if audit else 0]
+    sample = outcome.audit_sample
     is_unsure = ~labels.is_blind
     if audit:
         whole = _figure(audit.before.rate, audit.before.low, audit.before.high, "audit", audit.sample_size)

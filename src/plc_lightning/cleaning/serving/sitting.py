@@ -14,11 +14,11 @@ from plc_lightning.cleaning.folder.files import (
     write_folder,
 )
 from plc_lightning.cleaning.folder.findings_file import load_findings
-from plc_lightning.cleaning.folder.journal import JOURNAL, with_journal, write_down
+from plc_lightning.cleaning.folder.journal import with_journal, write_down
 from plc_lightning.cleaning.rounds import run_round
 from plc_lightning.cleaning.rows.forecast import progress
 from plc_lightning.data.files.evidence.decisions import Decision, checks_in, merged
-from plc_lightning.errors import InputError, require
+from plc_lightning.errors import InputError, require, unsaid
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Sitting:
         findings = self.latest[1].findings
         require(all(0 <= each.row < len(findings.labels.given) for each in new), "There is no such row.")
         decisions = merged(self._decisions, new)
-        findings.labels.with_checks(checks_in(decisions), self._stored.evidence.num_classes, lambda _: None)
+        findings.labels.with_checks(checks_in(decisions), self._stored.evidence.num_classes, unsaid)
         write_down(self._folder, findings, new)
         self._decisions = decisions
         self._has_news.set()
@@ -56,7 +56,6 @@ class Sitting:
         self._learner.join()
         self._learn()
         write_folder(self.latest[1], self._folder, self._stored)
-        (self._folder / JOURNAL).unlink(missing_ok=True)
 
     def _keep_learning(self) -> None:
         while self._has_news.wait() and not self._is_over:

@@ -66,10 +66,9 @@ function loadDecisions() {
   readStores();
   newWords.clear();
   downloads = downloadsIn(ownStore());
-  const handed = handedOver(ownStore());
   // Every download has held those of earlier releases.
-  if (!handed) for (const [row, { decision, blind, time }] of oldDecisions()) remember(row, newWord(row, decision, blind ? "yes" : "no"), time);
-  eachChange(stepsIn(ownStore()).filter(([time]) => time > handed), remember);
+  if (!handedOver(ownStore())) for (const [row, { decision, blind, time }] of oldDecisions()) remember(row, newWord(row, decision, blind ? "yes" : "no"), time);
+  eachChange(stepsToHand(ownStore()), remember);
 }
 
 // Later than all that is known of this reviewer, whatever the clock says.
@@ -113,7 +112,7 @@ const isDone = (row) => isDecided(row) && !(state.view === "settle" && awaitsSet
 // Decisions that were made here since stand.
 function takeOver(prefix) {
   const changes = new Map();
-  const steps = stepsIn(prefix).filter(([time]) => time > handedOver(prefix));
+  const steps = stepsToHand(prefix);
   eachChange(steps, (row, change) => newWords.has(row) || changes.set(row, change));
   store(`${ownStore()}took:${prefix}`, String(steps.at(-1)[0]));
   if (changes.size) takeStep([...changes]);

@@ -50,9 +50,15 @@ const stampOf = (time) => new Date(time).toISOString();
 const handedOver = (prefix) => downloadsIn(prefix).findLast((time) => stamps().has(stampOf(time))) ?? 0;
 const stamps = once(() => new Set(data.stamps));
 
+function stepsToHand(prefix) {
+  const handed = handedOver(prefix);
+  return stepsIn(prefix).filter(([time]) => time > handed);
+}
+
 // Stores with steps that the folder lacks, from before it was moved or copied, or got a team.
 function otherStores() {
   const places = new Set(under(FOLDER_STORE).map(([name]) => /^[^:]*:[^:]*:(?=step:)/.exec(name)?.[0]));
-  const isLeft = (prefix) => prefix !== ownStore() && stepsIn(prefix).some(([name]) => name > Math.max(handedOver(prefix), Number(stored.get(`${ownStore()}took:${prefix}`) ?? 0)));
+  const takenUntil = (prefix) => Number(stored.get(`${ownStore()}took:${prefix}`) ?? 0);
+  const isLeft = (prefix) => prefix !== ownStore() && stepsToHand(prefix).some(([time]) => time > takenUntil(prefix));
   return [...places].filter((place) => ["", encodeURIComponent(teamName)].includes(place?.split(":")[1])).map((place) => FOLDER_STORE + place).filter(isLeft);
 }
