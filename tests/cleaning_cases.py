@@ -22,7 +22,7 @@ def scripted(monkeypatch):
     """
     calls = []
 
-    def estimate_labels(evidence, *, seed=0, earlier=None, progressive=None):
+    def estimate_labels(evidence, *, seed=0, earlier=None):
         calls.append((evidence, earlier))
         given, votes = evidence.given, evidence.votes
         classes, labels = evidence.num_classes, given.copy()

@@ -13,6 +13,7 @@ import new_batch
 import pandas as pd
 import real_noise
 import rounds_time
+import second_opinions
 
 from plc_lightning.atomic import write_text
 from plc_lightning.errors import InputError
@@ -23,6 +24,9 @@ PARTS = {
     "checks": real_noise.checks,
     "suspects": real_noise.suspects,
     "votes": real_noise.votes,
+    "opinions": second_opinions.opinions,
+    "annotators": second_opinions.annotators,
+    "asked-rows": second_opinions.asked_rows,
     "queue": checking.queue,
     "audit": checking.audit,
     "served": checking.served,

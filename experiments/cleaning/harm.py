@@ -29,21 +29,32 @@ ONE_WAY = {
 
 def harm() -> Iterator[dict]:
     for seed in SEEDS:
-        random = np.random.default_rng(seed)
-        for name, (features, true) in _tables(random).items():
-            order = random.permutation(len(true))
-            frame, true = pd.DataFrame(features[order]).add_prefix("x"), true[order]
-            for noise, given in _noisy(true, random):
-                after = clean_labels(frame.assign(label=given)).corrected_label.to_numpy(int)
-                f1_before, f1_after = (f1_score(true, each, average=None) for each in (given, after))
-                wrong, left = (given != true).sum(), (after != true).sum()
-                yield {
-                    **{"seed": seed, "data": name, "noise": noise},
-                    "given": 100 * (given == true).mean(),
-                    "plc-clean": 100 * (after == true).mean(),
-                    "errors_removed": 100 * (1 - left / wrong) if wrong else np.nan,
-                    "worst_f1_change": 100 * (f1_after - f1_before).min(),
-                }
+        for name, noise, features, true, given in cases(seed):
+            frame = pd.DataFrame(features).add_prefix("x").assign(label=given)
+            after = clean_labels(frame).corrected_label.to_numpy(int)
+            wrong, left = (given != true).sum(), (after != true).sum()
+            yield {
+                **{"seed": seed, "data": name, "noise": noise},
+                "given": 100 * (given == true).mean(),
+                "plc-clean": 100 * (after == true).mean(),
+                "errors_removed": 100 * (1 - left / wrong) if wrong else np.nan,
+                "worst_f1_change": worst_class(true, given, after),
+            }
+
+
+def cases(seed: int) -> Iterator[tuple[str, str, np.ndarray, np.ndarray, np.ndarray]]:
+    """The table's name, the noise's, the features, the true labels and the given ones."""
+    random = np.random.default_rng(seed)
+    for name, (features, true) in _tables(random).items():
+        order = random.permutation(len(true))
+        for noise, given in _noisy(true[order], random):
+            yield name, noise, features[order], true[order], given
+
+
+def worst_class(true: np.ndarray, given: np.ndarray, after: np.ndarray) -> float:
+    """The change in F1, in points, of the class that fares worst."""
+    before, now = (f1_score(true, each, labels=np.unique(true), average=None) for each in (given, after))
+    return 100 * (now - before).min()
 
 
 def _tables(random: np.random.Generator) -> dict[str, tuple[np.ndarray, np.ndarray]]:

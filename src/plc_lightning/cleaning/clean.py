@@ -10,7 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from plc_lightning.cleaning.asking.ask import DEFAULT_ROWS, ask_model
+from plc_lightning.cleaning.asking.endpoint import Endpoint
+from plc_lightning.cleaning.asking.votes import with_answers
 from plc_lightning.cleaning.examine import examine, labels_of
+from plc_lightning.cleaning.folder.answers_file import read_answers
 from plc_lightning.cleaning.folder.earlier_checks import (
     carry_decisions,
     earlier_findings,
@@ -34,6 +38,7 @@ from plc_lightning.cleaning.gate import judge_bounds
 from plc_lightning.cleaning.learn_from import check_batch, learnt_by
 from plc_lightning.cleaning.options import to_remember, with_earlier
 from plc_lightning.cleaning.reopen import reopen
+from plc_lightning.cleaning.rounds import run_round
 from plc_lightning.cleaning.rows.corrected_table import corrected_frame
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.cleaning.rows.summary import summarise
@@ -57,6 +62,9 @@ def clean_labels(
     out: str | Path | None = None,
     export: str | Path | None = None,
     learn_from: str | Path | None = None,
+    ask: str | None = None,
+    ask_url: str | None = None,
+    ask_rows: int | None = None,
     device: str = "auto",
     min_confidence: float | None = None,
     change_test_rows: bool | None = None,
@@ -71,13 +79,16 @@ def clean_labels(
     Args:
         data: A folder of images, a table or a data set on disk; a data frame; features of shape (rows,
             dimensions); a list of texts or image paths; or a folder that this function wrote, to which
-            `trusted`, `min_confidence`, `change_test_rows` and `export` apply.
+            `trusted`, `ask`, `min_confidence`, `change_test_rows` and `export` apply.
         labels: One label a row, where `data` has none. None, NaN and "" mark unlabelled rows.
         out: The folder for corrected.csv, review.html and summary.json. Without it nothing is written,
             except that a cleaning folder is rewritten in place. Its checks and options are kept.
         export: Where to write the cleaned data, in the form in which it came.
         learn_from: A folder that this function wrote for earlier rows. They and their checks help to judge
             `data`, and stay as they are.
+        ask: A language model to put rows to. Its answers are stored in the folder, and count as votes.
+        ask_url: Its OpenAI-compatible server, such as http://localhost:11434/v1. OpenAI's by default.
+        ask_rows: How many rows it is to have answered for in all. 500 by default.
         device: Where the encoder runs: auto, cpu, cuda, cuda:1 or mps.
         min_confidence: A label changes when the suggested class is at least this likely to be right.
             0.4 by default.
@@ -113,6 +124,23 @@ def clean_labels(
         all(each is None or 0 <= each < 1 for each in bounds), "A bound is a share under 1, such as 0.05."
     )
     path, folder, target = as_path(data), as_path(out), as_path(export)
+    require(
+        ask is not None or ask_url is ask_rows is None,
+        "--ask-url and --ask-rows go with --ask MODEL. Name one.",
+    )
+    require(ask_rows is None or ask_rows > 0, f"--ask-rows must be 1 or more, not {ask_rows}.")
+    endpoint = None if ask is None else Endpoint(ask, ask_url)
+
+    def finished(outcome: Outcome, folder: Path | None, own: pd.DataFrame | None) -> pd.DataFrame:
+        shortfall = None
+        if endpoint and folder:
+            shortfall = ask_model(outcome, folder, endpoint, ask_rows or DEFAULT_ROWS)
+            if len(read_answers(folder)) != outcome.findings.account.answers:
+                outcome = reopen(folder, folder, None, None, {})
+        if shortfall:
+            raise ConnectionError(shortfall)
+        return _finish(outcome, folder, target, own, bounds)
+
     settings = _given(
         min_confidence=min_confidence, change_test_rows=change_test_rows, reviewers=_team(reviewers)
     )
@@ -122,13 +150,13 @@ def clean_labels(
         unusual = [name for name, value in given.items() if not _is_default(name, value)]
         require(
             labels is None and unusual in ([], ["encoding"]),
-            f"{path} is a cleaning folder, to which only --trusted, --min-confidence, --change-test-rows, "
-            "--reviewers, --review, --export and --out apply. For any other option, give the original input.",
+            f"{path} is a cleaning folder, to which only --trusted, --ask, --min-confidence, "
+            "--change-test-rows, --reviewers, --review, --export and --out apply. For any other option, give "
+            "the original input.",
         )
-        return _finish(
-            reopen(path, folder or path, checked, target, settings), folder or path, target, None, bounds
-        )
+        return finished(reopen(path, folder or path, checked, target, settings), folder or path, None)
 
+    require(folder or not endpoint, "--ask stores its answers in the results' folder. Name one with --out.")
     files = files_among([path, *(each for name, each in given.items() if name != "learn_from")])
     learnt = learnt_by(given["learn_from"], given) if learn_from else None
     if folder:
@@ -165,9 +193,9 @@ def clean_labels(
 
         choose_device(device)
     if folder:
-        check_folder(folder, files, has_votes=intake.evidence.votes is not None)
+        check_folder(folder, files, has_votes=intake.evidence.votes is not None or bool(read_answers(folder)))
     outcome = _first_round(intake, options, to_remember(options, given), settings, folder)
-    return _finish(outcome, folder, target, intake.frame, bounds)
+    return finished(outcome, folder, intake.frame)
 
 
 def _read(data: Any, labels: Any, options: ReadingOptions) -> tuple[Source, ReadingOptions]:
@@ -199,6 +227,8 @@ def _first_round(
         if kept := sum(each is not Action.CLEAR for each in checks_in(carried).values()):
             log.info(f"The {kept:,} checks in {folder} are kept. To start without them, name a new folder.")
         findings, stored = examine(intake, labels, options, remembered, carried, bool(folder))
+        if folder and (answers := read_answers(folder)):
+            findings, stored = run_round(with_answers(findings, stored, answers, folder), stored)
         outcome = outcome_at(in_place_of(earlier, findings, settings), settings)
         if folder:
             if earlier:

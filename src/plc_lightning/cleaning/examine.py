@@ -38,7 +38,7 @@ SHOWN_NEIGHBOURS = 10
 def labels_of(intake: Intake) -> Labels:
     """The input's labels, not yet checked or judged."""
     if intake.table.tags is not None:
-        return Tags.of(intake.table.tags, intake.table.tag_separator)
+        return Tags.of(intake.table.tags, intake.table.tag_separator, intake.classes)
     return replace(Classes.of(intake.classes, intake.given), refuted=intake.table.refuted)
 
 
@@ -85,7 +85,15 @@ def examine(
     findings = replace(
         findings,
         display=display,
-        account=Account(_judged_by(intake), intake.notes, unreadable, seed, stored.checksum(), remembered),
+        account=Account(
+            _judged_by(intake),
+            intake.notes,
+            unreadable,
+            seed,
+            stored.checksum(),
+            remembered,
+            descriptions=[*evidence.descriptions],
+        ),
         faults=faults,
         crowd=None if votes is None else Crowd([*evidence.annotators], votes),
     )

@@ -16,7 +16,6 @@ from plc_lightning.cleaning.folder.files import (
 )
 from plc_lightning.cleaning.folder.findings_file import load_findings
 from plc_lightning.cleaning.rounds import evidence_of
-from plc_lightning.cleaning.rows.classes import Classes
 from plc_lightning.correction.model.earlier import joined
 from plc_lightning.data.features.pipeline import FeaturePipeline
 from plc_lightning.data.features.stored import StoredFeatures
@@ -26,7 +25,16 @@ from plc_lightning.data.intake.record import Intake, Precedent
 from plc_lightning.errors import require
 
 #: The options that say how the data is to be read, where the new batch does not say otherwise.
-_INHERITED = ("label_column", "annotator_columns", "abstain", "group_column", "encoder", "encoding", "seed")
+_INHERITED = (
+    "label_column",
+    "annotator_columns",
+    "abstain",
+    "group_column",
+    "encoder",
+    "encoding",
+    "tag_separator",
+    "seed",
+)
 
 
 class Learnt(NamedTuple):
@@ -39,11 +47,6 @@ def learnt_by(folder: Path, given: dict[str, Any]) -> Learnt:
     """What `folder` passes on to a new batch whose own options are `given`."""
     require(is_cleaning_folder(folder), f"--learn-from {folder} is no folder that plc-clean wrote. Name one.")
     findings = load_findings(folder / FINDINGS)
-    require(
-        isinstance(findings.labels, Classes),
-        f"{folder} has lists of tags, and --learn-from is for one label a row. Add the new rows to "
-        "its input.",
-    )
     stored, options = stored_evidence(findings, folder), findings.account.options
     intake = as_intake(outcome_at(findings, {}), stored, folder)
     had = {
@@ -57,7 +60,12 @@ def learnt_by(folder: Path, given: dict[str, Any]) -> Learnt:
             "new batch.",
         )
     rows = joined(
-        replace(evidence_of(findings, stored), annotators=intake.evidence.annotators, neighbours=None)
+        replace(
+            evidence_of(findings, stored),
+            annotators=intake.evidence.annotators,
+            neighbours=None,
+            audited=None,
+        )
     )
     return Learnt(
         Precedent(intake.classes, intake.fitted(np.arange(len(intake.given))).form, rows),

@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from plc_lightning.cleaning.asking.votes import with_answers
 from plc_lightning.cleaning.checking import with_files
+from plc_lightning.cleaning.folder.answers_file import Answer, copy_answers, read_answers
 from plc_lightning.cleaning.folder.earlier_checks import (
     earlier_findings,
     place_rows,
@@ -51,7 +53,8 @@ def reopen(
     check_folder(out, inputs)
     with claimed(out):
         findings, is_copy = load_findings(saved / FINDINGS), not out.samefile(saved)
-        check_folder(out, inputs, has_votes=findings.crowd is not None)
+        answers = read_answers(saved)
+        check_folder(out, inputs, has_votes=bool(findings.crowd or answers))
         if export:
             if findings.origin is None:
                 raise InputError(
@@ -62,8 +65,12 @@ def reopen(
             place_rows(other, LabelledTable(findings.table.cells, findings.table.label_column), out)
         stored, learnt, before = None, len(findings.decisions), outcome_at(findings, {}).audit
         findings = with_journal(findings, saved)
-        if trusted is not None or len(findings.decisions) > learnt:
-            findings, stored = _further_round(findings, saved, trusted)
+        if (
+            trusted is not None
+            or len(findings.decisions) > learnt
+            or len(answers) != findings.account.answers
+        ):
+            findings, stored = _further_round(findings, saved, trusted, answers)
         else:
             log.info(f"Deciding again from the saved findings on {findings.table.name}.")
             if is_copy:
@@ -77,6 +84,8 @@ def reopen(
         outcome = outcome_at(
             in_place_of(replaced, findings, settings), last_settings(findings, saved) | settings
         )
+        if is_copy:
+            copy_answers(saved, out)
         write_folder(outcome, out, stored)
     if before and (size := len(outcome.audit_sample)) < before.sample_size:
         log.warning(
@@ -86,7 +95,7 @@ def reopen(
     return outcome
 
 
-def _further_round(findings: Findings, saved: Path, trusted: Any) -> Round:
+def _further_round(findings: Findings, saved: Path, trusted: Any, answers: list[Answer]) -> Round:
     table, labels, stored = (
         findings.table,
         findings.labels,
@@ -97,4 +106,6 @@ def _further_round(findings: Findings, saved: Path, trusted: Any) -> Round:
         own = replace(own, tags=[], tag_separator=labels.separator)
     files = [] if trusted is None else read_trusted(trusted, own, labels.names, log.warning)
     log.info(f"A further round on {table.name}, from the stored evidence.")
+    if len(answers) != findings.account.answers:
+        findings = with_answers(findings, stored, answers, saved)
     return run_round(with_files(findings, files), stored)

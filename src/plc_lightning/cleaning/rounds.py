@@ -40,7 +40,6 @@ def _estimate(labels: Labels, findings: Findings, stored: StoredEvidence, tell: 
 
 @_estimate.register
 def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidence, tell: Notes) -> Round:
-    from plc_lightning.cleaning.estimator.progressive import correct_progressively
     from plc_lightning.correction.model.estimate import estimate_labels
 
     rows, classes, evidence = stored.rows, len(labels.names), evidence_of(findings, stored)
@@ -60,9 +59,7 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
         stored.reusable.get("dropped", []), dropped
     )
     earlier = stored.reusable if stored.reusable and is_current else None
-    found = estimate_labels(
-        evidence, seed=findings.account.seed, earlier=earlier, progressive=correct_progressively
-    )
+    found = estimate_labels(evidence, seed=findings.account.seed, earlier=earlier)
     if labels.refuted is not None:
         found = _without_refuted(found, np.where(labels.refuted[rows], given, UNLABELLED), checked)
     if scattered := [labels.names[each] for each in found.scattered]:
@@ -99,7 +96,8 @@ def _estimate_classes(labels: Classes, findings: Findings, stored: StoredEvidenc
     )
     if found.neighbours.size:
         display = replace(display, neighbours=of_all_rows(rows[found.neighbours], -1))
-    crowd = findings.crowd and replace(findings.crowd, counts=found.annotator_counts)
+    disputed = None if found.disputed is None else rows[found.disputed]
+    crowd = findings.crowd and replace(findings.crowd, counts=found.annotator_counts, disputed=disputed)
     reusable = found.reusable and found.reusable | ({"dropped": dropped} if len(dropped) else {})
     stored = replace(stored, reusable=reusable, reusable_classes=classes)
     return replace(findings, labels=labels, display=display, crowd=crowd), stored
@@ -122,29 +120,42 @@ def _without_refuted(found: Estimate, wrong: np.ndarray, checked: np.ndarray) ->
 
 
 def evidence_of(findings: Findings, stored: StoredEvidence) -> Evidence:
-    """The stored evidence with the checks so far. Dropped rows teach no more than held-out ones do."""
-    labels, split = findings.labels, findings.table.split
-    held_out = labels.dropped if split is None else labels.dropped | (split != "train")
-    evidence = replace(stored.evidence, held_out=held_out[stored.rows] if held_out.any() else None)
-    if not isinstance(labels, Classes):
+    """The stored evidence with the checks and votes so far. Dropped rows teach no more than held-out ones."""
+    labels, crowd, rows = findings.labels, findings.crowd, stored.rows
+    held_out = labels.dropped | ~findings.table.trains
+    evidence = replace(
+        stored.evidence.with_classes(len(labels.names)),
+        held_out=held_out[rows] if held_out.any() else None,
+        checked=labels.checked[rows],
+        tags=labels.given[rows] if isinstance(labels, Tags) else None,
+    )
+    if crowd is None:
         return evidence
-    return replace(evidence.with_classes(len(labels.names)), checked=labels.checked[stored.rows])
+    votes = Evidence(given=labels.dropped, votes=crowd.votes).take(rows).votes
+    people = {"annotators": tuple(crowd.annotators), "outsiders": tuple(crowd.asked)}
+    return replace(evidence, votes=votes, audited=labels.is_blind[rows], **people)  # type: ignore[arg-type]
 
 
 @_estimate.register
 def _estimate_tags(labels: Tags, findings: Findings, stored: StoredEvidence, tell: Notes) -> Round:
+    from plc_lightning.cleaning.estimator.tag_answers import tag_counts
     from plc_lightning.cleaning.estimator.tag_model import estimate_tags
 
-    rows, count = stored.rows, len(labels.given)
-    best = by_row(labels.is_checked, labels.checked, labels.given)[rows]
-    found = by_row(
-        labels.is_checked[rows],
-        best,
-        estimate_tags(evidence_of(findings, stored), best, findings.account.seed),
+    rows, count, seed = stored.rows, len(labels.given), findings.account.seed
+    whole = joined(evidence_of(findings, stored))
+    assert whole.tags is not None
+    found = estimate_tags(whole, whole.tags, seed)
+    held_out = spread(found[: len(rows)], rows, count, np.nan)
+    labels = replace(
+        labels, held_out=held_out, probability=by_row(labels.is_checked, labels.checked, held_out)
     )
-    labels = replace(labels, probability=spread(found, rows, count, np.nan))
     # Of a disputed row, the confidence in its surest change; of any other, in its least sure tag.
     worst = labels.doubt.max(1)
     confidence, judged = np.maximum(worst, 1 - worst), ~np.isnan(worst)
     labels = replace(labels, confidence=confidence, quality=(1 - labels.doubt).prod(1), judged=judged)
-    return replace(findings, labels=labels), stored
+    if crowd := findings.crowd:
+        counts = tag_counts(crowd.votes, labels.probability, len(crowd.annotators))
+        asked, answers = labels.answers(crowd.votes)
+        differs = (answers != labels.given[asked[:, 0]]).any(1)
+        crowd = replace(crowd, counts=counts, disputed=np.unique(asked[differs, 0]))
+    return replace(findings, labels=labels, crowd=crowd), stored

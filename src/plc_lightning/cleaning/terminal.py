@@ -61,7 +61,7 @@ def tell_outcome(outcome: Outcome, summary: dict[str, Any], folder: Path | None)
         )
         if (labels.is_checked & ~labels.is_asked).any():
             log.info("Decisions that were made with the labels in sight teach the model, but are no audit.")
-    for line in _team(summary["team"]):
+    for line in (*_asked(outcome, summary), *_team(summary["team"])):
         log.info(line)
     if folder:
         if summary["annotators"]:
@@ -92,6 +92,18 @@ def _plot(forecast: dict[str, Any]) -> list[str]:
         name = f"{checks:,}" if checks else "as given"
         lines.append(f"{name:>9} {wrong:>9,} {mark * round(BAR_WIDTH * wrong / most)}".rstrip())
     return lines
+
+
+def _asked(outcome: Outcome, summary: dict[str, Any]) -> Iterator[str]:
+    crowd = outcome.findings.crowd
+    models = {crowd.annotators[each] for each in crowd.asked} if crowd else set()
+    for each in (each for each in summary["annotators"] if each["annotator"] in models):
+        name, checked, agreed = each["annotator"], each["checked"], each["agreed"]
+        yield f"{name} has voted on {each['votes']:,} rows. " + (
+            f"It agreed with {agreed:,} of the {checked:,} checks among them ({agreed / checked:.0%})."
+            if checked
+            else "None is checked yet. To see how good it is, check the first rows of the queue."
+        )
 
 
 def _team(team: dict[str, Any]) -> Iterator[str]:

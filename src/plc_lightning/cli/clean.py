@@ -21,6 +21,7 @@ examples:
   plc-clean labels.csv --features x.npy --out cleaned/
   plc-clean texts.csv --votes votes.csv --out cleaned/
   plc-clean cleaned/ --trusted trusted.csv             learn from the checks that you downloaded
+  plc-clean cleaned/ --ask MODEL --ask-url URL         get a language model's second opinion
   plc-clean cleaned/ --review                          check rows while the model learns
   plc-clean week2.csv --learn-from cleaned/ --out week2/ --max-wrong 0.1
   plc-clean cleaned/ --min-confidence 0.9              stricter, without training again
@@ -87,6 +88,27 @@ def build_parser() -> argparse.ArgumentParser:
         "--reviewers", metavar="NAME,NAME", action="append", help="share the rows to check among these people"
     )
     add = parser.add_argument_group(
+        "a language model's second opinion: no row is sent without --ask"
+    ).add_argument
+    add(
+        "--ask",
+        action="store",
+        metavar="MODEL",
+        help="put rows to this model, and count its answers as votes",
+    )
+    add(
+        "--ask-url",
+        action=Once,
+        metavar="URL",
+        help="its server, as http://localhost:11434/v1 (default: OpenAI's). The key is OPENAI_API_KEY",
+    )
+    add(
+        "--ask-rows",
+        metavar="N",
+        type=int,
+        help="the rows that it is to have answered for in all (default: 500)",
+    )
+    add = parser.add_argument_group(
         "bounds: the exit status is 3 past one, and 4 until an audit shows that they hold"
     ).add_argument
     add(
@@ -149,7 +171,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"plc-clean: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        print("plc-clean: stopped. What was encoded is cached for the next run.", file=sys.stderr)
+        print("plc-clean: stopped. What was encoded or answered is kept for the next run.", file=sys.stderr)
         return 130
     return GATE_STATUS[gate]
 

@@ -93,3 +93,18 @@ def _mean(values: Scorer, rows: Tensor) -> Tensor:
 
 def left_out_ridge(features: Tensor, labelled: int, folds: Tensor | None) -> Ridge | RidgeByFolds:
     return Ridge(features, labelled) if folds is None else RidgeByFolds(features, labelled, folds)
+
+
+class RidgeOfSome:
+    """Ridge regression on `some` of the rows, in random order. It scores each row without its own fold."""
+
+    def __init__(self, features: Tensor, some: Tensor, folds: Tensor | None) -> None:
+        is_other = torch.ones(len(features), dtype=torch.bool).index_fill_(0, some, False)
+        order = torch.cat([some, is_other.nonzero()[:, 0]])
+        self._ridge = left_out_ridge(features[order], len(some), None if folds is None else folds[order])
+        self._places = order.argsort()
+
+    def regress(self, targets: Tensor) -> Scorer:
+        """`targets` is (some, outputs)."""
+        scorer = self._ridge.regress(targets)
+        return lambda rows: scorer(self._places[rows])

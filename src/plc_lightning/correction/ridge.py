@@ -10,8 +10,7 @@ from torch.nn import functional as F
 Scorer = Callable[[Tensor], Tensor]
 
 CHUNK_ROWS, TUNING_ROWS = 8192, 3000
-#: Fewer landmarks on many rows, where they cost the most and the neighbours need the least help.
-LANDMARKS, MANY_ROWS, LANDMARKS_OF_MANY = 768, 20_000, 384
+LANDMARKS = 768
 MAX_MEAN_LEVERAGE = 0.7
 #: As shares of the features' whole variance.
 PENALTIES = torch.logspace(-5, 0, 12)
@@ -48,9 +47,13 @@ class Ridge:
         return self._fit(sums, prior, lambda rows: F.one_hot(padded[rows], num_classes))
 
     def regress(self, targets: Tensor) -> Scorer:
-        """Regress (rows, outputs) `targets`, of which only the labelled rows' count."""
+        """Regress (rows, outputs) `targets`, of which only the labelled rows' count, or need be there."""
         own = targets[: self.labelled]
-        return self._fit(own.T @ self._features[: self.labelled], own.mean(0), targets.__getitem__)
+        return self._fit(
+            own.T @ self._features[: self.labelled],
+            own.mean(0),
+            lambda rows: own[rows.clamp(max=len(own) - 1)],
+        )
 
     def _fit(self, sums: Tensor, prior: Tensor, targets: Scorer) -> Scorer:
         """Fit with the penalty that predicts left-out targets best."""
@@ -78,11 +81,11 @@ class Ridge:
         return float(1 - errors.square().sum() / (targets - targets.mean(0)).square().sum().clamp(min=1e-9))
 
 
-def kernel_features(points: Tensor, sharpness: float) -> Tensor:
-    """Nyström features of a Gaussian kernel, whose width is the typical distance over √sharpness."""
-    landmarks = points[: LANDMARKS if len(points) <= MANY_ROWS else LANDMARKS_OF_MANY]
+def kernel_features(points: Tensor) -> Tensor:
+    """Nyström features of a Gaussian kernel, whose deviation is half the typical distance."""
+    landmarks = points[:LANDMARKS]
     distances = torch.cdist(landmarks, landmarks).square()
-    rate = sharpness / distances.mean().clamp(min=1e-12)
+    rate = 2 / distances.mean().clamp(min=1e-12)
     variances, axes = torch.linalg.eigh(torch.exp(-rate * distances))
     kept = variances > variances[-1] * 1e-6
     whitening = axes[:, kept] / variances[kept].sqrt()
@@ -90,3 +93,7 @@ def kernel_features(points: Tensor, sharpness: float) -> Tensor:
     for part, out in zip(points.split(CHUNK_ROWS), features.split(CHUNK_ROWS), strict=True):
         torch.mm(torch.cdist(part, landmarks).square_().mul_(-rate).exp_(), whitening, out=out)
     return features
+
+
+def summed(scorers: list[Scorer]) -> Scorer:
+    return lambda rows: torch.stack([each(rows) for each in scorers]).sum(0)

@@ -5,7 +5,6 @@ import pytest
 import torch
 from sklearn.metrics import average_precision_score
 
-from plc_lightning.cleaning.estimator.progressive import correct_progressively
 from plc_lightning.correction.model.estimate import estimate_labels
 from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE, Evidence
 
@@ -27,7 +26,7 @@ def judge(features, given, checked=None):
     checked = torch.full_like(given, -1) if checked is None else checked
     classes = int(given.maximum(checked).max()) + 1
     evidence = Evidence(classes, given.numpy(), checked.numpy(), (features.numpy(),))
-    found = estimate_labels(evidence, progressive=correct_progressively)
+    found = estimate_labels(evidence)
     names = ("suggested", "confidence", "label_quality", "judged")
     return SimpleNamespace(**{name: torch.from_numpy(getattr(found, name)) for name in names})
 

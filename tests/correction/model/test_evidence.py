@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from plc_lightning.cleaning.estimator.progressive import correct_progressively
 from plc_lightning.correction.graph import graph_of_features
 from plc_lightning.correction.model import sources
 from plc_lightning.correction.model.estimate import estimate_labels
@@ -33,10 +32,10 @@ def checking(evidence, true, rows):
 def scored():
     features, true, given = blobs(450)
     evidence = Evidence(3, given, columns=features)
-    return evidence, true, estimate_labels(evidence, progressive=correct_progressively)
+    return evidence, true, estimate_labels(evidence)
 
 
-@pytest.mark.parametrize("term", ["plc", "linear", "kernel", "neighbours", "forest"])
+@pytest.mark.parametrize("term", ["linear", "kernel", "forest"])
 def test_each_classifier_alone_corrects_the_labels(scored, term):
     evidence, true, found = scored
     alone = {name: each for name, each in found.reusable.items() if "term" not in name or term in name}
@@ -48,7 +47,7 @@ def test_each_classifier_alone_corrects_the_labels(scored, term):
 def test_a_further_round_trains_nothing_and_gives_the_same_answer(scored, monkeypatch):
     evidence, true, found = scored
     evidence = checking(evidence, true, range(30))
-    anew = estimate_labels(evidence, progressive=correct_progressively)
+    anew = estimate_labels(evidence)
     monkeypatch.setattr(sources, "gather_terms", None)
     np.testing.assert_allclose(estimate_labels(evidence, earlier=found.reusable).confidence, anew.confidence)
 

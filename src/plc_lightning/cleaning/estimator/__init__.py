@@ -1,1 +1,1 @@
-"""Evidence that only the cleaner has: PLC's own classifier, and the model of tags."""
+"""Evidence that only the cleaner has: the model of tags, and a scikit-learn estimator's predictions."""

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from plc_lightning.cleaning.estimator.tag_answers import teach_tags
 from plc_lightning.correction.by_folds import left_out_ridge
 from plc_lightning.correction.graph import graph_of_features, nearest_but_copies
 from plc_lightning.correction.minimiser import minimise
@@ -23,18 +24,29 @@ from plc_lightning.correction.space import narrowed
 
 #: The model's few numbers are fitted on at most about this many cells.
 FITTED_CELLS = 2_000_000
-KERNEL_SHARPNESS = 2.0
 VOTERS = 16
 
 
 def estimate_tags(evidence: Evidence, tags: np.ndarray, seed: int = 0) -> np.ndarray:
-    """(N, T) the probability that each tag belongs, from the features in `evidence` and (N, T) bool `tags`.
+    """(N, T) the probability that each tag belongs, from the `evidence` and the given (N, T) bool `tags`.
+
+    That of a checked row is free of its own check.
+    """
+    return teach_tags(evidence, tags, *_tag_odds(evidence, tags, seed), seed)
+
+
+def _tag_odds(evidence: Evidence, tags: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each (N, T): the log-odds that each tag belongs, from the clues and from the tag as given.
 
     A tag that is on too few rows, or missing from too few, is taken to be right. So is one that other groups
     cannot predict.
     """
     teaches = ~held_out_rows(evidence, np.ones(len(tags), bool))
-    counts, probability = tags[teaches].sum(0), tags.astype(np.float64)
+    counts, from_clues, from_tags = (
+        tags[teaches].sum(0),
+        np.zeros(tags.shape),
+        np.where(tags, np.inf, -np.inf),
+    )
     judged = np.minimum(counts, teaches.sum() - counts) >= MIN_CLASS_ROWS
     if judged.any():
         rows, given = RowOrder(evidence, teaches, seed), torch.from_numpy(tags[:, judged])
@@ -44,8 +56,8 @@ def estimate_tags(evidence: Evidence, tags: np.ndarray, seed: int = 0) -> np.nda
             clues, is_known = _across_groups(clues, evidence, rows, given, teaches, seed)
             clues, given, judged[judged] = clues[:, is_known], given[:, is_known], is_known
         if judged.any():
-            probability[:, judged] = _log_odds(clues, given, sample).double().sigmoid().numpy()
-    return probability
+            from_clues[:, judged], from_tags[:, judged] = _log_odds(clues, given, sample)
+    return from_clues, from_tags
 
 
 def _across_groups(
@@ -68,9 +80,7 @@ def _clues(evidence: Evidence, rows: RowOrder, tags: Tensor, teaches: np.ndarray
     share = tags[fitted].float().mean(0)
     centred, original = tags.float() - share, rows.original[rows.places]
     points = narrowed(rows.blocks(evidence).evenly())
-    ridge = left_out_ridge(
-        torch.cat([points, kernel_features(points, KERNEL_SHARPNESS)], 1), rows.labelled, rows.folds
-    )
+    ridge = left_out_ridge(torch.cat([points, kernel_features(points)], 1), rows.labelled, rows.folds)
     predicted = ridge.regress(centred[distinct])(torch.arange(rows.distinct))[original]
 
     neighbours = evidence.neighbours
@@ -99,8 +109,8 @@ def _from_other_tags(values: Tensor, fitted_rows: Tensor) -> Tensor:
     return values - values @ (precision / precision.diagonal()).float()
 
 
-def _log_odds(clues: Tensor, tags: Tensor, fitted_rows: Tensor) -> Tensor:
-    """(N, T) the log-odds that each tag belongs, from (N, T, F) clues and the tags as given."""
+def _log_odds(clues: Tensor, tags: Tensor, fitted_rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Each (N, T): the log-odds that each tag belongs, from (N, T, F) clues and from the tags as given."""
     expected, base = torch.eye(clues.shape[2])[0], tags[fitted_rows].float().mean(0).logit(1e-6)
     sample = clues[fitted_rows], tags[fitted_rows]
 
@@ -130,5 +140,6 @@ def _log_odds(clues: Tensor, tags: Tensor, fitted_rows: Tensor) -> Tensor:
         "rates": torch.full((2,), -4.0),
     }
     # The way to the best fit crosses plateaus, so one small gain must not end it.
-    belongs, does_not = log_joint(clues, tags, **minimise(loss, 150, 0, **start))
-    return belongs - does_not
+    best = minimise(loss, 150, 0, **start)
+    from_clues = (clues * (best["shared"] + best["own"])).sum(2) + best["bias"]
+    return from_clues, torch.sub(*log_joint(clues, tags, **best)) - from_clues

@@ -16,7 +16,7 @@ HEADERS = {
 
 def annotator_tables(findings: Findings) -> dict[str, pa.Table]:
     """The tables about annotators, by file name. There are none without votes."""
-    crowd, classes = findings.crowd, findings.labels.names
+    crowd, classes = findings.crowd, findings.labels.answer_names
     if crowd is None or crowd.counts is None:
         return {}
     people = annotator_summary(findings)

@@ -9,6 +9,7 @@ import numpy as np
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
 from plc_lightning.cleaning.folder.files import clean_again
 from plc_lightning.cleaning.rows.classes import Classes
+from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.cleaning.rows.tag_labels import Tags
 from plc_lightning.correction.model.evidence import spread
@@ -21,14 +22,11 @@ from plc_lightning.data.intake.record import Intake
 from plc_lightning.errors import InputError
 
 
-def as_intake(outcome: Outcome, stored: StoredEvidence, folder: Path) -> Intake:
-    """The record that was cleaned. Its evidence gains what the cleaner found."""
-    findings, labels, form = outcome.findings, outcome.findings.labels, stored.preprocessing
-    if form is None:
-        raise InputError(f"{folder} does not record how its features were made. {clean_again(folder)}")
-    own, origin, count = findings.table, findings.origin or Origin(), len(labels.given)
+def as_table(findings: Findings, folder: Path) -> LabelledTable:
+    """The rows that were cleaned. Their paths start where the input lay."""
+    own, origin = findings.table, findings.origin or Origin()
     root = Path(origin.path or "")
-    table = LabelledTable(
+    return LabelledTable(
         own.cells,
         own.label_column,
         source=str(folder),
@@ -36,6 +34,15 @@ def as_intake(outcome: Outcome, stored: StoredEvidence, folder: Path) -> Intake:
         key_column=own.key_column,
         splits=own.split,
     )
+
+
+def as_intake(outcome: Outcome, stored: StoredEvidence, folder: Path) -> Intake:
+    """The record that was cleaned. Its evidence gains what the cleaner found."""
+    findings, labels, form = outcome.findings, outcome.findings.labels, stored.preprocessing
+    if form is None:
+        raise InputError(f"{folder} does not record how its features were made. {clean_again(folder)}")
+    own, origin, count = findings.table, findings.origin or Origin(), len(labels.given)
+    table = as_table(findings, folder)
     found: dict[str, Any]
     if isinstance(labels, Tags):
         table = replace(table, tags=[*map(list, labels.spelt(labels.given))], tag_separator=labels.separator)
@@ -58,6 +65,7 @@ def as_intake(outcome: Outcome, stored: StoredEvidence, folder: Path) -> Intake:
         neighbours=None,
         votes=findings.crowd.votes if findings.crowd else None,
         annotators=tuple(findings.crowd.annotators if findings.crowd else ()),
+        outsiders=tuple(findings.crowd.asked if findings.crowd else ()),
         **found,
     )
     unreadable = dict.fromkeys(

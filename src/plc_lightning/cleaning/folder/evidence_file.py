@@ -52,7 +52,7 @@ def save_evidence(stored: StoredEvidence, evidence_id: str | None, path: Path) -
         "num_classes": stored.evidence.num_classes,
         "preprocessing": stored.preprocessing and asdict(stored.preprocessing),
         "reusable_classes": stored.reusable_classes,
-        "earlier": earlier and [earlier.num_classes, earlier.annotators],
+        "earlier": earlier and [earlier.num_classes, earlier.annotators, earlier.outsiders],
     }
     arrays = {HEADER: np.array(json.dumps(header)), "rows": stored.rows, **_arrays(stored.evidence)}
     arrays |= {f"reusable.{name}": array for name, array in stored.reusable.items()}
@@ -78,8 +78,9 @@ def load_evidence(path: Path, evidence_id: str | None) -> StoredEvidence:
                 embeddings = tuple(part(f"{prefix}embeddings.").values())
                 return Evidence(classes, embeddings=embeddings, **part(f"{prefix}evidence."), **others)
 
-            earlier = header.get("earlier")
-            earlier = earlier and evidence(earlier[0], "earlier.", annotators=tuple(earlier[1]))
+            if earlier := header.get("earlier"):
+                people = dict(zip(("annotators", "outsiders"), map(tuple, earlier[1:]), strict=False))
+                earlier = evidence(earlier[0], "earlier.", **people)
             reusable = part("reusable.") if header["terms_version"] == TERMS_VERSION else {}
             form: Any = TypeAdapter(_Form | None).validate_python(header["preprocessing"])
             return StoredEvidence(

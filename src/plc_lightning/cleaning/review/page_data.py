@@ -57,7 +57,7 @@ def page_data(outcome: Outcome, rows: np.ndarray, needed: np.ndarray) -> dict[st
         "same": faults and by_row(faults.same),
         "outlierScore": faults and _rounded(faults.outlier_score[rows]),
         "overlaps": faults.overlaps if faults else [],
-        "votes": _votes(findings, place),
+        **_votes(findings, place),
         "storage": storage_keys(findings, rows),
         "trustedFile": {
             "header": trusted_header(table.key_column or "row", table.label_column),
@@ -142,7 +142,7 @@ def _classes(labels: Classes, outcome: Outcome, rows: np.ndarray) -> dict[str, A
 @_label_data.register
 def _tag_sets(tags: Tags, outcome: Outcome, rows: np.ndarray) -> dict[str, Any]:
     """Each distinct set of tags gets a number, so that the page can treat it as it treats a class."""
-    given, doubt = tags.given[rows], np.nan_to_num(tags.doubt[rows])
+    given, doubt = tags.given[rows], np.nan_to_num(tags.without_own_checks().doubt[rows])
     kinds = {
         "given": given,
         "suggested": given ^ (doubt > 0.5),
@@ -162,12 +162,14 @@ def _tag_sets(tags: Tags, outcome: Outcome, rows: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _votes(findings: Findings, place: np.ndarray) -> list[int]:
-    """Row, annotator and class of each vote, in one flat list."""
+def _votes(findings: Findings, place: np.ndarray) -> dict[str, list[Any]]:
+    """The distinct answers; and each vote's row, annotator and answer, in one flat list."""
     if findings.crowd is None:
-        return []
-    votes = np.column_stack([place[findings.crowd.votes[:, 0]], findings.crowd.votes[:, 1:]])
-    return votes[votes[:, 0] >= 0].ravel().tolist()
+        return {"votes": [], "answers": []}
+    asked, values = findings.labels.answers(findings.crowd.votes[place[findings.crowd.votes[:, 0]] >= 0])
+    answers, numbers = np.unique(values, axis=0, return_inverse=True)
+    votes = np.column_stack([place[asked[:, 0]], asked[:, 1], numbers])
+    return {"votes": votes.ravel().tolist(), "answers": findings.labels.spelt(answers)}
 
 
 def _rounded(values: np.ndarray) -> list[float | None]:

@@ -71,6 +71,13 @@ class Classes(Labels):
     def as_classes(self, values: np.ndarray) -> np.ndarray:
         return values
 
+    def answers(self, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return votes[:, :2], votes[:, 2]
+
+    @property
+    def answer_names(self) -> list[str]:
+        return self.names
+
     def spelt(self, values: np.ndarray) -> list[Label]:
         return class_names(self.names, values).to_pylist()
 

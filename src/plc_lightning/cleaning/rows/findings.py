@@ -31,6 +31,11 @@ class Table:
     #: (N,) "train", "val" or "test".
     split: np.ndarray | None = None
 
+    @property
+    def trains(self) -> np.ndarray:
+        """(N,) bool: the rows that are not for validation or testing."""
+        return np.ones(len(self.cells), bool) if self.split is None else self.split == "train"
+
     def keys(self, rows: Sequence[int] | np.ndarray) -> list[str]:
         """What a trusted file calls these rows."""
         numbers = pa.array(np.asarray(rows, dtype=np.int64))
@@ -61,10 +66,14 @@ class Faults:
 @dataclass(frozen=True)
 class Crowd:
     annotators: list[str]
-    #: (V, 3) one vote a line: row, annotator, class.
+    #: (V, 3) one vote a line: row, annotator, class. Of tags, each has a line, and -1 is none at all.
     votes: np.ndarray
-    #: (A, C, C) for each annotator, the expected number of votes by true class and vote.
+    #: (A, C, C) for each annotator, the expected number of votes by true class and vote. For tags, C is 2.
     counts: np.ndarray | None = None
+    #: The annotators, by number, that are language models which `--ask` put rows to.
+    asked: list[int] = field(default_factory=list)
+    #: The rows on which second opinions differ from the labels.
+    disputed: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -104,6 +113,10 @@ class Account:
     reviewers: list[str] = field(default_factory=list)
     #: After each audited round: the checks so far, and the labels that were probably still wrong.
     progress: list[list[int]] = field(default_factory=list)
+    #: The user's words for the classes, if there are any.
+    descriptions: list[str] = field(default_factory=list)
+    #: How many of the folder's stored answers the estimates have learnt from.
+    answers: int = 0
 
 
 @dataclass(frozen=True)

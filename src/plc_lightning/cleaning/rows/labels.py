@@ -130,6 +130,15 @@ class Labels(ABC):
         """(N,) each row's one class, or -1."""
 
     @abstractmethod
+    def answers(self, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The votes' answers: each one's row and annotator, and their values."""
+
+    @property
+    @abstractmethod
+    def answer_names(self) -> list[str]:
+        """What the places of an annotator's confusions stand for."""
+
+    @abstractmethod
     def spelt(self, values: np.ndarray) -> list[Label]:
         """The values as an export takes them."""
 

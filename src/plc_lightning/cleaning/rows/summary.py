@@ -9,6 +9,7 @@ from plc_lightning.cleaning.faults.copy_groups import rank_copies
 from plc_lightning.cleaning.rows.audit import SUGGESTED_SAMPLE
 from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.forecast import forecast
+from plc_lightning.cleaning.rows.labels import any_in_row
 from plc_lightning.cleaning.rows.outcome import STATUSES, Outcome
 from plc_lightning.cleaning.rows.queue import rows_to_check
 from plc_lightning.cleaning.rows.team import team_summary
@@ -77,13 +78,18 @@ def _duplicates(findings: Findings) -> dict[str, int] | None:
 
 
 def annotator_summary(findings: Findings) -> list[dict[str, Any]]:
-    """Each annotator's votes, the share of them that is probably right, and the commonest confusions."""
-    crowd, classes = findings.crowd, findings.labels.names
+    """Each annotator's votes, how many are probably right and agree with checks, and their confusions."""
+    crowd, labels = findings.crowd, findings.labels
     if crowd is None or crowd.counts is None:
         return []
-    votes = np.bincount(crowd.votes[:, 1], minlength=len(crowd.annotators)).tolist()
+    classes, (asked, answers) = labels.answer_names, labels.answers(crowd.votes)
+    is_checked, agrees = labels.is_checked[asked[:, 0]], ~any_in_row(answers != labels.checked[asked[:, 0]])
+    tallies = (
+        np.bincount(asked[each, 1], minlength=len(crowd.annotators)).tolist()
+        for each in (slice(None), is_checked, is_checked & agrees)
+    )
     result = []
-    for name, cast, counts in zip(crowd.annotators, votes, crowd.counts, strict=False):
+    for name, counts, cast, checked, agreed in zip(crowd.annotators, crowd.counts, *tallies, strict=False):
         if not cast:
             continue  # Of an earlier batch.
         mistakes = counts - np.diag(counts.diagonal())
@@ -94,5 +100,14 @@ def annotator_summary(findings: Findings) -> list[dict[str, Any]]:
             for true, voted in commonest
         ]
         quality = round(float(counts.trace() / counts.sum()), 4) if counts.sum() else None
-        result.append({"annotator": name, "votes": cast, "quality": quality, "confusions": confusions})
+        result.append(
+            {
+                "annotator": name,
+                "votes": cast,
+                "quality": quality,
+                "checked": checked,
+                "agreed": agreed,
+                "confusions": confusions,
+            }
+        )
     return result

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from plc_lightning.cleaning.rows.labels import Labels, Proposal, any_in_row, as_written
+from plc_lightning.correction.votes import answered_tags
 from plc_lightning.data.files.cells import as_text, is_text
 from plc_lightning.data.files.classes import UNLABELLED
 from plc_lightning.data.files.formats.rows import Label
@@ -29,18 +30,20 @@ class Tags(Labels):
 
     #: (N, C) that the tag belongs on the row. NaN for a row that could not be read.
     probability: np.ndarray
+    #: `probability` as it would be without the row's own check. None where unknown.
+    held_out: np.ndarray | None = None
     #: Between the tags in a cell. None where a cell is a list.
     separator: str | None = None
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[str]], separator: str | None) -> Self:
-        """Each row's tags as a matrix, with a column for each tag.
+    def of(cls, rows: Sequence[Sequence[str]], separator: str | None, first: Sequence[str] = ()) -> Self:
+        """Each row's tags as a matrix, with a column for each tag, from those that come `first`.
 
         >>> tags = Tags.of([["b", "a"], [], ["a"]], None)
         >>> tags.names, tags.given.astype(int).tolist()
         (['a', 'b'], [[1, 1], [0, 0], [1, 0]])
         """
-        names = sorted({tag for row in rows for tag in row})
+        names = [*dict.fromkeys([*first, *sorted({tag for row in rows for tag in row})])]
         require(
             len(names) <= MAX_TAGS and len(names) * len(rows) <= MAX_CELLS,
             f"{len(names):,} different tags on {len(rows):,} rows are past the limit of {MAX_TAGS:,} "
@@ -80,20 +83,31 @@ class Tags(Labels):
         """(N, C) the probability that a tag is wrong where the row has it, and missing where it does not."""
         return np.where(self.given, 1 - self.probability, self.probability)
 
+    def without_own_checks(self) -> Self:
+        return self if self.held_out is None else replace(self, probability=self.held_out)
+
     def proposal(self, min_confidence: float) -> Proposal:
-        doubt = as_written(self.doubt)
+        doubt = as_written(self.without_own_checks().doubt)
         # A tag is there or not, so a change must at least be likelier than none.
         flips, worst = (doubt > 0.5) & (doubt >= min_confidence), np.max(doubt, axis=1)
         return Proposal(self.given ^ flips, np.isnan(worst), worst > 0.5, any_in_row(flips))
 
     def is_sure(self, least: float) -> np.ndarray:
-        return self.confidence >= least
+        worst = self.without_own_checks().doubt.max(1)
+        return np.maximum(worst, 1 - worst) >= least
 
     def may_be_outlier(self) -> np.ndarray:
         return self.is_labelled
 
     def as_classes(self, values: np.ndarray) -> np.ndarray:
         return np.full(len(values), UNLABELLED)
+
+    def answers(self, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return answered_tags(votes, len(self.names))
+
+    @property
+    def answer_names(self) -> list[str]:
+        return ["no tag", "a tag"]
 
     def spelt(self, values: np.ndarray) -> list[Label]:
         return [[self.names[tag] for tag in np.flatnonzero(row)] for row in values]

@@ -7,16 +7,18 @@ from torch import Tensor
 
 from plc_lightning.correction.by_folds import fold_orders
 from plc_lightning.correction.model.rows import FOLDS
+from plc_lightning.correction.neighbours import SAMPLE_ROWS
+from plc_lightning.correction.space import EMBEDDING_WIDTH
 
 #: Each round grows a tree for each class, on every column.
-MAX_CLASSES, MAX_COLUMNS, MAX_ROWS = 10, 127, 20_000
+MAX_CLASSES = 10
 #: On fewer rows the trees are stumps, and add only noise to the forest.
 MIN_ROWS = 400
 LEAST_PROBABILITY = 1e-3
 
 
 def suits_boosting(columns: Tensor, labelled: int, num_classes: int) -> bool:
-    return labelled >= MIN_ROWS and num_classes <= MAX_CLASSES and columns.shape[1] <= MAX_COLUMNS
+    return labelled >= MIN_ROWS and num_classes <= MAX_CLASSES and columns.shape[1] < EMBEDDING_WIDTH
 
 
 def boost(columns: Tensor, labels: Tensor, num_classes: int, seed: int, folds: Tensor | None) -> Tensor:
@@ -27,7 +29,7 @@ def boost(columns: Tensor, labels: Tensor, num_classes: int, seed: int, folds: T
     folds = torch.arange(len(columns)) % FOLDS if folds is None else folds
     probs = torch.zeros(len(columns), num_classes)
     for others, own in fold_orders(folds, len(labels)):
-        others = others[:MAX_ROWS]
+        others = others[:SAMPLE_ROWS]
         trees = HistGradientBoostingClassifier(
             # Smaller than the default trees, which learn wrong labels by heart.
             max_leaf_nodes=12,

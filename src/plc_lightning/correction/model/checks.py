@@ -12,10 +12,11 @@ from plc_lightning.correction.minimiser import gaussian_penalty, minimise
 from plc_lightning.correction.model.covariance import Covariance
 from plc_lightning.correction.model.noise import Posterior
 from plc_lightning.correction.model.reach import reach
+from plc_lightning.correction.model.rows import FOLDS
 from plc_lightning.correction.model.settings import Hypothesis, Settings
 from plc_lightning.correction.model.terms import Terms, split_rows
 
-MAX_CHECKS, MAX_RANK, FOLDS = 2000, 200, 4
+MAX_CHECKS, MAX_RANK = 2000, 200
 
 
 def learn_from_checks(
@@ -38,10 +39,9 @@ def learn_from_checks(
     stacked = torch.stack(mended)
     fits = stacked[:, rows, model.truth].sum(1)
     quality = torch.where(terms.classes == covariance.labels[:, None], unchanged, -torch.inf).amax(1)
-    price = settings.trust_cost + settings.trust_cost_per_check * len(rows)
-    costs = price * _changed_though_trusted(stacked, quality, rows)
+    costs = settings.trust_cost * len(rows) * _changed_though_trusted(stacked, quality, rows)
     priors = torch.tensor([0, *(each.log_prior for each in settings.hypotheses)])
-    weights = (settings.evidence_weight * (fits - costs) + priors).log_softmax(0)
+    weights = (settings.check_weight * (fits - costs) + priors).log_softmax(0)
     return (stacked + weights[:, None, None]).logsumexp(0)
 
 
@@ -65,16 +65,10 @@ class _Model:
         settings: Settings,
     ):
         self._covariance, self._rows, self.truth, self._classes = covariance, rows, truth, terms.classes
-        self._start = posterior.from_features + posterior.from_labels
-        says = torch.stack(
-            [
-                settings.features_prior * posterior.from_features,
-                settings.labels_prior * posterior.from_labels,
-            ],
-            2,
+        self._start, self._weight = torch.stack(posterior[:3]).sum(0), settings.check_weight
+        self._terms = self._weight * torch.cat(
+            [torch.stack(posterior[:3], 2), terms.stacked([*terms.scores])], 2
         )
-        others = [name for name in terms.scores if name.startswith(("names", "corrected", "probs", "linear"))]
-        self._terms = torch.cat([says, settings.term_prior * terms.stacked(others)], dim=2)
         # The process, as a linear model on the eigenvectors of the checked rows' covariance.
         variances, axes = torch.linalg.eigh(covariance.between(rows, rows))
         whitening = (axes / (variances.clamp(min=0) + 1e-3).sqrt())[:, -MAX_RANK:]
@@ -95,7 +89,7 @@ class _Model:
             )
             return misfit + gaussian_penalty(weights, 1) + gaussian_penalty(process, 1)
 
-        classes, ridge = self._covariance.num_classes, self._covariance.ridge
+        classes, geometry = self._covariance.num_classes, self._covariance.geometry
         process = torch.zeros(self._basis.shape[1], classes)
         fitted = minimise(loss, weights=torch.zeros(self._terms.shape[2]), process=process)
 
@@ -103,12 +97,13 @@ class _Model:
             return torch.cat([scores(rows[part], **fitted) for part in split_rows(len(rows), classes)])
 
         result = mended(rows)
-        if hypothesis.spread and ridge is not None:
-            sample = torch.arange(ridge.labelled)
-            scorer = ridge.fit(self._classes[sample, mended(sample).argmax(1)], classes)
+        if geometry.exists:
+            # A classifier of all rows' mended labels carries a lesson further than the process does.
+            sample = torch.arange(geometry.ridge.labelled)
+            scorer = geometry.ridge.fit(self._classes[sample, mended(sample).argmax(1)], classes)
             parts = (rows[part] for part in split_rows(len(rows), classes))
             spread = [
                 scorer(self._covariance.original[part]).gather(1, self._classes[part]) for part in parts
             ]
-            result += hypothesis.spread * torch.cat(spread)
-        return (result / hypothesis.temperature).log_softmax(1)
+            result += 2 * hypothesis.amplitude * torch.cat(spread)
+        return (self._weight * result).log_softmax(1)

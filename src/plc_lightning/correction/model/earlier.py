@@ -7,7 +7,16 @@ import numpy as np
 from plc_lightning.correction.model.evidence import Estimate, Evidence
 
 #: The parts that have a value for each row, and what stands in where one batch lacks them.
-_BLANKS = {"given": -1, "checked": -1, "held_out": False, "columns": 0, "probs": 0, "name_scores": np.nan}
+_BLANKS = {
+    "given": -1,
+    "checked": -1,
+    "tags": False,
+    "held_out": False,
+    "audited": False,
+    "columns": 0,
+    "probs": 0,
+    "name_scores": np.nan,
+}
 _OF_EACH_ROW = (
     "suggested",
     "confidence",
@@ -50,6 +59,7 @@ def joined(new: Evidence) -> Evidence:
         votes=np.concatenate(votes) if votes else None,
         copies=copies,
         spans=both("spans", 0),
+        outsiders=(*old.outsiders, *new.outsiders),
         annotators=new.annotators or old.annotators,
         groups=None if new.groups is None or old.groups is None else both("groups", 0),
         **{name: both(name, blank) for name, blank in _BLANKS.items()},  # type: ignore[arg-type]
@@ -58,6 +68,6 @@ def joined(new: Evidence) -> Evidence:
 
 def of_new_rows(found: Estimate, count: int) -> Estimate:
     """The estimate of the first `count` rows. It has no neighbours, since most of those are earlier rows."""
-    names = (*_OF_EACH_ROW, "candidates", "probs", "unchecked_quality")
+    names = (*_OF_EACH_ROW, "candidates", "probs", "unchecked_quality", "disputed")
     arrays = {name: getattr(found, name)[:count] for name in names}
     return replace(found, neighbours=np.empty((count, 0), int), **arrays)

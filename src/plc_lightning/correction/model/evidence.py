@@ -10,11 +10,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from plc_lightning.correction.equal_rows import FEW_REPEATS
+
 #: Under a half: of several classes, the likeliest is worth taking before it outweighs all the rest.
 DEFAULT_MIN_CONFIDENCE = 0.4
 MIN_CLASS_ROWS = 5
 #: The version of an estimate's `reusable`. Raise it whenever the same evidence would give other arrays.
-TERMS_VERSION = 3
+TERMS_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,10 @@ class Evidence:
     num_classes: int = 0
     #: (N,) the labels as the input has them, whatever a check said. All -1 where there are only votes.
     given: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    #: (N,) the labels that a person has checked.
+    #: (N,) the labels that a person has checked. For tags (N, C), with -1 throughout an unchecked row.
     checked: np.ndarray | None = None
+    #: (N, C) bool: the given tags of multi-label data.
+    tags: np.ndarray | None = None
     #: Each (N, D): an encoder's features of one text or image column, or the user's own features.
     embeddings: tuple[np.ndarray, ...] = ()
     #: (N, D) a table's other columns, as numbers.
@@ -34,7 +38,7 @@ class Evidence:
     probs: np.ndarray | None = None
     #: (N, C) the cosine of each row with each class's name or description. NaN for a class without one.
     name_scores: np.ndarray | None = None
-    #: (V, 3) one vote a line: row, annotator (from 0), class.
+    #: (V, 3) one vote a line: row, annotator (from 0), class. Each tag has a line, and -1 is none at all.
     votes: np.ndarray | None = None
     #: (N,) copies of a row share a number. Rows with equal features count as copies in any case.
     copies: np.ndarray | None = None
@@ -49,6 +53,8 @@ class Evidence:
     #: The names of the annotators in `votes`, and the user's words for the classes, if there are any.
     annotators: tuple[str, ...] = ()
     descriptions: tuple[str, ...] = ()
+    #: The annotators, by number, that are known to have had no part in the labels.
+    outsiders: tuple[int, ...] = ()
     #: The rows of earlier batches, which teach but are not judged. Their classes and annotators come first.
     earlier: "Evidence | None" = None
     #: (N,) the labels that the cleaner has changed. Training starts on them. For tags, (N, C) all of them.
@@ -66,10 +72,17 @@ class Evidence:
     @property
     def same_cases(self) -> np.ndarray | None:
         """`copies`, but only of rows that ask the same question. A split still keeps all copies together."""
-        if self.copies is None or self.spans is None:
+        if self.copies is None:
+            return None
+        questions = np.column_stack([self.copies, *([] if self.spans is None else [self.spans])])
+        if self.columns is not None:
+            # Where many texts recur with other categories, those are part of the question.
+            finer = np.column_stack([questions, self.columns[:, np.isin(self.columns, (0, 1)).all(0)]])
+            counts = [len(np.unique(each[self.copies >= 0], axis=0)) for each in (questions, finer)]
+            questions = finer if counts[1] - counts[0] > FEW_REPEATS * len(finer) else questions
+        if questions.shape[1] == 1:
             return self.copies
-        pairs = np.column_stack([self.copies, self.spans])
-        _, numbers, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
+        _, numbers, sizes = np.unique(questions, axis=0, return_inverse=True, return_counts=True)
         return np.where((self.copies >= 0) & (sizes[numbers] > 1), numbers, -1)
 
     @property
@@ -103,7 +116,17 @@ class Evidence:
         if not (added := count - self.num_classes):
             return self
         probs, scores = widened(self.probs, 0), widened(self.name_scores, np.nan)
-        return replace(self, num_classes=count, probs=probs, name_scores=scores)
+        checked = self.checked
+        if checked is not None and checked.ndim == 2:
+            checked = np.hstack([checked, checked[:, :1].clip(max=0).repeat(added, 1)])
+        return replace(
+            self,
+            num_classes=count,
+            probs=probs,
+            name_scores=scores,
+            tags=widened(self.tags, 0),
+            checked=checked,
+        )
 
     def sha256(self) -> str | None:
         """A hash of the labels and words that people or the cleaner gave. None if there are none."""
@@ -150,6 +173,8 @@ class Estimate:
     unrecognised: list[int] = field(default_factory=list)
     #: Classes that only checks name, and that no other row was given, as their checks do not lie together.
     scattered: list[int] = field(default_factory=list)
+    #: Where the second opinions differ from the labels, as the features alone would mend those.
+    disputed: np.ndarray | None = None
     #: (N, K) each: a row's candidate classes, and their probabilities.
     candidates: np.ndarray | None = None
     probs: np.ndarray | None = None

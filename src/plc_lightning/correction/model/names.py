@@ -5,13 +5,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from plc_lightning.correction.minimiser import gaussian_penalty, minimise
+from plc_lightning.correction.model.joint_fit import FITTED_ROWS
 from plc_lightning.correction.model.settings import Settings
 from plc_lightning.correction.model.terms import Terms
 from plc_lightning.correction.neighbours import neighbour_mean
 from plc_lightning.correction.space import NEAR
 
 CLUSTERING_STEPS = 3
-FITTED_VOTES = 6000
 
 
 def centred(cosines: Tensor) -> Tensor:
@@ -28,16 +28,16 @@ def second_opinion(terms: Terms, votes: Tensor, scores: Tensor, settings: Settin
     Beside classifiers of the labels the names get little weight, as those also learn the labeller's habits.
     So they are weighed once more on their own, by how near they come to predicting the labels as well.
     """
-    stacked = terms.stacked([name for name in terms.scores if name.startswith("names")])
+    stacked = terms.stacked([name for name in terms.scores if name == "names"])
     if not stacked.shape[2]:
         return torch.zeros_like(scores)
-    rows, labels = votes[:FITTED_VOTES, 0], votes[:FITTED_VOTES, 2]
+    rows, labels = votes[:FITTED_ROWS, 0], votes[:FITTED_ROWS, 2]
     place = (terms.classes[rows] == labels[:, None]).byte().argmax(1)
     prior = (labels.bincount(minlength=int(terms.classes.max()) + 1) + 1).log()[terms.classes[rows]]
 
     def loss(weights: Tensor) -> Tensor:
         misfit = F.cross_entropy(stacked[rows] @ weights + prior, place)
-        return misfit + gaussian_penalty(weights, settings.names_prior) / len(rows)
+        return misfit + gaussian_penalty(weights, settings.slope_prior) / len(rows)
 
     def skill(logits: Tensor) -> Tensor:
         right, by_chance = ((each.argmax(1) == place).float().mean() for each in (logits, prior))

@@ -55,24 +55,20 @@ class Pairs:
         #: 1 if no row lies on a border; 0 if as many do as in one Gaussian cloud.
         self._gap = 1 - border / count.clamp(min=1) - settings.gap_doubt / (count + 0.01).sqrt()
         self._rate = deep_disputes / (count / 2 + 1)
-        self._lead = (of_classes(lead) + 1e-3) / self._rows.clamp(min=1)
-        self._lead_by_gap = -settings.gap_lead * ((border + settings.gap_doubt) / (count + 1)).log()
 
     def steepness(self, true: Tensor, label: Tensor) -> Tensor:
         """The factor by which to take the lead of that class over that label."""
-        # Labels alone cannot show how far apart two tight clusters lie. Their empty border does.
-        by_gap = (self._lead_by_gap[true].minimum(self._lead_by_gap[label]) / self._lead[true]).clamp(min=1)
         # Where deep rows have the other label as often as their own, the scores do not tell the two apart.
         other, own = (self._of_pairs(self._deep, true, each) for each in (label, true))
         mixed = (other + (other + own).sqrt()) / (own + 1)
-        return self._settings.caution * by_gap * (1 - mixed.square()).clamp(min=0.01)
+        return self._settings.caution * (1 - mixed.square()).clamp(min=0.01)
 
     def deep_rate(self, true: Tensor, label: Tensor) -> Tensor:
         """The share of the deeper half of that class that has that label, less what chance may add."""
         count = self._of_pairs(self._deep, true, label)
         # A class that is seldom predicted has few rows to show its rate, but its labels show its size.
         rows = self._rows.maximum(self._labelled)[true]
-        return (count - self._settings.count_doubt * count.sqrt()).clamp(min=0) / (rows / 2 + 1)
+        return (count - count.sqrt()).clamp(min=0) / (rows / 2 + 1)
 
     def discount(self, true: Tensor, label: Tensor) -> Tensor:
         """A factor from 1 up by which that label counts less against that class than its error rate says."""

@@ -12,7 +12,9 @@ from plc_lightning.correction.equal_rows import (
     linked_groups,
 )
 from plc_lightning.correction.model.across_groups import lies_in_one_group
+from plc_lightning.correction.model.annotators import independence, split_votes
 from plc_lightning.correction.model.evidence import MIN_CLASS_ROWS, Evidence
+from plc_lightning.correction.ridge import Scorer
 from plc_lightning.correction.space import Blocks
 from plc_lightning.correction.votes import majority
 
@@ -37,6 +39,8 @@ class RowOrder:
         self.places = self.order.argsort()
         self.distinct = int((~is_copy).sum())
         self.labelled = int(has_label[order[~is_copy]].sum())
+        #: How many of the first rows may teach: without held-out ones, the unlabelled too.
+        self.teaching = self.distinct if evidence.held_out is None else self.labelled
         groups = torch.from_numpy(group).long()[self.order]
         #: (rows,) the place of the distinct row that stands for each.
         self.original = groups[: self.distinct].argsort()[groups]
@@ -66,16 +70,22 @@ class Rows(RowOrder):
     """The rows in order, with their labels, votes and checks, where each has one label."""
 
     def __init__(self, evidence: Evidence, seed: int) -> None:
-        votes, count = _all_votes(evidence), len(evidence.given)
-        has_label = np.bincount(votes[:, 0], minlength=count) > 0
-        held_out = held_out_rows(evidence, has_label)
-        super().__init__(evidence, has_label & ~held_out, seed)
-        #: (rows,) bool
+        count = len(evidence.given)
+        voted = np.isin(np.arange(count), () if evidence.votes is None else evidence.votes[:, 0])
+        held_out = held_out_rows(evidence, voted | (evidence.given >= 0))
+        votes, opinions = split_votes(evidence, ~held_out)
+        super().__init__(evidence, (np.bincount(votes[:, 0], minlength=count) > 0) & ~held_out, seed)
+        #: (rows,) bool each.
         self.held_out = self.take(held_out)
-        placed = torch.from_numpy(votes)
-        placed[:, 0] = self.places[placed[:, 0]]
-        #: (votes, 3) sorted by place: place, annotator, class.
-        self.votes = placed[placed[:, 0].argsort(stable=True)]
+        self.audited = self.take(np.zeros(count, bool) if evidence.audited is None else evidence.audited)
+        #: Each (votes, 3) sorted by place: place, annotator, class. The labels, and second opinions on them.
+        self.votes, self.opinions = self._placed(votes), self._placed(opinions)
+        annotators = 0 if evidence.votes is None else evidence.votes[:, 1].max(initial=-1) + 1
+        everyone = np.concatenate([votes, opinions])
+        # Only features can tell those who err together from those who are right together.
+        is_compared = ~held_out[everyone[:, 0]] & bool(evidence.blocks or evidence.probs is not None)
+        #: (annotators,) under 1 for one who repeats others. The given labels are the last.
+        self.says = torch.from_numpy(independence(everyone[is_compared], annotators + 1)).float()
         #: (votes,) the votes on one row add up to 1.
         self.vote_weights = 1 / self.votes[:, 0].bincount()[self.votes[:, 0]]
         #: (votes,) bool: those that are learnt from.
@@ -93,26 +103,29 @@ class Rows(RowOrder):
             alone = lies_in_one_group(labels, groups, evidence.num_classes).nonzero()[:, 0]
             self.groups[alone] = self.groups.max() + 1 + torch.arange(len(alone))
 
+    @property
+    def answers(self) -> Tensor:
+        """The votes and the second opinions together."""
+        both = torch.cat([self.votes, self.opinions])
+        return both[both[:, 0].argsort(stable=True)]
+
+    def for_copies(self, scorer: Scorer) -> Scorer:
+        """A scorer of all rows, from one of the distinct rows."""
+        return lambda part: scorer(self.original[part]) * ~self.blank[part, None]
+
+    def _placed(self, votes: np.ndarray) -> Tensor:
+        placed = torch.tensor(votes)
+        placed[:, 0] = self.places[placed[:, 0]]
+        return placed[placed[:, 0].argsort(stable=True)]
+
 
 def held_out_rows(evidence: Evidence, has_label: np.ndarray) -> np.ndarray:
     """(rows,) bool: the rows that must not teach.
 
     A table with no labelled training row is judged by what it has.
     """
-    is_usable = evidence.held_out is not None and not evidence.held_out[has_label].all()
+    is_usable = evidence.held_out is not None and not (has_label.any() and evidence.held_out[has_label].all())
     return np.asarray(evidence.held_out) if is_usable else np.zeros(len(has_label), bool)
-
-
-def _all_votes(evidence: Evidence) -> np.ndarray:
-    """The votes, with each given label as one more, unless it repeats a vote: it may be made from those."""
-    votes = np.empty((0, 3), np.int64) if evidence.votes is None else evidence.votes.astype(np.int64)
-    own = evidence.given.astype(np.int64)
-    if not len(votes) and (own < 0).all() and evidence.checked is not None:
-        own = evidence.checked.astype(np.int64)
-    own[votes[own[votes[:, 0]] == votes[:, 2], 0]] = -1
-    rows = np.flatnonzero(own >= 0)
-    annotator = np.full(len(rows), votes[:, 1].max(initial=-1) + 1)
-    return np.concatenate([votes, np.column_stack([rows, annotator, own[rows]])])
 
 
 def _scattered(groups: Tensor, labels: Tensor, num_classes: int) -> Tensor:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from plc_lightning.correction.ridge import Scorer
+from plc_lightning.correction.ridge import CHUNK_ROWS, Scorer
 
-#: The terms that were fitted to PLC's labels, and to those of the model itself.
-CORRECTED, REFITTED = "corrected", "refitted"
+#: The term that was fitted to the labels as the model itself has mended them.
+REFITTED = "refitted"
 MAX_CANDIDATES = 20
-CHUNK_ROWS, CHUNK_VALUES = 8192, 1 << 21
+CHUNK_VALUES = 1 << 21
 #: A margin is the lead of a row's best class over its next. This quantile of them is the unit of scores.
 DEEP_QUANTILE = 0.8
 
@@ -36,10 +36,11 @@ class Terms:
         """(rows,) the class with the highest of these (rows, candidates) scores."""
         return self.classes.gather(1, scores.argmax(1, keepdim=True))[:, 0]
 
-    def with_term(self, name: str, scorer: Scorer, num_classes: int) -> "Terms":
+    def scored(self, scorer: Scorer, num_classes: int) -> Tensor:
+        """(rows, candidates) a further source's scores, on the common scale."""
         parts = split_rows(len(self.classes), num_classes)
         scores = torch.cat([scorer(part).float().gather(1, self.classes[part]) for part in parts])
-        return Terms(self.classes, self.scores | {name: in_margins(scores)})
+        return in_margins(scores)
 
 
 def gather_terms(scorers: dict[str, Scorer], votes: Tensor, rows: int, num_classes: int) -> Terms:

@@ -18,6 +18,10 @@ from plc_lightning.errors import require
 def as_tag_sets(parts: Sequence[Intake]) -> tuple[list[Intake], list[str]]:
     """The parts with sets of tags as their classes, each written as a JSON list; and all the tags."""
     first, sets = parts[0], dict[tuple[int, ...], int]()
+    require(
+        first.evidence.votes is None or first.evidence.cleaned is not None,
+        "Training takes no votes of tags. Give them to plc-clean, and train on its folder.",
+    )
     tags, checks = number_checks(first.checks, first.classes, first.notes)
 
     def numbered(rows: Iterable[Iterable[int]]) -> np.ndarray:
@@ -50,7 +54,7 @@ def as_tag_sets(parts: Sequence[Intake]) -> tuple[list[Intake], list[str]]:
             part,
             classes=classes,
             given=own,
-            evidence=replace(part.evidence, num_classes=len(classes), given=own, **more),
+            evidence=replace(part.evidence, num_classes=len(classes), given=own, votes=None, **more),
         )
         for part, own, more in zip(parts, given, known, strict=False)
     ], tags

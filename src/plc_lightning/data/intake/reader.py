@@ -18,7 +18,7 @@ from plc_lightning.data.files.evidence.decisions import checks_in, merged
 from plc_lightning.data.files.evidence.descriptions import read_descriptions
 from plc_lightning.data.files.evidence.matching import number_labels, require_shared
 from plc_lightning.data.files.evidence.probabilities import check_against_labels, read_probabilities
-from plc_lightning.data.files.evidence.votes import number_votes, read_votes, votes_in_columns
+from plc_lightning.data.files.evidence.votes import number_votes, one_tag_a_line, read_votes, votes_in_columns
 from plc_lightning.data.files.formulas import escape
 from plc_lightning.data.files.labelled_table import LabelledTable
 from plc_lightning.data.files.origin import IMAGE_FOLDER
@@ -52,17 +52,18 @@ def read_data(data: Any, options: ReadingOptions, like: Precedent | None = None)
         for name in options.annotator_columns or ()
         if not matching([table.annotator_column or ""], name)
     ]
-    if table.tags is not None:
+    if like and like.rows and like.rows.tags is not None:
+        table = _with_tags_like(table, like.classes or [], tell)
+    elif table.tags is not None:
         require(
             not (like and like.classes),
             f"{source.name} has several tags a row, and the other rows have one label.",
         )
-        require(
-            not voters and all(each is None for each in (options.votes, options.pred_probs, options.classes)),
-            f"{source.name} has several tags a row. Leave out "
-            f"{', '.join(map(options.option, ('votes', 'annotator_column', 'probs')))} and "
-            f"{options.option('classes')}, which are for one label a row.",
-        )
+    require(
+        table.tags is None or options.pred_probs is None,
+        f"{source.name} has several tags a row. Leave out {options.option('probs')}, which is for one "
+        "label a row.",
+    )
     table, votes = _all_votes(table, options, voters, tell)
     options = replace(options, ignore_columns=[*options.ignore_columns, *voters])
     if group := find_group_column(table, options):
@@ -89,12 +90,17 @@ def read_data(data: Any, options: ReadingOptions, like: Precedent | None = None)
     return _with_inputs(_with_evidence(intake, options, votes), source, options, like, is_optional)
 
 
+def _with_tags_like(table: LabelledTable, known: list[str], tell: Notes) -> LabelledTable:
+    """The table with its tags spelt as the earlier rows' are. If no row has two, they were read as labels."""
+    rows = table.tags or [[*filter(None, [visible(each)])] for each in table.labels.to_pylist()]
+    names, numbers = number_labels((escape(tag) for row in rows for tag in row), known, "Tags", tell)
+    return replace(table, tags=[[*dict.fromkeys(names[numbers[escape(tag)]] for tag in row)] for row in rows])
+
+
 def _all_votes(
     table: LabelledTable, options: ReadingOptions, voters: list[str], tell: Notes
 ) -> tuple[LabelledTable, pa.Table | None]:
     """The votes of the table, a file and annotators' columns; and the table, all without abstentions."""
-    if table.tags is not None:
-        return table, None
     parts = [] if table.votes is None else [table.votes]
     if options.votes is not None:
         parts.append(read_votes(options.votes, table, options.encoding, tell))
@@ -110,7 +116,8 @@ def _classes(
     """The classes of the label column, and each row's."""
     table = source.table
     if table.tags is not None:
-        return sorted({tag for row in table.tags for tag in row}), np.full(len(table.cells), UNLABELLED)
+        tags = [*((like and like.classes) or ()), *sorted({tag for row in table.tags for tag in row})]
+        return [*dict.fromkeys(tags)], np.full(len(table.cells), UNLABELLED)
     if like and like.classes is not None:
         typed = table.labels.dictionary_encode()
         spellings, kind = typed.dictionary.to_pylist(), f"labels of {source.name}"
@@ -160,14 +167,16 @@ def _with_evidence(intake: Intake, options: ReadingOptions, votes: pa.Table | No
 
 def _with_votes(intake: Intake, votes: pa.Table) -> Intake:
     """Votes add to any that the record has. Their majority stands in for a label that a row lacks."""
-    classes, numbered = number_votes(votes, intake.classes, intake.notes)
+    table = intake.table
+    votes = votes if table.tags is None else one_tag_a_line(votes, table.tag_separator)
+    classes, numbered = number_votes(votes, intake.classes, intake.notes, table.tags is not None)
     evidence, cast, given = intake.evidence.with_classes(len(classes)), numbered.votes, intake.given
     known = evidence.annotators or (evidence.earlier.annotators if evidence.earlier else ())
     people = {name: place for place, name in enumerate(dict.fromkeys([*known, *numbered.annotators]))}
     cast[:, 1] = np.array([people[name] for name in numbered.annotators])[cast[:, 1]]
     if evidence.votes is not None:
         cast = np.unique(np.vstack([evidence.votes, cast]), axis=0)
-    if intake.table.votes is not None or (given == UNLABELLED).all():
+    if table.tags is None and (table.votes is not None or (given == UNLABELLED).all()):
         given = np.where(given == UNLABELLED, majority(cast, len(given)), given)
     evidence = replace(evidence, votes=cast, annotators=tuple(people))
     return replace(intake, classes=classes, given=given, evidence=evidence)

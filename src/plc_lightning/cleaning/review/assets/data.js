@@ -48,11 +48,12 @@ const lacking = (label, other) => namesIn(label).filter((name) => !namesIn(other
 const addedTags = (row) => lacking(proposedOf(row), givenOf(row));
 const removedTags = (row) => (proposedOf(row) === null ? [] : lacking(givenOf(row), proposedOf(row)));
 
-// For each row, [annotator, class].
+// For each row, [annotator, label].
 const votesByRow = once(() => {
   const votes = new Map();
+  const answers = data.answers.map((answer) => (hasTags ? tagsLabel(answer) : answer));
   for (let at = 0; at < data.votes.length; at += 3) {
-    addTo(votes, data.votes[at], [data.annotators[data.votes[at + 1]], data.classes[data.votes[at + 2]]]);
+    addTo(votes, data.votes[at], [data.annotators[data.votes[at + 1]], answers[data.votes[at + 2]]]);
   }
   return votes;
 });

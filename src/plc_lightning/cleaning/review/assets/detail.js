@@ -26,7 +26,7 @@ function neighbourPart(row) {
 
 function votePart(row) {
   const votes = votesByRow().get(row) ?? [];
-  const columns = votes.map(([name, vote]) => ({ name, cells: { [row]: vote } }));
+  const columns = votes.map(([name, vote]) => ({ name, cells: { [row]: labelText(vote) } }));
   return votes.length ? [element("h3", {}, "Votes"), values(row, columns)] : [];
 }
 

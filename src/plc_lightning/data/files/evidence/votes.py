@@ -27,7 +27,7 @@ from plc_lightning.data.files.evidence.matching import (
 from plc_lightning.data.files.formats.tables import read_table
 from plc_lightning.data.files.keys import is_identifier_name
 from plc_lightning.data.files.labelled_table import LabelledTable
-from plc_lightning.data.files.tag_cells import read_lists
+from plc_lightning.data.files.tag_cells import read_lists, read_tags
 from plc_lightning.errors import InputError, require
 
 FORMAT = (
@@ -88,7 +88,7 @@ def votes_in_columns(
     """The votes of a file with a column an annotator. `rows` gives the input's row for each of the file's."""
     gaps = pa.array(sorted(set(GAPS) - set(table.labels.unique().to_pylist())), pa.large_string())
     parts, seen = [], set()
-    for column, labels in _annotators_labels(file, columns):
+    for column, labels in _annotators_labels(file, columns, table.tags is not None):
         is_gap = pc.is_in(_trimmed(labels), gaps)
         seen |= set(labels.filter(is_gap).unique().to_pylist())
         cast = pc.and_not(pc.not_equal(_trimmed(labels), ""), is_gap)
@@ -98,13 +98,15 @@ def votes_in_columns(
     return pa.concat_tables(parts)
 
 
-def _annotators_labels(file: LabelledTable, columns: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
+def _annotators_labels(
+    file: LabelledTable, columns: Sequence[str], are_tags: bool
+) -> Iterator[tuple[str, pa.Array]]:
     """Each annotator's labels.
 
-    In a column of lists, such as WRENCH's `weak_labels`, each place is an annotator.
+    In a column of lists that are not tags, such as WRENCH's `weak_labels`, each place is an annotator.
     """
     for column in columns:
-        if (lists := read_lists(file.cells[column])) is None:
+        if are_tags or (lists := read_lists(file.cells[column])) is None:
             yield column, as_text(file.cells[column])
             continue
         for place in range(max(map(len, lists), default=1) or 1):
@@ -114,7 +116,22 @@ def _annotators_labels(file: LabelledTable, columns: Sequence[str]) -> Iterator[
             )
 
 
-def number_votes(votes: pa.Table, classes: list[str], tell: Callable[[str], None]) -> tuple[list[str], Votes]:
+def one_tag_a_line(votes: pa.Table, separator: str | None) -> pa.Table:
+    """Votes whose labels are lists of tags, with a line for each tag. An empty list has one empty line."""
+    labels = as_text(votes["label"]).dictionary_encode()
+    typed = labels.dictionary
+    lists = [
+        (read_tags(typed[at : at + 1], separator) or [[each.as_py()]])[0] for at, each in enumerate(typed)
+    ]
+    tags = pa.array([each or [""] for each in lists], pa.list_(pa.large_string())).take(labels.indices)
+    return (
+        votes.take(pc.list_parent_indices(tags)).drop_columns("label").append_column("label", tags.flatten())
+    )
+
+
+def number_votes(
+    votes: pa.Table, classes: list[str], tell: Callable[[str], None], are_tags: bool = False
+) -> tuple[list[str], Votes]:
     """The classes, with any that only the votes name at the end, and the votes as numbers."""
     require(len(votes), f"There are no votes: every annotator's label is empty. {FORMAT}")
     require(len(votes) <= MAX_VOTES, f"There are more than {MAX_VOTES:,} votes, the limit. Split the data.")
@@ -122,21 +139,21 @@ def number_votes(votes: pa.Table, classes: list[str], tell: Callable[[str], None
     if classes:
         typed = labels.dictionary_encode()
         spellings = typed.dictionary.to_pylist()
-        require_shared(spellings, classes, "votes")
-        classes, numbers = number_labels(spellings, classes, "Votes", tell)
-        voted = np.array([numbers[label] for label in spellings])[typed.indices.to_numpy()]
+        require_shared(filled := [*filter(None, spellings)], classes, "votes")
+        classes, numbers = number_labels(filled, classes, "Votes", tell)
+        voted = np.array([numbers.get(label, UNLABELLED) for label in spellings])[typed.indices.to_numpy()]
     else:
         classes, voted = number_classes(labels, tell)
     names, annotators = _number_annotators(as_text(votes["annotator"]), tell)
     require(
-        len(names) * len(classes) ** 2 <= MAX_CONFUSION_CELLS,
+        are_tags or len(names) * len(classes) ** 2 <= MAX_CONFUSION_CELLS,
         f"{len(names):,} annotators × {len(classes):,} classes × {len(classes):,} classes is over the limit, "
         f"{MAX_CONFUSION_CELLS:,}. Give annotators who have few votes one name, or merge rare classes.",
     )
     lines = np.unique(np.column_stack([votes["row"].to_numpy(), annotators, voted]), axis=0)
     if len(lines) < len(votes):
         tell(f"Votes that an annotator repeated count once ({len(votes) - len(lines):,}).")
-    return classes, Votes(names, lines[lines[:, 2] != UNLABELLED])
+    return classes, Votes(names, lines[(lines[:, 2] != UNLABELLED) | are_tags])
 
 
 def _number_annotators(cells: pa.Array, tell: Callable[[str], None]) -> tuple[list[str], np.ndarray]:

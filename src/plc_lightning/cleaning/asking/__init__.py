@@ -1,0 +1,1 @@
+"""Put rows to a language model, whose answers become one annotator's votes."""

@@ -1,0 +1,155 @@
+"""What second opinions teach: of their own rows, and of how the labels err on the others.
+
+A classifier that learnt from one source has that source's habits. One that learnt from the rows on which two
+sources agree has neither's, so it can judge both. Their errors are fitted against it, the disputes settled,
+and the classifier fitted again.
+"""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from plc_lightning.correction.by_folds import RidgeOfSome
+from plc_lightning.correction.minimiser import gaussian_penalty, minimise
+from plc_lightning.correction.model.annotators import kinship
+from plc_lightning.correction.model.errors import Errors, error_penalty, log_chances, unknown_errors
+from plc_lightning.correction.model.geometry import Geometry
+from plc_lightning.correction.model.joint_fit import JointFit, by_row, first_rows
+from plc_lightning.correction.model.noise import Posterior
+from plc_lightning.correction.model.rows import Rows
+from plc_lightning.correction.model.settings import Settings
+from plc_lightning.correction.model.terms import Terms
+from plc_lightning.correction.neighbours import SAMPLE_ROWS
+
+
+class Opinions:
+    """The second opinions, beside the labels as `alone`, the posterior without them, has mended those.
+
+    Attributes:
+        disputed: (rows,) bool, where the two differ.
+    """
+
+    def __init__(self, alone: Posterior, terms: Terms, geometry: Geometry, rows: Rows, settings: Settings):
+        self._alone, self._terms, self._geometry, self._rows, self._settings = (
+            alone,
+            terms,
+            geometry,
+            rows,
+            settings,
+        )
+        self._shape = len(rows.says), len(rows.sizes)
+        self._mended = torch.where(rows.labels >= 0, terms.best(alone.log_probs), -1)
+        self._votes = torch.cat([rows.opinions, rows.labels[rows.opinions[:, :1]]], 1)
+        voted = self._votes[:, 0].unique_consecutive()
+        voted = voted[~rows.held_out[voted]]
+        # Of a row's copies, one teaches.
+        first = torch.full_like(rows.order, len(rows.order))
+        first.scatter_reduce_(0, rows.original[voted], voted, "amin")
+        self._voted = voted[first[rows.original[voted]] == voted][:SAMPLE_ROWS]
+        self._teaching = self._votes[torch.isin(self._votes[:, 0], self._voted)]
+        answers, self._kappa = kinship(self._teaching[:, :3].numpy(), self._mended.numpy(), rows.says.numpy())
+        self._answers = torch.from_numpy(answers)
+        self.disputed = (self._answers >= 0) & (self._mended >= 0) & (self._answers != self._mended)
+
+    def weighed(self) -> Posterior:
+        """The posterior as far as the data can tell whom to believe."""
+        if not (trust := min(1, self._kappa / self._settings.full_kappa) ** 2):
+            return self._alone
+        (untaught, sureness), taught = self._as_they_stand(), self._settled()
+        # Each mixture of the two is weighed by how well it predicts the opinions.
+        shares = torch.linspace(0, 1, 11)
+        fits = torch.stack([untaught.towards(taught, each).predicts_opinions(self._voted) for each in shares])
+        share = (fits - self._settings.teaching_cost * self._terms.classes.shape[1] * shares).softmax(
+            0
+        ) @ shares
+        # A poor annotator looks like poor labels, and must not talk the features out of their corrections.
+        mixed = untaught.towards(taught, share).times(1 / sureness.lerp(torch.ones(1), share).clamp(max=1))
+        return self._alone.towards(mixed, trust)
+
+    def believed(self) -> Posterior:
+        """The posterior if it is the labels that err wherever the two differ throughout."""
+        says = torch.cat([2 * self._rows.says[:-1], self._rows.says[-1:]])
+        return self._fitted(self._scores(self._of_voted, self._answers), says)
+
+    def _as_they_stand(self) -> tuple[Posterior, Tensor]:
+        """The posterior if its order of the classes is right, and the opinions' habits are errors.
+
+        Also the factor on its log-odds that they call for.
+        """
+        alone, votes, classes = self._alone, first_rows(self._teaching), self._terms.classes
+        rows, row_of_vote = votes[:, 0].unique_consecutive(return_inverse=True)
+        before = alone.log_probs[rows]
+
+        def chances(errors: Errors, votes: Tensor) -> Tensor:
+            return self._rows.says[votes[:, 1:2]] * log_chances(
+                errors, votes, classes[votes[:, 0]], self._settings
+            )
+
+        def loss(sureness: Tensor, **errors: Tensor) -> Tensor:
+            joint = (before * sureness.exp()).log_softmax(1).index_add(0, row_of_vote, chances(errors, votes))
+            priors = error_penalty(errors) + gaussian_penalty(sureness, 1)
+            return (priors - joint.logsumexp(1).sum()) / len(rows) ** 0.5
+
+        errors = minimise(loss, sureness=torch.zeros(1), **unknown_errors(*self._shape))
+        sureness = errors.pop("sureness").exp()
+        said = by_row(chances(errors, self._votes), self._votes, alone.from_labels)
+        return alone.times(sureness)._replace(from_opinions=said), sureness
+
+    def _settled(self) -> Posterior:
+        """The posterior if the labels are just one more annotator's answers."""
+        rows, voted = self._rows, self._voted
+        # Where the two differ throughout there is no row to learn from, and a line reaches in best.
+        scores = self._scores(self._ridge(voted[~self.disputed[voted]], is_linear=True), self._answers)
+        posterior = self._fitted(scores, rows.says)
+        if scores is None:
+            return posterior
+        for _ in range(self._settings.refits):
+            posterior = self._fitted(scores := self._scores(self._of_voted, posterior), rows.says)
+        if scores is not None and len(voted) < min(rows.labelled, SAMPLE_ROWS):
+            # The other rows, once mended, add what the classes look like.
+            of_all = self._scores(self._ridge(torch.arange(min(rows.labelled, SAMPLE_ROWS))), posterior)
+            posterior = self._fitted(scores if of_all is None else (scores + of_all) / 2, rows.says)
+        return posterior
+
+    def _fitted(self, scores: Tensor | None, says: Tensor) -> Posterior:
+        """Both sources' errors, against a classifier's `scores`, or else any of the user's own model."""
+        terms, labelled = self._terms, (self._mended >= 0).nonzero()[:, 0]
+        last, nothing = torch.full_like(labelled, len(says) - 1), torch.full_like(labelled, -1)
+        labels = torch.stack([labelled, last, self._mended[labelled], nothing], 1)
+        both = torch.cat([labels[torch.isin(labelled, self._voted)], self._teaching])
+        own = terms.stacked([name for name in terms.scores if name == "probs"])
+        stacked = own if scores is None else scores[:, :, None]
+        both, worth = both[both[:, 0].argsort(stable=True)], torch.ones(len(stacked))
+        fit = JointFit(stacked, terms.classes, both, says, worth, self._shape, self._settings)
+        from_labels, said = (
+            by_row(fit.log_chances(each), each, fit.scores) for each in (labels, self._votes)
+        )
+        return Posterior(fit.scores.log_softmax(1), from_labels, said, self._alone.recognised)
+
+    @cached_property
+    def _of_voted(self) -> tuple[RidgeOfSome, Tensor] | None:
+        return self._ridge(self._voted)
+
+    def _ridge(self, some: Tensor, is_linear: bool = False) -> tuple[RidgeOfSome, Tensor] | None:
+        """A regression on these rows, and the rows. None if no row would have others to be scored by."""
+        places, folds = self._rows.original[some], self._rows.folds
+        if not self._geometry.exists or len((places if folds is None else folds[places]).unique()) < 2:
+            return None
+        return RidgeOfSome(self._geometry.smooth if is_linear else self._geometry.kernel, places, folds), some
+
+    def _scores(self, ridge: tuple[RidgeOfSome, Tensor] | None, target: Tensor | Posterior) -> Tensor | None:
+        """(rows, candidates) left-out scores of a regression on each row's class, or on its probabilities."""
+        if ridge is None:
+            return None
+        (regression, some), classes = ridge, self._terms.classes
+        probs = (
+            target.log_probs[some].exp()
+            if isinstance(target, Posterior)
+            else classes[some] == target[some, None]
+        )
+        # Where both sources agree, no classifier overrules them. It would drift.
+        is_agreed = ((self._answers == self._mended) & (self._answers >= 0))[some, None]
+        probs = torch.where(is_agreed, classes[some] == self._answers[some, None], probs)
+        dense = torch.zeros(len(some), self._shape[1]).scatter_(1, classes[some], probs.float())
+        return self._terms.scored(self._rows.for_copies(regression.regress(dense)), self._shape[1])

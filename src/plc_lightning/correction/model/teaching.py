@@ -1,0 +1,71 @@
+"""From the posterior of the labels alone to one that second opinions and checks have taught."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from plc_lightning.correction.model.checks import learn_from_checks
+from plc_lightning.correction.model.covariance import Covariance
+from plc_lightning.correction.model.geometry import Geometry
+from plc_lightning.correction.model.noise import Posterior
+from plc_lightning.correction.model.opinions import Opinions
+from plc_lightning.correction.model.reach import scattered_classes
+from plc_lightning.correction.model.rows import Rows
+from plc_lightning.correction.model.settings import Settings
+from plc_lightning.correction.model.terms import Terms
+
+
+class Taught(NamedTuple):
+    #: Each (rows, candidates): the log-probabilities without the row's own check, and without any.
+    log_probs: Tensor
+    unchecked: Tensor
+    #: (rows,) bool: where the second opinions differ from the labels.
+    disputed: Tensor
+    #: Classes that only checks name, and that no other row may take.
+    scattered: list[int]
+
+
+def teach(
+    alone: Posterior, terms: Terms, geometry: Geometry, rows: Rows, checked: Tensor, settings: Settings
+) -> Taught:
+    """`checked` is (rows,), with -1 for no check."""
+    checked = checked.masked_fill(rows.held_out, -1)
+    opinions = Opinions(alone, terms, geometry, rows, settings) if len(rows.opinions) else None
+    disputed = opinions.disputed if opinions else torch.zeros_like(rows.held_out)
+    posterior = opinions.weighed() if opinions else alone
+    unchecked = posterior.log_probs
+    if not (checked >= 0).any():
+        return Taught(unchecked, unchecked, disputed, [])
+    if opinions and disputed.any():
+        posterior = _borne_out([posterior, alone, opinions.believed()], terms, checked)
+    posterior = _as_if_unpicked(posterior, rows)
+    covariance = Covariance(geometry, terms, rows)
+    scattered = scattered_classes(
+        covariance, checked, terms.best(posterior.log_probs), rows.sizes == 0, settings
+    )
+    checked = checked.masked_fill(torch.isin(checked, torch.tensor(scattered, dtype=torch.long)), -1)
+    return Taught(
+        learn_from_checks(posterior, terms, covariance, checked, settings), unchecked, disputed, scattered
+    )
+
+
+def _borne_out(rivals: list[Posterior], terms: Terms, checked: Tensor) -> Posterior:
+    """The first of the rivals, or the one that gets more checks right than chance would explain."""
+    right = torch.stack([terms.best(each.log_probs) == checked for each in rivals]).float()
+    leads = (right - right[0]).sum(1) - 2 * (right != right[0]).sum(1).sqrt()
+    best = int(leads.argmax())
+    return rivals[0].towards(rivals[best], 1 - (-leads[best]).exp())
+
+
+def _as_if_unpicked(posterior: Posterior, rows: Rows) -> Posterior:
+    """The posterior with opinions on no larger a share of the audit's rows than of the others.
+
+    Otherwise opinions that were sought for checked rows would flatter the audit.
+    """
+    is_voted = posterior.from_opinions.any(1)
+    usual = is_voted[~rows.audited].float().mean().nan_to_num(1)
+    is_extra = (
+        rows.audited & is_voted & ((rows.audited & is_voted).cumsum(0) > (usual * rows.audited.sum()).ceil())
+    )
+    return posterior._replace(from_opinions=posterior.from_opinions * ~is_extra[:, None])
