@@ -127,6 +127,8 @@ def test_whether_the_labels_were_made_from_the_votes_is_decided_once():
     assert roles(crowd[0], crowd[0], model) == ([0, 0, 200], [1])
     picked = np.choose(np.arange(200) % 3, crowd)
     assert roles(picked, *crowd) == ([200] * 3, [])
+    guesses = [answers(true, 0.25, seed) for seed in range(10, 28)]
+    assert roles(crowd[0], *guesses)[1] == [*range(18)]
     assert roles(picked, *crowd, model, outsiders=(3,)) == ([200] * 3, [3])
 
 

@@ -50,8 +50,13 @@ def _made_the_labels(
     # Whoever never differs from the labels on all those rows is the labels, and says nothing of the others.
     is_copy = covers & (np.bincount(annotator, agrees, count) == cast)
     counted = ~is_copy[annotator] & (given[row] >= 0)
-    among = len(np.unique(row[counted & agrees])) / max(1, len(np.unique(row[counted])))
-    is_crowd = len(np.unique(annotator[counted])) > 1 and among >= MADE_FROM_VOTES
+    row, annotator, vote, agrees = (each[counted] for each in (row, annotator, vote, agrees))
+    missed = 1 - len(np.unique(row[agrees])) / max(1, len(np.unique(row)))
+    # Among many votes any label is found by chance, about as often as one vote is among the others.
+    alone = (np.unique(row * (vote.max(initial=0) + 1) + vote, return_counts=True)[1] == 1).sum() / max(
+        1, len(row)
+    )
+    is_crowd = len(np.unique(annotator)) > 1 and missed < min(1 - MADE_FROM_VOTES, alone / 10)
     return may_have & ~is_copy & is_crowd
 
 

@@ -59,6 +59,10 @@ def estimate_labels(
         >= MIN_CLASS_ROWS
     )
 
+    # Without labels, the checks or a language model stood in for them. The next round has more of those.
+    voters = () if evidence.votes is None else evidence.votes[:, 1]
+    has_labels = (given >= 0).any() or not np.isin(voters, evidence.outsiders).all()
+
     def restored(values: Tensor) -> np.ndarray:
         return values[rows.places].numpy()
 
@@ -77,8 +81,7 @@ def estimate_labels(
         candidates=restored(classes),
         probs=restored(probs.float()),
         unchecked_quality=restored((taught.unchecked.softmax(1) * (classes == labels[:, None])).sum(1)),
-        # Without labels the checks stood in for them, and the next round has other checks.
-        reusable=sources.arrays() if evidence.votes is not None or (given >= 0).any() else {},
+        reusable=sources.arrays() if has_labels else {},
     )
 
 

@@ -81,11 +81,15 @@ class Rows(RowOrder):
         #: Each (votes, 3) sorted by place: place, annotator, class. The labels, and second opinions on them.
         self.votes, self.opinions = self._placed(votes), self._placed(opinions)
         annotators = 0 if evidence.votes is None else evidence.votes[:, 1].max(initial=-1) + 1
-        everyone = np.concatenate([votes, opinions])
         # Only features can tell those who err together from those who are right together.
-        is_compared = ~held_out[everyone[:, 0]] & bool(evidence.blocks or evidence.probs is not None)
+        is_compared = ~held_out & bool(evidence.blocks or evidence.probs is not None)
+        among_labels, among_all = (
+            independence(each[is_compared[each[:, 0]]], annotators + 1)
+            for each in (votes, np.concatenate([votes, opinions]))
+        )
+        is_second = np.isin(np.arange(annotators + 1), opinions[:, 1])
         #: (annotators,) under 1 for one who repeats others. The given labels are the last.
-        self.says = torch.from_numpy(independence(everyone[is_compared], annotators + 1)).float()
+        self.says = torch.from_numpy(np.where(is_second, among_all, among_labels)).float()
         #: (votes,) the votes on one row add up to 1.
         self.vote_weights = 1 / self.votes[:, 0].bincount()[self.votes[:, 0]]
         #: (votes,) bool: those that are learnt from.
