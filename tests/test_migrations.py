@@ -108,6 +108,8 @@ def test_a_stored_run_notices_a_changed_or_added_column(job, change):
 
 def part_of(now, stored):
     """Without the keys that are new since `stored`."""
+    if isinstance(stored, list) and isinstance(now, list) and len(now) == len(stored):
+        return [*map(part_of, now, stored)]
     return {key: part_of(now[key], each) for key, each in stored.items()} if isinstance(stored, dict) else now
 
 
@@ -222,14 +224,14 @@ def test_the_stored_names_of_the_findings_parts_are_those_of_their_format():
             "table": "name cells label_column key_column split",
             "classes": f"{shared} suggested held_out_suggested held_out_confidence refuted "
             "candidates beliefs",
-            "tags": f"{shared} probability separator",
+            "tags": f"{shared} probability held_out separator",
             "display": "shows shown_columns image_columns text_columns neighbours thumbnails checksums",
             "account": "judged_by notes unreadable seed evidence_id options folder_id had_shared_store "
-            "reviewers progress",
+            "reviewers progress descriptions answers",
             "origin": "format path sha256 label_column has_labels encoding sheet tag_separator holds_votes "
             "annotator_column",
             "faults": "duplicate_group outlier_score outlier overlaps same",
-            "crowd": "annotators votes counts",
+            "crowd": "annotators votes counts asked disputed",
         },
     )
 

@@ -132,8 +132,9 @@ def test_whether_the_labels_were_made_from_the_votes_is_decided_once():
     assert roles(picked, *crowd, model, outsiders=(3,)) == ([200] * 3, [3])
 
 
-def test_a_text_that_recurs_with_other_categories_asks_other_questions():
-    copies, aspect = np.arange(40) // 2, np.eye(2)[np.arange(40) % 2]
-    assert (Evidence(2, 0 * copies, columns=aspect, copies=copies).same_cases == -1).all()
-    few = np.where(copies < 2, copies, -1)
-    assert (Evidence(2, 0 * copies, columns=aspect, copies=few).same_cases == few).all()
+def test_an_opinion_on_a_row_holds_for_its_copies():
+    random, true = np.random.default_rng(0), np.arange(400) // 2 % 4
+    points = (random.normal(size=(200, 128)) + 2.5 * np.eye(128)[true[::2]]).astype(np.float32).repeat(2, 0)
+    evidence = Evidence(4, answers(true[::2], 0.6, 1).repeat(2), embeddings=(points,))
+    found = estimate_labels(replace(evidence, votes=as_votes(true, rows=np.arange(0, 400, 2))))
+    assert (found.suggested == true)[1::2].mean() > 0.9

@@ -51,12 +51,12 @@ def _made_the_labels(
     is_copy = covers & (np.bincount(annotator, agrees, count) == cast)
     counted = ~is_copy[annotator] & (given[row] >= 0)
     row, annotator, vote, agrees = (each[counted] for each in (row, annotator, vote, agrees))
-    missed = 1 - len(np.unique(row[agrees])) / max(1, len(np.unique(row)))
+    count, missed = len(np.unique(row)), len(np.setdiff1d(row, row[agrees]))
     # Among many votes any label is found by chance, about as often as one vote is among the others.
-    alone = (np.unique(row * (vote.max(initial=0) + 1) + vote, return_counts=True)[1] == 1).sum() / max(
-        1, len(row)
-    )
-    is_crowd = len(np.unique(annotator)) > 1 and missed < min(1 - MADE_FROM_VOTES, alone / 10)
+    repeats = np.unique(row * (vote.max(initial=0) + 1) + vote, return_counts=True)[1]
+    by_chance = count * (repeats == 1).sum() / max(1, len(row))
+    is_rare = missed <= (1 - MADE_FROM_VOTES) * count and MIN_CLASS_ROWS * (missed + 1) < by_chance
+    is_crowd = is_rare and len(np.unique(annotator)) > 1
     return may_have & ~is_copy & is_crowd
 
 

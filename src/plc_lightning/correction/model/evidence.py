@@ -10,8 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from plc_lightning.correction.equal_rows import FEW_REPEATS
-
 #: Under a half: of several classes, the likeliest is worth taking before it outweighs all the rest.
 DEFAULT_MIN_CONFIDENCE = 0.4
 MIN_CLASS_ROWS = 5
@@ -28,8 +26,6 @@ class Evidence:
     given: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     #: (N,) the labels that a person has checked. For tags (N, C), with -1 throughout an unchecked row.
     checked: np.ndarray | None = None
-    #: (N, C) bool: the given tags of multi-label data.
-    tags: np.ndarray | None = None
     #: Each (N, D): an encoder's features of one text or image column, or the user's own features.
     embeddings: tuple[np.ndarray, ...] = ()
     #: (N, D) a table's other columns, as numbers.
@@ -50,6 +46,8 @@ class Evidence:
     held_out: np.ndarray | None = None
     #: (N, K) each row's nearest rows, with all kinds of features weighing the same. It spares a search.
     neighbours: np.ndarray | None = None
+    #: (N, C) bool: the given tags of multi-label data.
+    tags: np.ndarray | None = None
     #: The names of the annotators in `votes`, and the user's words for the classes, if there are any.
     annotators: tuple[str, ...] = ()
     descriptions: tuple[str, ...] = ()
@@ -72,17 +70,10 @@ class Evidence:
     @property
     def same_cases(self) -> np.ndarray | None:
         """`copies`, but only of rows that ask the same question. A split still keeps all copies together."""
-        if self.copies is None:
-            return None
-        questions = np.column_stack([self.copies, *([] if self.spans is None else [self.spans])])
-        if self.columns is not None:
-            # Where many texts recur with other categories, those are part of the question.
-            finer = np.column_stack([questions, self.columns[:, np.isin(self.columns, (0, 1)).all(0)]])
-            counts = [len(np.unique(each[self.copies >= 0], axis=0)) for each in (questions, finer)]
-            questions = finer if counts[1] - counts[0] > FEW_REPEATS * len(finer) else questions
-        if questions.shape[1] == 1:
+        if self.copies is None or self.spans is None:
             return self.copies
-        _, numbers, sizes = np.unique(questions, axis=0, return_inverse=True, return_counts=True)
+        pairs = np.column_stack([self.copies, self.spans])
+        _, numbers, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
         return np.where((self.copies >= 0) & (sizes[numbers] > 1), numbers, -1)
 
     @property

@@ -63,14 +63,33 @@ class Opinions:
         share = (fits - self._settings.teaching_cost * self._terms.classes.shape[1] * shares).softmax(
             0
         ) @ shares
+        share = share * self._spoken_for()[:, None]
         # A poor annotator looks like poor labels, and must not talk the features out of their corrections.
-        mixed = untaught.towards(taught, share).times(1 / sureness.lerp(torch.ones(1), share).clamp(max=1))
-        return self._alone.towards(mixed, trust)
+        mixed = untaught.towards(taught, share).times(1 / (sureness + share * (1 - sureness)).clamp(max=1))
+        return self._alone.towards(self._for_copies(mixed), trust)
 
     def believed(self) -> Posterior:
         """The posterior if it is the labels that err wherever the two differ throughout."""
         says = torch.cat([2 * self._rows.says[:-1], self._rows.says[-1:]])
-        return self._fitted(self._scores(self._of_voted, self._answers), says)
+        return self._for_copies(self._fitted(self._scores(self._of_voted, self._answers), says))
+
+    def _for_copies(self, posterior: Posterior) -> Posterior:
+        """A row that has no opinion takes that on its copy, which is the same case."""
+        said, original = posterior.from_opinions, self._rows.original
+        of_copies = torch.zeros_like(said).index_copy_(0, original[self._voted], said[self._voted])[original]
+        has_own = said.any(1) | self._rows.blank
+        return posterior._replace(from_opinions=torch.where(has_own[:, None], said, of_copies))
+
+    def _spoken_for(self) -> Tensor:
+        """(rows,) from 0 to 1. Opinions on doubtful labels alone say nothing of those that nobody doubts."""
+        quality = (self._alone.log_probs * (self._terms.classes == self._rows.labels[:, None])).sum(1)
+        quality = quality.masked_fill(self._rows.labels < 0, -torch.inf)
+        voted, usual = (
+            len(each) - torch.searchsorted(each.sort().values, quality)
+            for each in (quality[self._voted], quality[~self._rows.held_out])
+        )
+        expected = usual * len(self._voted) / (~self._rows.held_out).sum()
+        return ((2 * voted + 1) / (expected + 1)).clamp(max=1)
 
     def _as_they_stand(self) -> tuple[Posterior, Tensor]:
         """The posterior if its order of the classes is right, and the opinions' habits are errors.

@@ -65,7 +65,7 @@ class Settings:
 
     hypotheses: tuple[Hypothesis, ...] = (Hypothesis(1, 2, 0), Hypothesis(0.3, 4, -2))
     #: A fit to so few rows is too sure, and so is the evidence that they give for it. Both count this much.
-    check_weight: float = 0.5
+    check_weight: float = 0.55
     #: The nats that a hypothesis pays, for each check, to change rows more trusted than any check.
     trust_cost: float = 7.0
     #: Checks speak for rows up to this multiple of the squared distance at which they lie from each other.
