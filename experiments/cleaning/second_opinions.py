@@ -39,9 +39,8 @@ def opinions() -> Iterator[dict]:
             answers = _recorded(data, name)[annotator] if is_recorded else _simulated(data, annotator, random)
             rows = random.permutation(count)[: None if sees_all else SOME]
             without = () if sees_all else rows
-            wide = pd.DataFrame({"given": data.given, "second": pd.Series(answers[rows], rows)}).replace(
-                "", None
-            )
+            second = pd.Series(answers[rows], rows).replace("", None)
+            wide = pd.DataFrame({"given": data.given}).assign(second=second)
             yield {
                 **{"data": name, "annotator": annotator, "votes": (answers[rows] != "").sum()},
                 "given": data.right(data.given, without),

@@ -137,9 +137,10 @@ def clean_labels(
             shortfall = ask_model(outcome, folder, endpoint, ask_rows or DEFAULT_ROWS)
             if len(read_answers(folder)) != outcome.findings.account.answers:
                 outcome = reopen(folder, folder, None, None, {})
+        frame = _finish(outcome, folder, target, own, bounds)
         if shortfall:
             raise ConnectionError(shortfall)
-        return _finish(outcome, folder, target, own, bounds)
+        return frame
 
     settings = _given(
         min_confidence=min_confidence, change_test_rows=change_test_rows, reviewers=_team(reviewers)

@@ -140,7 +140,8 @@ def _judged_by(intake: Intake) -> str:
     else:
         parts = ["the images" if intake.origin.format == IMAGE_FOLDER else str(intake.inputs)]
     if evidence.votes is not None:
-        parts.append(f"{len(evidence.votes):,} votes of {len(evidence.annotators):,} annotators")
+        votes, people = len(np.unique(evidence.votes[:, :2], axis=0)), len(evidence.annotators)
+        parts.append(f"{votes:,} votes of {people:,} annotator{'s' * (people > 1)}")
     if evidence.probs is not None:
         parts.append("the probabilities that were given")
     if evidence.earlier:

@@ -13,6 +13,7 @@ from plc_lightning.cleaning.folder.files import CORRECTED, REVIEW
 from plc_lightning.cleaning.rows.audit import SMALLEST_SAMPLE, SUGGESTED_SAMPLE
 from plc_lightning.cleaning.rows.forecast import in_words
 from plc_lightning.cleaning.rows.outcome import Outcome
+from plc_lightning.cleaning.rows.queue import DISPUTES
 from plc_lightning.data.files.cells import listed
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ def tell_outcome(outcome: Outcome, summary: dict[str, Any], folder: Path | None)
         )
         if (labels.is_checked & ~labels.is_asked).any():
             log.info("Decisions that were made with the labels in sight teach the model, but are no audit.")
-    for line in (*_asked(outcome, summary), *_team(summary["team"])):
+    for line in (*_opinions(outcome, summary), *_team(summary["team"])):
         log.info(line)
     if folder:
         if summary["annotators"]:
@@ -94,7 +95,7 @@ def _plot(forecast: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _asked(outcome: Outcome, summary: dict[str, Any]) -> Iterator[str]:
+def _opinions(outcome: Outcome, summary: dict[str, Any]) -> Iterator[str]:
     crowd = outcome.findings.crowd
     models = {crowd.annotators[each] for each in crowd.asked} if crowd else set()
     for each in (each for each in summary["annotators"] if each["annotator"] in models):
@@ -102,7 +103,14 @@ def _asked(outcome: Outcome, summary: dict[str, Any]) -> Iterator[str]:
         yield f"{name} has voted on {each['votes']:,} rows. " + (
             f"It agreed with {agreed:,} of the {checked:,} checks among them ({agreed / checked:.0%})."
             if checked
-            else "None is checked yet. To see how good it is, check the first rows of the queue."
+            else "None of those is checked yet."
+        )
+    disputed = () if crowd is None or crowd.disputed is None else crowd.disputed
+    if len(disputed) and outcome.findings.labels.is_checked[disputed].sum() < min(DISPUTES, len(disputed)):
+        yield (
+            f"Second opinions dispute {len(disputed):,} labels. Where they do so for a whole kind of rows, "
+            f"the labels stand until checks show who is right. So check the first {DISPUTES} rows of the "
+            "queue: on the review page they follow the audit, and summary.json has them in to_check.next."
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from chat_server import chat, fault, item_of, label, reply  # noqa: F401
-from cleaning_cases import contents, scripted, summary  # noqa: F401
+from cleaning_cases import contents, scripted, summary, write_blobs  # noqa: F401
 from PIL import Image
 
 from plc_lightning import clean_labels
@@ -62,6 +62,24 @@ def test_answers_become_votes_and_none_is_bought_twice(trees, chat, scripted, ca
     assert ask(chat) == 0 and len(chat.requests) == 20
     assert ask(chat, 500) == 0
     assert sorted(map(age, chat.requests)) == [*range(50)]
+
+
+def test_rows_that_a_model_disputes_lead_the_queue(chat, caplog):
+    true = np.array(write_blobs("t.csv"))
+    clean_labels("t.csv", out="out")
+    # It takes the taller ashes for elms, of which the features are sure that they are not.
+    is_tall = pd.read_csv("t.csv").height > 8.5
+
+    def answer(request):
+        sizes = [*map(float, item_of(request).values())]
+        return label("elm" if sizes[0] > 8.5 else NAMES[np.argmax(sizes)])
+
+    chat.answer = answer
+    with caplog.at_level(logging.INFO):
+        table = clean_labels("out", ask="tiny", ask_url=chat.url)
+    first = [*map(int, table.attrs["summary"]["to_check"]["next"][:10])]
+    assert is_tall[first].all() and "Second opinions dispute" in caplog.text
+    assert (table.corrected_label == true).mean() > 0.98
 
 
 def test_answers_outlast_a_sorting_a_copy_and_an_edit_of_another_row(trees, chat):

@@ -8,6 +8,7 @@ import pytest
 from chat_server import chat, item_of, label  # noqa: F401
 
 from plc_lightning import clean_labels
+from plc_lightning.errors import InputError
 
 NAMES = np.array(["dry", "red", "old"])
 
@@ -65,3 +66,10 @@ def test_a_language_model_gives_tags(chat):
     )
     table = clean_labels(frame, out="out", ask="tiny", ask_url=chat.url, ask_rows=150)
     assert right(table, true).mean() > 0.95 and table.attrs["summary"]["annotators"][0]["votes"] == 150
+
+
+def test_votes_of_tags_are_refused_where_the_input_s_tags_were_not_found():
+    frame, true = wines()
+    votes = pd.DataFrame({"row": range(150), "annotator": "ann", "label": true[:150]})
+    with pytest.raises(InputError, match="--label-column"):
+        clean_labels(frame.rename(columns={"label": "tags"}), votes=votes)

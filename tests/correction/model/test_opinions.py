@@ -91,6 +91,21 @@ def test_checks_of_disputed_rows_tell_whom_to_believe(case):
     assert case.right(votes=votes, checked=checked) > 0.97
 
 
+def test_an_island_that_the_two_sources_dispute_stays_in_doubt_until_it_is_checked():
+    random, cluster = np.random.default_rng(0), np.arange(400) % 5
+    true, given = np.minimum(cluster, 3), cluster % 4
+    points = (random.normal(size=(400, 128)) + 9 * np.eye(128)[cluster]).astype(np.float32)
+    second, third, fourth = (answers(true, 0.85, seed) for seed in range(3))
+    evidence = Evidence(4, given, embeddings=(points,), votes=as_votes(second))
+    assert np.median(estimate_labels(evidence).label_quality[cluster == 4]) < 0.7
+    checked = np.where((cluster == 4) & (np.arange(400) < 60), true, -1)
+    # The annotator's slips elsewhere must not be believed with it.
+    assert (estimate_labels(replace(evidence, checked=checked)).suggested == true).mean() > 0.99
+    assert (
+        estimate_labels(replace(evidence, votes=as_votes(second, third, fourth))).suggested == true
+    ).mean() > 0.98
+
+
 def test_votes_on_held_out_rows_teach_nothing(case):
     held_out, second = np.arange(ROWS) >= 360, answers(case.true, 0.85, 7)
     honest, scrambled = (

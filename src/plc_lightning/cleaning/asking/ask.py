@@ -1,6 +1,7 @@
 """Choose the rows, say what goes where, and store each answer as it arrives."""
 
 import logging
+import random
 import threading
 import time
 from collections import deque
@@ -12,7 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from plc_lightning.cleaning.asking.cases import Cases, tokens_in
-from plc_lightning.cleaning.asking.endpoint import Endpoint, Unanswered
+from plc_lightning.cleaning.asking.endpoint import Endpoint, Unanswered, Unreachable
 from plc_lightning.cleaning.asking.question import CANNOT_TELL, Question
 from plc_lightning.cleaning.folder.answers_file import Answer, add_answers, read_answers
 from plc_lightning.cleaning.folder.files import claimed, stored_evidence
@@ -64,6 +65,8 @@ def ask_model(outcome: Outcome, folder: Path, endpoint: Endpoint, wanted: int) -
             + f" Its {len(known):,} earlier answers are not bought again."
             * bool(known)
         )
+        # Rows that always fail must not stand at the head of every try.
+        random.Random().shuffle(rows)
         interview = _Interview(folder, endpoint, question, cases, rows)
         interview.run()
     log.info(
@@ -136,10 +139,8 @@ class _Interview:
         finally:
             self._waiting.clear()
             end = time.monotonic() + GRACE_SECONDS
-            while self._lock.locked() or any(each.is_alive() for each in threads):
-                if time.monotonic() > end:
-                    break
-                time.sleep(0.05)
+            for each in filter(threading.Thread.is_alive, threads):
+                each.join(max(0, end - time.monotonic()))
             self._bar.close()
 
     def _work(self, goes_on: Callable[[], bool]) -> None:
@@ -151,7 +152,10 @@ class _Interview:
             try:
                 self._ask(row)
             except (Unanswered, OSError) as error:
-                self.fault, self._useless = str(error), self._useless + 1
+                if self.answered and str(error) != self.fault:
+                    log.warning(f"A row stays unanswered. {error}")
+                self.fault = str(error)
+                self._useless += PATIENCE if isinstance(error, Unreachable) else 1
             self._bar.update()
 
     def _ask(self, row: int) -> None:

@@ -19,6 +19,10 @@ class Unanswered(Exception):
     """There is no whole reply, for the reason given. Asking again may help."""
 
 
+class Unreachable(Unanswered):
+    """The server has gone, so no other row would fare better."""
+
+
 class Reply(NamedTuple):
     #: Empty if the model refused.
     text: str
@@ -85,7 +89,9 @@ class Endpoint:
                 kind = InputError if self._way is None else Unanswered
                 raise kind(f"{self._url} refused to ask {self.model!r}: {self._told(error)} {fix}") from None
             except openai.APIError as error:
-                raise Unanswered(self._told(error)) from None
+                raise (Unreachable if type(error) is openai.APIConnectionError else Unanswered)(
+                    self._told(error)
+                ) from None
             except (AttributeError, LookupError, TypeError, ValueError):
                 raise Unanswered("The reply was not one of the chat API.") from None
         raise Unanswered(fault)

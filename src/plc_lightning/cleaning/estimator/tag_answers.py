@@ -65,10 +65,14 @@ def teach_tags(
 
 
 def tag_counts(votes: np.ndarray, probability: np.ndarray, annotators: int) -> np.ndarray:
-    """(annotators, 2, 2) expected tags, by whether they belong and were given. Neither counts as 0."""
-    asked, voted = answered_tags(votes, probability.shape[1])
-    belongs, counts = np.nan_to_num(probability[asked[:, 0]]), np.zeros((annotators, 2, 2))
-    for true, said in ((0, 1), (1, 0), (1, 1)):
-        expected = ((belongs if true else 1 - belongs) * (voted == said)).sum(1)
-        counts[:, true, said] = np.bincount(asked[:, 1], expected, annotators)
+    """(annotators, T + 1, T + 1) the expected tags, by the true one and the given one. The last is no tag."""
+    (asked, voted), tags = answered_tags(votes, probability.shape[1]), np.arange(probability.shape[1])
+    belongs = np.nan_to_num(probability[asked[:, 0]])
+    counts = np.zeros((annotators, len(tags) + 1, len(tags) + 1), np.float32)
+    for true, said, expected in (
+        (tags, tags, belongs * voted),
+        (tags, -1, belongs * ~voted),
+        (-1, tags, (1 - belongs) * voted),
+    ):
+        np.add.at(counts, (asked[:, 1:], true, said), expected)
     return counts

@@ -68,7 +68,7 @@ class Crowd:
     annotators: list[str]
     #: (V, 3) one vote a line: row, annotator, class. Of tags, each has a line, and -1 is none at all.
     votes: np.ndarray
-    #: (A, C, C) for each annotator, the expected number of votes by true class and vote. For tags, C is 2.
+    #: (A, C, C) for each annotator, the expected votes by true class and vote. For tags, the last is none.
     counts: np.ndarray | None = None
     #: The annotators, by number, that are language models which `--ask` put rows to.
     asked: list[int] = field(default_factory=list)

@@ -107,7 +107,7 @@ class Tags(Labels):
 
     @property
     def answer_names(self) -> list[str]:
-        return ["no tag", "a tag"]
+        return [*self.names, "no tag"]
 
     def spelt(self, values: np.ndarray) -> list[Label]:
         return [[self.names[tag] for tag in np.flatnonzero(row)] for row in values]

@@ -21,17 +21,14 @@ Errors = dict[str, Tensor]
 
 
 def unknown_errors(annotators: int, classes: int) -> Errors:
-    shapes: dict[str, tuple[int, ...]] = {
-        "rate": (1, 1),
-        "rate_by_class": (1, classes),
-        "to_favourite": (1, 1, classes),
-        "to": (1, classes, classes),
-    }
-    if annotators > 1:
-        shapes |= {f"{name}_of_each": (annotators, *shape[1:]) for name, shape in shapes.items()}
-        shapes["echo"] = (annotators,)
-    kept = (name for name, shape in shapes.items() if len(shape) < 3 or math.prod(shape) <= MAX_CONFUSIONS)
-    return {name: torch.zeros(shapes[name]) for name in kept}
+    errors = {}
+    for count, whose in ((1, ""), (annotators, " of each"))[: 1 + (annotators > 1)]:
+        shapes: dict[str, tuple[int, ...]] = {"rate": (1,), "rate by class": (classes,)}
+        if count * classes**2 <= MAX_CONFUSIONS:
+            # Where the errors go: to a favourite answer, and to one for each class.
+            shapes |= {"to a favourite": (1, classes), "to": (classes, classes)}
+        errors |= {name + whose: torch.zeros(count, *shape) for name, shape in shapes.items()}
+    return errors | ({"echo": torch.zeros(annotators)} if annotators > 1 else {})
 
 
 def log_chances(errors: Errors, votes: Tensor, true: Tensor, settings: Settings) -> Tensor:
@@ -39,7 +36,7 @@ def log_chances(errors: Errors, votes: Tensor, true: Tensor, settings: Settings)
 
     A vote is row, annotator and class. A second opinion also has the row's label, which it may merely echo.
     """
-    annotator, vote, classes = votes[:, 1:2], votes[:, 2:3], errors["rate_by_class"].shape[1]
+    annotator, vote, classes = votes[:, 1:2], votes[:, 2:3], errors["rate by class"].shape[1]
 
     def pooled(kind: str) -> Tensor:
         return sum((each for name, each in errors.items() if name.startswith(kind)), torch.tensor(0.0))

@@ -28,6 +28,7 @@ class Opinions:
 
     Attributes:
         disputed: (rows,) bool, where the two differ.
+        trust: From 0 to 1, how plainly the opinions are more than guesses.
     """
 
     def __init__(self, alone: Posterior, terms: Terms, geometry: Geometry, rows: Rows, settings: Settings):
@@ -48,13 +49,17 @@ class Opinions:
         first.scatter_reduce_(0, rows.original[voted], voted, "amin")
         self._voted = voted[first[rows.original[voted]] == voted][:SAMPLE_ROWS]
         self._teaching = self._votes[torch.isin(self._votes[:, 0], self._voted)]
-        answers, self._kappa = kinship(self._teaching[:, :3].numpy(), self._mended.numpy(), rows.says.numpy())
-        self._answers = torch.from_numpy(answers)
+        answers, kappa = kinship(self._teaching[:, :3].numpy(), self._mended.numpy(), rows.says.numpy())
+        self._answers, self.trust = torch.from_numpy(answers), min(1, kappa / settings.full_kappa) ** 2
+        row, annotator, vote, _ = self._teaching.unbind(1)
+        support = row.bincount(rows.says[annotator] * (vote == self._answers[row]), len(answers))
+        # By the label, or by a further annotator who is more than an echo of the first.
+        self._is_confirmed = (support + (self._answers == self._mended)).round() >= 2
         self.disputed = (self._answers >= 0) & (self._mended >= 0) & (self._answers != self._mended)
 
     def weighed(self) -> Posterior:
         """The posterior as far as the data can tell whom to believe."""
-        if not (trust := min(1, self._kappa / self._settings.full_kappa) ** 2):
+        if not self.trust:
             return self._alone
         (untaught, sureness), taught = self._as_they_stand(), self._settled()
         # Each mixture of the two is weighed by how well it predicts the opinions.
@@ -66,12 +71,12 @@ class Opinions:
         share = share * self._spoken_for()[:, None]
         # A poor annotator looks like poor labels, and must not talk the features out of their corrections.
         mixed = untaught.towards(taught, share).times(1 / (sureness + share * (1 - sureness)).clamp(max=1))
-        return self._alone.towards(self._for_copies(mixed), trust)
+        return self._alone.towards(self._for_copies(mixed), self.trust)
 
+    @cached_property
     def believed(self) -> Posterior:
         """The posterior if it is the labels that err wherever the two differ throughout."""
-        says = torch.cat([2 * self._rows.says[:-1], self._rows.says[-1:]])
-        return self._for_copies(self._fitted(self._scores(self._of_voted, self._answers), says))
+        return self._for_copies(self._fitted(self._scores(self._of_voted, self._answers)))
 
     def _for_copies(self, posterior: Posterior) -> Posterior:
         """A row that has no opinion takes that on its copy, which is the same case."""
@@ -119,21 +124,21 @@ class Opinions:
         """The posterior if the labels are just one more annotator's answers."""
         rows, voted = self._rows, self._voted
         # Where the two differ throughout there is no row to learn from, and a line reaches in best.
-        scores = self._scores(self._ridge(voted[~self.disputed[voted]], is_linear=True), self._answers)
-        posterior = self._fitted(scores, rows.says)
+        scores = self._scores(self._ridge(voted[self._is_confirmed[voted]], is_linear=True), self._answers)
+        posterior = self._fitted(scores)
         if scores is None:
             return posterior
         for _ in range(self._settings.refits):
-            posterior = self._fitted(scores := self._scores(self._of_voted, posterior), rows.says)
+            posterior = self._fitted(scores := self._scores(self._of_voted, posterior))
         if scores is not None and len(voted) < min(rows.labelled, SAMPLE_ROWS):
             # The other rows, once mended, add what the classes look like.
             of_all = self._scores(self._ridge(torch.arange(min(rows.labelled, SAMPLE_ROWS))), posterior)
-            posterior = self._fitted(scores if of_all is None else (scores + of_all) / 2, rows.says)
+            posterior = self._fitted(scores if of_all is None else (scores + of_all) / 2)
         return posterior
 
-    def _fitted(self, scores: Tensor | None, says: Tensor) -> Posterior:
+    def _fitted(self, scores: Tensor | None) -> Posterior:
         """Both sources' errors, against a classifier's `scores`, or else any of the user's own model."""
-        terms, labelled = self._terms, (self._mended >= 0).nonzero()[:, 0]
+        terms, says, labelled = self._terms, self._rows.says, (self._mended >= 0).nonzero()[:, 0]
         last, nothing = torch.full_like(labelled, len(says) - 1), torch.full_like(labelled, -1)
         labels = torch.stack([labelled, last, self._mended[labelled], nothing], 1)
         both = torch.cat([labels[torch.isin(labelled, self._voted)], self._teaching])
@@ -167,8 +172,8 @@ class Opinions:
             if isinstance(target, Posterior)
             else classes[some] == target[some, None]
         )
-        # Where both sources agree, no classifier overrules them. It would drift.
-        is_agreed = ((self._answers == self._mended) & (self._answers >= 0))[some, None]
+        # Where two sources agree, no classifier overrules them. It would drift.
+        is_agreed = self._is_confirmed[some, None]
         probs = torch.where(is_agreed, classes[some] == self._answers[some, None], probs)
         dense = torch.zeros(len(some), self._shape[1]).scatter_(1, classes[some], probs.float())
         return self._terms.scored(self._rows.for_copies(regression.regress(dense)), self._shape[1])

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from plc_lightning.correction.model.checks import learn_from_checks
 from plc_lightning.correction.model.covariance import Covariance
+from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE
 from plc_lightning.correction.model.geometry import Geometry
 from plc_lightning.correction.model.noise import Posterior
 from plc_lightning.correction.model.opinions import Opinions
@@ -34,20 +35,39 @@ def teach(
     opinions = Opinions(alone, terms, geometry, rows, settings) if len(rows.opinions) else None
     disputed = opinions.disputed if opinions else torch.zeros_like(rows.held_out)
     posterior = opinions.weighed() if opinions else alone
-    unchecked = posterior.log_probs
+    unchecked = log_probs = posterior.log_probs
     if not (checked >= 0).any():
-        return Taught(unchecked, unchecked, disputed, [])
+        return Taught(_in_doubt(log_probs, posterior, opinions, checked), unchecked, disputed, [])
     if opinions and disputed.any():
-        posterior = _borne_out([posterior, alone, opinions.believed()], terms, checked)
+        posterior = _borne_out([posterior, alone, opinions.believed], terms, checked)
     posterior = _as_if_unpicked(posterior, rows)
     covariance = Covariance(geometry, terms, rows)
     scattered = scattered_classes(
         covariance, checked, terms.best(posterior.log_probs), rows.sizes == 0, settings
     )
     checked = checked.masked_fill(torch.isin(checked, torch.tensor(scattered, dtype=torch.long)), -1)
-    return Taught(
-        learn_from_checks(posterior, terms, covariance, checked, settings), unchecked, disputed, scattered
+    log_probs = learn_from_checks(posterior, terms, covariance, checked, settings)
+    return Taught(_in_doubt(log_probs, posterior, opinions, checked), unchecked, disputed, scattered)
+
+
+def _in_doubt(log_probs: Tensor, posterior: Posterior, opinions: Opinions | None, checked: Tensor) -> Tensor:
+    """The same verdicts, but unsure of the rows that the opinions, if believed, would put elsewhere.
+
+    Each check of a disputed row halves that doubt.
+    """
+    if not opinions or not opinions.trust or not opinions.disputed.any():
+        return log_probs
+    ours, theirs = (
+        (each.from_features + each.from_labels).softmax(1) for each in (posterior, opinions.believed)
     )
+    share = (
+        DEFAULT_MIN_CONFIDENCE
+        * opinions.trust
+        / 2 ** float((opinions.disputed & (checked >= 0)).sum().clamp(max=30))
+    )
+    mixed = log_probs.softmax(1).lerp(theirs, share)
+    stands = (mixed.argmax(1) == log_probs.argmax(1)) & (mixed.amax(1) >= DEFAULT_MIN_CONFIDENCE)
+    return torch.where((stands & (ours.argmax(1) != theirs.argmax(1)))[:, None], mixed.log(), log_probs)
 
 
 def _borne_out(rivals: list[Posterior], terms: Terms, checked: Tensor) -> Posterior:

@@ -73,6 +73,11 @@ def read_votes(
     columns = [column for column in file.cells.column_names if column != file.label_column]
     annotators = [column for column in columns if ANNOTATOR.fullmatch(name_key(column))]
     if annotators and file.has_labels:
+        require(
+            table.tags is not None or all(len(each) == 1 for each in read_lists(file.labels) or ()),
+            f"The votes in {name} are lists of tags, but the input has no tags in {table.label_column!r}. "
+            "If they are in another column, name it with --label-column.",
+        )
         return _one_vote_a_line(file, (matching(annotators, "annotator") or annotators)[0], table, name)
     require(not matching(columns, "annotator"), f"{name} has no column 'label'. {FORMAT}")
     return _one_column_an_annotator(file, table, name, tell)
@@ -146,7 +151,7 @@ def number_votes(
         classes, voted = number_classes(labels, tell)
     names, annotators = _number_annotators(as_text(votes["annotator"]), tell)
     require(
-        are_tags or len(names) * len(classes) ** 2 <= MAX_CONFUSION_CELLS,
+        len(names) * len(classes) ** 2 <= MAX_CONFUSION_CELLS,
         f"{len(names):,} annotators × {len(classes):,} classes × {len(classes):,} classes is over the limit, "
         f"{MAX_CONFUSION_CELLS:,}. Give annotators who have few votes one name, or merge rare classes.",
     )
