@@ -75,6 +75,9 @@ def test_random_answers_and_copies_of_the_labels_change_nothing(case, count):
 def test_one_poor_annotator_under_three_names_counts_once(case):
     poor = answers(case.true, 0.55, 5)
     assert (case.labels(votes=as_votes(poor, poor, poor)) != case.labels(votes=as_votes(poor))).mean() < 0.03
+    poorer = answers(case.true, 0.4, 7)
+    alike = [answers(poorer, 0.9, seed) for seed in range(3)]
+    assert case.right(votes=as_votes(*alike)) >= (case.alone == case.true).mean() - 0.005
     says = independence(as_votes(poor, poor, poor, case.given, answers(case.true, 0.55, 6)), 5)
     assert says[:3] == pytest.approx(1 / 3, abs=0.03) and (says[3:] > 0.8).all()
 

@@ -60,10 +60,11 @@ def _made_the_labels(
     return may_have & ~is_copy & is_crowd
 
 
-def independence(votes: np.ndarray, count: int) -> np.ndarray:
+def independence(votes: np.ndarray, count: int, power: int = 1) -> np.ndarray:
     """(count,) from 0 to 1, each annotator's say. Those who err together share one.
 
-    Two annotators repeat each other as far as they differ less from each other than from the rest.
+    Two annotators repeat each other as far as they differ less from each other than from the rest. The higher
+    the `power`, the nearer to copies they must be.
     """
     row, annotator, vote = votes.T
     answer = np.unique(row * (vote.max(initial=0) + 1) + vote, return_inverse=True)[1]
@@ -82,7 +83,7 @@ def independence(votes: np.ndarray, count: int) -> np.ndarray:
     usual = np.minimum(from_the_rest(one), from_the_rest(other))
     # A few imagined disagreements keep two annotators with few shared rows apart.
     alike = 1 - (differ + MIN_CLASS_ROWS) / (usual * shared + MIN_CLASS_ROWS)
-    repeated = np.bincount(one, alike.clip(min=0) * shared, count)
+    repeated = np.bincount(one, alike.clip(min=0) ** power * shared, count)
     return 1 / (1 + repeated / np.bincount(annotator, minlength=count).clip(min=1))
 
 

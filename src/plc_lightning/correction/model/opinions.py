@@ -53,6 +53,9 @@ class Opinions:
         self._answers, self.trust = torch.from_numpy(answers), min(1, kappa / settings.full_kappa) ** 2
         row, annotator, vote, _ = self._teaching.unbind(1)
         support = row.bincount(rows.says[annotator] * (vote == self._answers[row]), len(answers))
+        # While their errors are fitted, a row's opinions share one say, or those who err together seem right.
+        beside = annotator.bincount(row.bincount()[row].float(), len(rows.says))
+        self._fitted_says = (annotator.bincount(minlength=len(rows.says)) + 1e-6) / (beside + 1e-6)
         # By the label, or by a further annotator who is more than an echo of the first.
         self._is_confirmed = (support + (self._answers == self._mended)).round() >= 2
         self.disputed = (self._answers >= 0) & (self._mended >= 0) & (self._answers != self._mended)
@@ -106,9 +109,8 @@ class Opinions:
         before = alone.log_probs[rows]
 
         def chances(errors: Errors, votes: Tensor) -> Tensor:
-            return self._rows.says[votes[:, 1:2]] * log_chances(
-                errors, votes, classes[votes[:, 0]], self._settings
-            )
+            true = classes[votes[:, 0]]
+            return self._fitted_says[votes[:, 1:2]] * log_chances(errors, votes, true, self._settings)
 
         def loss(sureness: Tensor, **errors: Tensor) -> Tensor:
             joint = (before * sureness.exp()).log_softmax(1).index_add(0, row_of_vote, chances(errors, votes))
@@ -117,7 +119,7 @@ class Opinions:
 
         errors = minimise(loss, sureness=torch.zeros(1), **unknown_errors(*self._shape))
         sureness = errors.pop("sureness").exp()
-        said = by_row(chances(errors, self._votes), self._votes, alone.from_labels)
+        said = self._said(chances(errors, self._votes))
         return alone.times(sureness)._replace(from_opinions=said), sureness
 
     def _settled(self) -> Posterior:
@@ -138,7 +140,7 @@ class Opinions:
 
     def _fitted(self, scores: Tensor | None) -> Posterior:
         """Both sources' errors, against a classifier's `scores`, or else any of the user's own model."""
-        terms, says, labelled = self._terms, self._rows.says, (self._mended >= 0).nonzero()[:, 0]
+        terms, says, labelled = self._terms, self._fitted_says, (self._mended >= 0).nonzero()[:, 0]
         last, nothing = torch.full_like(labelled, len(says) - 1), torch.full_like(labelled, -1)
         labels = torch.stack([labelled, last, self._mended[labelled], nothing], 1)
         both = torch.cat([labels[torch.isin(labelled, self._voted)], self._teaching])
@@ -146,10 +148,13 @@ class Opinions:
         stacked = own if scores is None else scores[:, :, None]
         both, worth = both[both[:, 0].argsort(stable=True)], torch.ones(len(stacked))
         fit = JointFit(stacked, terms.classes, both, says, worth, self._shape, self._settings)
-        from_labels, said = (
-            by_row(fit.log_chances(each), each, fit.scores) for each in (labels, self._votes)
-        )
-        return Posterior(fit.scores.log_softmax(1), from_labels, said, self._alone.recognised)
+        from_labels, said = by_row(fit.log_chances(labels), labels, fit.scores), fit.log_chances(self._votes)
+        return Posterior(fit.scores.log_softmax(1), from_labels, self._said(said), self._alone.recognised)
+
+    def _said(self, fitted_chances: Tensor) -> Tensor:
+        """(rows, candidates) what each row's opinions say together, each with its full say."""
+        gains = (self._rows.says / self._fitted_says)[self._votes[:, 1:2]]
+        return by_row(gains * fitted_chances, self._votes, self._alone.from_labels)
 
     @cached_property
     def _of_voted(self) -> tuple[RidgeOfSome, Tensor] | None:

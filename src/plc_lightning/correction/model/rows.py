@@ -83,10 +83,9 @@ class Rows(RowOrder):
         annotators = 0 if evidence.votes is None else evidence.votes[:, 1].max(initial=-1) + 1
         # Only features can tell those who err together from those who are right together.
         is_compared = ~held_out & bool(evidence.blocks or evidence.probs is not None)
-        among_labels, among_all = (
-            independence(each[is_compared[each[:, 0]]], annotators + 1)
-            for each in (votes, np.concatenate([votes, opinions]))
-        )
+        first, both = (each[is_compared[each[:, 0]]] for each in (votes, np.concatenate([votes, opinions])))
+        # A crowd's best workers are alike by being right, so there only near copies share a say.
+        among_labels, among_all = independence(first, annotators + 1, 3), independence(both, annotators + 1)
         is_second = np.isin(np.arange(annotators + 1), opinions[:, 1])
         #: (annotators,) under 1 for one who repeats others. The given labels are the last.
         self.says = torch.from_numpy(np.where(is_second, among_all, among_labels)).float()
