@@ -32,13 +32,8 @@ class Opinions:
     """
 
     def __init__(self, alone: Posterior, terms: Terms, geometry: Geometry, rows: Rows, settings: Settings):
-        self._alone, self._terms, self._geometry, self._rows, self._settings = (
-            alone,
-            terms,
-            geometry,
-            rows,
-            settings,
-        )
+        self._alone, self._terms, self._geometry = alone, terms, geometry
+        self._rows, self._settings = rows, settings
         self._shape = len(rows.says), len(rows.sizes)
         self._mended = torch.where(rows.labels >= 0, terms.best(alone.log_probs), -1)
         self._votes = torch.cat([rows.opinions, rows.labels[rows.opinions[:, :1]]], 1)
@@ -68,10 +63,8 @@ class Opinions:
         # Each mixture of the two is weighed by how well it predicts the opinions.
         shares = torch.linspace(0, 1, 11)
         fits = torch.stack([untaught.towards(taught, each).predicts_opinions(self._voted) for each in shares])
-        share = (fits - self._settings.teaching_cost * self._terms.classes.shape[1] * shares).softmax(
-            0
-        ) @ shares
-        share = share * self._spoken_for()[:, None]
+        cost = self._settings.teaching_cost * self._terms.classes.shape[1]
+        share = (fits - cost * shares).softmax(0) @ shares * self._spoken_for()[:, None]
         # A poor annotator looks like poor labels, and must not talk the features out of their corrections.
         mixed = untaught.towards(taught, share).times(1 / (sureness + share * (1 - sureness)).clamp(max=1))
         return self._alone.towards(self._for_copies(mixed), self.trust)

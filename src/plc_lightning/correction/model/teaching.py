@@ -35,9 +35,9 @@ def teach(
     opinions = Opinions(alone, terms, geometry, rows, settings) if len(rows.opinions) else None
     disputed = opinions.disputed if opinions else torch.zeros_like(rows.held_out)
     posterior = opinions.weighed() if opinions else alone
-    unchecked = log_probs = posterior.log_probs
+    unchecked = posterior.log_probs
     if not (checked >= 0).any():
-        return Taught(_in_doubt(log_probs, posterior, opinions, checked), unchecked, disputed, [])
+        return Taught(_in_doubt(unchecked, posterior, opinions, checked), unchecked, disputed, [])
     if opinions and disputed.any():
         posterior = _borne_out([posterior, alone, opinions.believed], terms, checked)
     posterior = _as_if_unpicked(posterior, rows)
@@ -60,11 +60,8 @@ def _in_doubt(log_probs: Tensor, posterior: Posterior, opinions: Opinions | None
     ours, theirs = (
         (each.from_features + each.from_labels).softmax(1) for each in (posterior, opinions.believed)
     )
-    share = (
-        DEFAULT_MIN_CONFIDENCE
-        * opinions.trust
-        / 2 ** float((opinions.disputed & (checked >= 0)).sum().clamp(max=30))
-    )
+    settled = int((opinions.disputed & (checked >= 0)).sum())
+    share = DEFAULT_MIN_CONFIDENCE * opinions.trust * 0.5**settled
     mixed = log_probs.softmax(1).lerp(theirs, share)
     stands = (mixed.argmax(1) == log_probs.argmax(1)) & (mixed.amax(1) >= DEFAULT_MIN_CONFIDENCE)
     return torch.where((stands & (ours.argmax(1) != theirs.argmax(1)))[:, None], mixed.log(), log_probs)
@@ -85,7 +82,6 @@ def _as_if_unpicked(posterior: Posterior, rows: Rows) -> Posterior:
     """
     is_voted = posterior.from_opinions.any(1)
     usual = is_voted[~rows.audited].float().mean().nan_to_num(1)
-    is_extra = (
-        rows.audited & is_voted & ((rows.audited & is_voted).cumsum(0) > (usual * rows.audited.sum()).ceil())
-    )
+    both = rows.audited & is_voted
+    is_extra = both & (both.cumsum(0) > (usual * rows.audited.sum()).ceil())
     return posterior._replace(from_opinions=posterior.from_opinions * ~is_extra[:, None])
