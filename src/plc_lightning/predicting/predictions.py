@@ -63,7 +63,7 @@ def predict(
         empty, and a column `problem` says why. If the input has labels, `attrs["score"]` scores them.
 
     Example:
-        >>> frame = predict("runs/reviews", ["A fine, moving film.", "A dull, awful, flat film."])
+        >>> frame = predict("runs/reviews", ["A fine, moving film.", "A dull tedious film, seen twice."])
         >>> frame.predicted_label.tolist()
         ['good', 'bad']
     """

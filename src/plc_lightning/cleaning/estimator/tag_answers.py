@@ -69,10 +69,11 @@ def tag_counts(votes: np.ndarray, probability: np.ndarray, annotators: int) -> n
     (asked, voted), tags = answered_tags(votes, probability.shape[1]), np.arange(probability.shape[1])
     belongs = np.nan_to_num(probability[asked[:, 0]])
     counts = np.zeros((annotators, len(tags) + 1, len(tags) + 1), np.float32)
+    none = np.full_like(tags, len(tags))
     for true, said, expected in (
         (tags, tags, belongs * voted),
-        (tags, -1, belongs * ~voted),
-        (-1, tags, (1 - belongs) * voted),
+        (tags, none, belongs * ~voted),
+        (none, tags, (1 - belongs) * voted),
     ):
         np.add.at(counts, (asked[:, 1:], true, said), expected)
     return counts

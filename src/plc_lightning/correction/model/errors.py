@@ -21,7 +21,7 @@ Errors = dict[str, Tensor]
 
 
 def unknown_errors(annotators: int, classes: int) -> Errors:
-    errors = {}
+    errors: Errors = {}
     for count, whose in ((1, ""), (annotators, " of each"))[: 1 + (annotators > 1)]:
         shapes: dict[str, tuple[int, ...]] = {"rate": (1,), "rate by class": (classes,)}
         if count * classes**2 <= MAX_CONFUSIONS:
