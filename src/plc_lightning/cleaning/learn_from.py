@@ -59,14 +59,7 @@ def learnt_by(folder: Path, given: dict[str, Any]) -> Learnt:
             f"{folder} was cleaned {'with' if was_given else 'without'} {flag}. Do the same for the "
             "new batch.",
         )
-    rows = joined(
-        replace(
-            evidence_of(findings, stored),
-            annotators=intake.evidence.annotators,
-            neighbours=None,
-            audited=None,
-        )
-    )
+    rows = joined(replace(evidence_of(findings, stored), neighbours=None, audited=None))
     return Learnt(
         Precedent(intake.classes, intake.fitted(np.arange(len(intake.given))).form, rows),
         {name: options[name] for name in _INHERITED if name in options},

@@ -90,12 +90,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group(
         "a language model's second opinion: no row is sent without --ask"
     ).add_argument
-    add(
-        "--ask",
-        action="store",
-        metavar="MODEL",
-        help="put rows to this model, and count its answers as votes",
-    )
+    add("--ask", metavar="MODEL", help="put rows to this model, and count its answers as votes")
     add(
         "--ask-url",
         action=Once,

@@ -6,7 +6,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -165,9 +164,8 @@ class _Interview:
             raise Unanswered(error) from None
         reply = self._endpoint.ask(self._question.messages(case), self._question.schema)
         said = self._question.read(reply.text)
-        answer = Answer(self._endpoint.model, self._cases.codes[row], said)
-        if said and CANNOT_TELL in said:
-            answer = replace(answer, labels=None)
+        labels = None if said and CANNOT_TELL in said else said
+        answer = Answer(self._endpoint.model, self._cases.codes[row], labels)
         with self._lock:
             add_answers(self._folder, [answer])
             self.answered, self.tokens = self.answered + 1, self.tokens + reply.tokens

@@ -28,9 +28,9 @@ def second_opinion(terms: Terms, votes: Tensor, scores: Tensor, settings: Settin
     Beside classifiers of the labels the names get little weight, as those also learn the labeller's habits.
     So they are weighed once more on their own, by how near they come to predicting the labels as well.
     """
-    stacked = terms.stacked([name for name in terms.scores if name == "names"])
-    if not stacked.shape[2]:
+    if "names" not in terms.scores:
         return torch.zeros_like(scores)
+    stacked = terms.stacked(["names"])
     rows, labels = votes[:FITTED_ROWS, 0], votes[:FITTED_ROWS, 2]
     place = (terms.classes[rows] == labels[:, None]).byte().argmax(1)
     prior = (labels.bincount(minlength=int(terms.classes.max()) + 1) + 1).log()[terms.classes[rows]]

@@ -85,10 +85,11 @@ class Rows(RowOrder):
         is_compared = ~held_out & bool(evidence.blocks or evidence.probs is not None)
         first, both = (each[is_compared[each[:, 0]]] for each in (votes, np.concatenate([votes, opinions])))
         # A crowd's best workers are alike by being right, so there only near copies share a say.
-        among_labels, among_all = independence(first, annotators + 1, 3), independence(both, annotators + 1)
-        is_second = np.isin(np.arange(annotators + 1), opinions[:, 1])
+        says = independence(first, annotators + 1, 3)
+        if len(second := np.unique(opinions[:, 1])):
+            says[second] = independence(both, annotators + 1)[second]
         #: (annotators,) under 1 for one who repeats others. The given labels are the last.
-        self.says = torch.from_numpy(np.where(is_second, among_all, among_labels)).float()
+        self.says = torch.from_numpy(says).float()
         #: (votes,) the votes on one row add up to 1.
         self.vote_weights = 1 / self.votes[:, 0].bincount()[self.votes[:, 0]]
         #: (votes,) bool: those that are learnt from.
