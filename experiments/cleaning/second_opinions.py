@@ -1,6 +1,6 @@
 """A further annotator beside the given labels: what a good one adds, and what a poor one costs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import baselines
@@ -9,6 +9,8 @@ import pandas as pd
 import sources
 from real_noise import peer_model
 from real_sets import REAL, SEEDS, LabelledSet, load, sample
+from sklearn.linear_model import RidgeClassifier
+from sklearn.preprocessing import scale
 
 from plc_lightning.cleaning.rounds import run_round
 from plc_lightning.cleaning.rows.findings import Crowd
@@ -17,7 +19,7 @@ from plc_lightning.cleaning.rows.queue import rows_to_ask
 from plc_lightning.correction.model.evidence import DEFAULT_MIN_CONFIDENCE
 
 SETS = (*REAL, "bugs", "entities", "aspects")
-SOME = 500
+SOME, ROWS_A_CLASS = 500, 8
 #: A set; a recorded annotator, or the share that a simulated one gets right; and whether it sees all rows.
 CASES = (
     ("entities", "language model", True),
@@ -68,6 +70,8 @@ def annotators() -> Iterator[dict]:
             "80% right": _simulated(data, 0.8, random),
             "biased": np.where(random.random(count) < 0.35, favourite, _simulated(data, 0.9, random)),
             **_recorded(data, name),
+            "classifier": _classifier(data, data.true, ROWS_A_CLASS * len(set(data.true))),
+            "classifier of the labels": _classifier(data, data.given, count // 2),
         }
         if (scores := data.stored.evidence.name_scores) is not None:
             kinds["nearest name"] = data.names(np.nan_to_num(scores - np.nanmean(scores, 0)).argmax(1))
@@ -95,15 +99,21 @@ def asked_rows() -> Iterator[dict]:
                 "least_confident": np.argsort(-outcome.doubts),
                 "ask": rows_to_ask(outcome, count),
             }
-            right = {way: data.right(_corrected(data, answers, rows[:count])) for way, rows in orders.items()}
+            right = {
+                way: data.right(_corrected(data, answers, rows[:count], [0])) for way, rows in orders.items()
+            }
             yield {"data": name, "no_votes": data.right(data.first.corrected_label), **right}
 
 
-def _corrected(data: LabelledSet, answers: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _corrected(
+    data: LabelledSet, answers: np.ndarray, rows: np.ndarray, asked: Sequence[int] = ()
+) -> np.ndarray:
     """The labels after a further round with one annotator's answers on `rows`. An empty one is no vote."""
     classes = pd.Index(data.findings.labels.names).get_indexer(answers[rows])
     votes = np.column_stack([rows, np.zeros_like(rows), classes])[classes >= 0]
-    findings = run_round(replace(data.findings, crowd=Crowd(["second"], votes)), data.stored)[0]
+    findings = run_round(replace(data.findings, crowd=Crowd(["second"], votes, asked=[*asked])), data.stored)[
+        0
+    ]
     return data.names(Outcome(findings, DEFAULT_MIN_CONFIDENCE).corrected)
 
 
@@ -111,6 +121,13 @@ def _simulated(data: LabelledSet, right: float, random: np.random.Generator) -> 
     names, true = np.unique(data.true, return_inverse=True)
     other = (true + random.integers(1, len(names), len(true))) % len(names)
     return names[np.where(random.random(len(true)) < right, true, other)]
+
+
+def _classifier(data: LabelledSet, labels: np.ndarray, count: int) -> np.ndarray:
+    """The answers of a linear model on the cleaner's own features, which has learnt so many `labels`."""
+    features = scale(np.hstack(data.stored.evidence.blocks))
+    rows = np.random.default_rng(SEEDS[0]).permutation(len(labels))[:count]
+    return RidgeClassifier(features.shape[1]).fit(features[rows], labels[rows]).predict(features)
 
 
 def _recorded(data: LabelledSet, name: str) -> dict[str, np.ndarray]:

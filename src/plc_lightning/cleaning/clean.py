@@ -12,7 +12,6 @@ import pandas as pd
 
 from plc_lightning.cleaning.asking.ask import DEFAULT_ROWS, ask_model
 from plc_lightning.cleaning.asking.endpoint import Endpoint
-from plc_lightning.cleaning.asking.votes import with_answers
 from plc_lightning.cleaning.examine import examine, labels_of
 from plc_lightning.cleaning.folder.answers_file import read_answers
 from plc_lightning.cleaning.folder.earlier_checks import (
@@ -38,7 +37,6 @@ from plc_lightning.cleaning.gate import judge_bounds
 from plc_lightning.cleaning.learn_from import check_batch, learnt_by
 from plc_lightning.cleaning.options import to_remember, with_earlier
 from plc_lightning.cleaning.reopen import reopen
-from plc_lightning.cleaning.rounds import run_round
 from plc_lightning.cleaning.rows.corrected_table import corrected_frame
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.cleaning.rows.summary import summarise
@@ -227,9 +225,7 @@ def _first_round(
         carried, homeless = carry_decisions(earlier, intake.table, labels) if earlier else ((), ())
         if kept := sum(each is not Action.CLEAR for each in checks_in(carried).values()):
             log.info(f"The {kept:,} checks in {folder} are kept. To start without them, name a new folder.")
-        findings, stored = examine(intake, labels, options, remembered, carried, bool(folder))
-        if folder and (answers := read_answers(folder)):
-            findings, stored = run_round(with_answers(findings, stored, answers, folder), stored)
+        findings, stored = examine(intake, labels, options, remembered, carried, folder)
         outcome = outcome_at(in_place_of(earlier, findings, settings), settings)
         if folder:
             if earlier:

@@ -4,12 +4,15 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from plc_lightning.cleaning.asking.votes import with_answers
 from plc_lightning.cleaning.checking import with_files
 from plc_lightning.cleaning.faults.copy_groups import rank_copies
+from plc_lightning.cleaning.folder.answers_file import read_answers
 from plc_lightning.cleaning.folder.evidence_file import StoredEvidence
 from plc_lightning.cleaning.review import make_thumbnails, rows_by_need
 from plc_lightning.cleaning.rounds import run_round
@@ -48,11 +51,11 @@ def examine(
     options: ReadingOptions,
     remembered: dict[str, Any],
     carried: Log,
-    pictures: bool,
+    folder: Path | None,
 ) -> tuple[Findings, StoredEvidence]:
     """The findings on a record. `remembered` are the options that a later command should use too.
 
-    `carried` are the decisions that the folder already has.
+    `carried` are the decisions that the `folder` already has. Its answers count as votes.
     """
     table, count = intake.table, len(intake.given)
     _tell_of_the_table(intake)
@@ -97,8 +100,10 @@ def examine(
         faults=faults,
         crowd=None if votes is None else Crowd([*evidence.annotators], votes),
     )
+    if folder and (answers := read_answers(folder)):
+        findings = with_answers(findings, stored, answers, folder)
     findings, stored = run_round(findings, stored)
-    if pictures and (images := intake.inputs.of_kind("image")):
+    if folder and (images := intake.inputs.of_kind("image")):
         thumbnails = make_thumbnails(next(iter(images.values())), rows_by_need(findings).tolist())
         findings = replace(findings, display=replace(findings.display, thumbnails=thumbnails))
     return findings, stored

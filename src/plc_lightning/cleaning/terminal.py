@@ -13,7 +13,7 @@ from plc_lightning.cleaning.folder.files import CORRECTED, REVIEW
 from plc_lightning.cleaning.rows.audit import SMALLEST_SAMPLE, SUGGESTED_SAMPLE
 from plc_lightning.cleaning.rows.forecast import in_words
 from plc_lightning.cleaning.rows.outcome import Outcome
-from plc_lightning.cleaning.rows.queue import DISPUTES
+from plc_lightning.cleaning.rows.queue import open_disputes
 from plc_lightning.data.files.cells import listed
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def tell_outcome(outcome: Outcome, summary: dict[str, Any], folder: Path | None)
         summary["status"]["corrected"],
         (outcome.changed & labels.is_checked & labels.is_labelled).sum(),
     )
-    parts = f": {by_model:,} by the model, and {by_checks:,} by your checks" if by_checks else ""
+    parts = f": {by_model:,} by plc-clean, and {by_checks:,} by your checks" if by_checks else ""
     log.info(
         f"Corrected {by_model + by_checks:,} of {rows:,} labels ({(by_model + by_checks) / rows:.1%}){parts}."
     )
@@ -105,12 +105,12 @@ def _opinions(outcome: Outcome, summary: dict[str, Any]) -> Iterator[str]:
             if checked
             else "None of those is checked yet."
         )
-    disputed = () if crowd is None or crowd.disputed is None else crowd.disputed
-    if len(disputed) and outcome.findings.labels.is_checked[disputed].sum() < min(DISPUTES, len(disputed)):
+    disputed, wanted = open_disputes(outcome.findings)
+    if wanted:
         yield (
-            f"Second opinions dispute {len(disputed):,} labels. Where they do so for a whole kind of rows, "
-            f"the labels stand until checks show who is right. So check the first {DISPUTES} rows of the "
-            "queue: on the review page they follow the audit, and summary.json has them in to_check.next."
+            f"Second opinions dispute {len(disputed):,} labels. Where the data cannot tell who is right, the "
+            f"labels stand until checks show it. So check the first {wanted} rows of the queue: on the "
+            "review page they follow the audit, and summary.json has them in to_check.next."
         )
 
 

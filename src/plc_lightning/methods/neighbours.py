@@ -70,10 +70,6 @@ class NeighbourCorrection(LabelCorrection):
         """(rows, k) nearest rows. Given ones hold for every `fit`, and found ones for one run."""
         return self._found_neighbours if self._given_neighbours is None else self._given_neighbours
 
-    @neighbours.setter
-    def neighbours(self, neighbours: Tensor | None) -> None:
-        self._given_neighbours, self._found_neighbours = neighbours, None
-
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         super().setup(trainer, pl_module, stage)
         if stage != "fit":

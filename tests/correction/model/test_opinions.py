@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.linear_model import RidgeClassifier
 
 from plc_lightning.correction.model.annotators import independence, split_votes
 from plc_lightning.correction.model.estimate import estimate_labels
@@ -70,6 +71,33 @@ def test_an_annotator_who_is_better_than_chance_does_no_harm(case, right, count)
 def test_random_answers_and_copies_of_the_labels_change_nothing(case, count):
     for column in (answers(case.true, 0.25, 4), case.given):
         assert (case.labels(votes=as_votes(column, rows=np.arange(count))) != case.alone).mean() < 0.005
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("count", [200, 1000])
+def test_a_classifier_of_the_same_features_is_not_taken_for_a_perfect_annotator(seed, count):
+    random, true = np.random.default_rng(seed), np.arange(1000) % 4
+    points = (random.normal(size=(1000, 32)) + 2.5 * np.eye(32)[true]).astype(np.float32)
+    evidence = Evidence(4, answers(true, 0.8, seed), embeddings=(points,))
+    skewed = (points[:, :4] + points[:, 4:8] * 1.2).argmax(1)
+    alone = estimate_labels(evidence)
+
+    def right(second):
+        votes = as_votes(second, rows=np.arange(count))
+        return estimate_labels(replace(evidence, votes=votes), earlier=alone.reusable).suggested == true
+
+    before = (alone.suggested == true).mean()
+    assert 0.6 < (skewed == true).mean() < before - 0.1
+    assert right(skewed).mean() >= before - 0.005
+    assert right(true)[:count].mean() > before + 0.02
+
+
+def test_a_classifier_s_answers_count_once_checks_bear_them_out(case):
+    points = case.evidence.embeddings[0]
+    second = RidgeClassifier(100).fit(points[:80], case.true[:80]).predict(points)
+    rows = np.flatnonzero(case.estimate(votes=as_votes(second)).disputed)[:20]
+    checked = np.where(np.isin(np.arange(ROWS), rows), case.true, -1)
+    assert case.right(votes=as_votes(second), checked=checked) > 0.97
 
 
 def test_one_poor_annotator_under_three_names_counts_once(case):

@@ -10,7 +10,7 @@ from scipy.special import expit
 from plc_lightning.correction.model.evidence import MIN_CLASS_ROWS, Evidence
 from plc_lightning.correction.model.geometry import Geometry
 from plc_lightning.correction.model.noise import Posterior
-from plc_lightning.correction.model.rows import Rows
+from plc_lightning.correction.model.rows import Rows, held_out_rows
 from plc_lightning.correction.model.settings import DEFAULTS
 from plc_lightning.correction.model.sources import nearest_labelled
 from plc_lightning.correction.model.teaching import teach
@@ -31,7 +31,7 @@ def teach_tags(
     """
     probability = expit(from_features + from_tags)
     checked = np.full(tags.shape, -1, np.int8) if evidence.checked is None else evidence.checked
-    teaches = np.ones(len(tags), bool) if evidence.held_out is None else ~evidence.held_out
+    teaches = ~held_out_rows(evidence, np.ones(len(tags), bool))
     asked, voted = answered_tags(evidence.votes, tags.shape[1])
     mended = probability > 0.5
     against = ((checked >= 0) & (checked != mended))[teaches].sum(0)
@@ -39,8 +39,8 @@ def teach_tags(
 
     def rows_of(tag: int) -> Rows:
         votes = np.column_stack([asked, voted[:, tag]]) if len(asked) else None
-        given, everyone = tags[:, tag].astype(np.int64), tuple(np.unique(asked[:, 1]).tolist())
-        return Rows(replace(evidence, num_classes=2, given=given, votes=votes, outsiders=everyone), seed)
+        given = tags[:, tag].astype(np.int64)
+        return Rows(replace(evidence, num_classes=2, given=given, votes=votes, tags=tags), seed)
 
     @cache
     def geometry() -> Geometry:

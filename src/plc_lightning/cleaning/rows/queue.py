@@ -4,12 +4,21 @@ import numpy as np
 import pandas as pd
 
 from plc_lightning.cleaning.rows.audit import SUGGESTED_SAMPLE, audit_order
+from plc_lightning.cleaning.rows.findings import Findings
 from plc_lightning.cleaning.rows.outcome import Outcome
 from plc_lightning.data.files.evidence.decisions import disagreements
 
 BATCH = 100
 #: So many checks of disputed rows tell which of two sources to believe.
 DISPUTES = 20
+
+
+def open_disputes(findings: Findings) -> tuple[np.ndarray, int]:
+    """The training rows that second opinions dispute, and how many more of them are to be checked."""
+    crowd = findings.crowd
+    rows = np.empty(0, np.int64) if crowd is None or crowd.disputed is None else crowd.disputed
+    rows = rows[findings.table.trains[rows]]
+    return rows, max(0, min(DISPUTES, len(rows)) - int(findings.labels.is_checked[rows].sum()))
 
 
 def rows_to_check(outcome: Outcome, count: int = BATCH) -> np.ndarray:
@@ -23,12 +32,11 @@ def rows_to_check(outcome: Outcome, count: int = BATCH) -> np.ndarray:
     is_open[[*outcome.audit_order[:SUGGESTED_SAMPLE], *disagreements(findings.decisions)]] = False
     rows = np.flatnonzero(is_open)
     rows = rows[np.argsort(-outcome.doubts[rows], kind="stable")]
-    if findings.crowd and (disputed := findings.crowd.disputed) is not None:
-        disputed = disputed[findings.table.trains[disputed]]
-        wanted, among = DISPUTES - labels.is_checked[disputed].sum(), rows[np.isin(rows, disputed)]
-        # From the surest to the least sure, since a whole source may be misjudged.
-        first = among[np.linspace(0, len(among) - 1, min(max(wanted, 0), len(among))).astype(int)]
-        rows = pd.unique(np.concatenate([first, rows]))
+    disputed, wanted = open_disputes(findings)
+    among = rows[np.isin(rows, disputed)]
+    # From the surest to the least sure, since a whole source may be misjudged.
+    first = among[np.linspace(0, len(among) - 1, min(wanted, len(among))).astype(int)]
+    rows = pd.unique(np.concatenate([first, rows]))
     if findings.faults:
         groups = findings.faults.duplicate_group[rows]
         rows = rows[np.argsort((groups >= 0) & pd.Index(groups).duplicated(), kind="stable")]

@@ -22,7 +22,9 @@ def split_votes(evidence: Evidence, teaches: np.ndarray) -> tuple[np.ndarray, np
     given, count = evidence.given.astype(np.int64), votes[:, 1].max(initial=-1) + 1
     if not len(votes) and (given < 0).all() and evidence.checked is not None:
         given = evidence.checked.astype(np.int64)
-    is_first = _made_the_labels(votes, given, teaches, evidence.outsiders)[votes[:, 1]]
+    # Tags are judged before their votes are heard, so no vote stands in for them.
+    outsiders = evidence.outsiders if evidence.tags is None else tuple(range(count))
+    is_first = _made_the_labels(votes, given, teaches, outsiders)[votes[:, 1]]
     if (given < 0).all() and not is_first.any():
         is_first[:] = True
     # Whoever never differs from the labels may have copied them, and adds nothing.

@@ -51,7 +51,7 @@ class Evidence:
     #: The names of the annotators in `votes`, and the user's words for the classes, if there are any.
     annotators: tuple[str, ...] = ()
     descriptions: tuple[str, ...] = ()
-    #: The annotators, by number, that are known to have had no part in the labels.
+    #: The annotators, by number, that are known to have seen neither the labels nor the features.
     outsiders: tuple[int, ...] = ()
     #: The rows of earlier batches, which teach but are not judged. Their classes and annotators come first.
     earlier: "Evidence | None" = None

@@ -38,10 +38,6 @@ class Posterior(NamedTuple):
         before = (self.from_features[rows] + self.from_labels[rows]).log_softmax(1)
         return (before + self.from_opinions[rows]).logsumexp(1).sum()
 
-    def times(self, factor: Tensor) -> "Posterior":
-        features, labels, opinions = (factor * each for each in self[:3])
-        return Posterior(features, labels, opinions, self.recognised)
-
     def towards(self, other: "Posterior", share: Tensor | float) -> "Posterior":
         features, labels, opinions = (
             own.lerp(new, share) for own, new in zip(self[:3], other[:3], strict=True)

@@ -90,6 +90,8 @@ class Rows(RowOrder):
             says[second] = independence(both, annotators + 1)[second]
         #: (annotators,) under 1 for one who repeats others. The given labels are the last.
         self.says = torch.from_numpy(says).float()
+        #: (annotators,) bool: known to have seen neither the labels nor the features.
+        self.are_outsiders = torch.from_numpy(np.isin(np.arange(len(says)), evidence.outsiders))
         #: (votes,) the votes on one row add up to 1.
         self.vote_weights = 1 / self.votes[:, 0].bincount()[self.votes[:, 0]]
         #: (votes,) bool: those that are learnt from.

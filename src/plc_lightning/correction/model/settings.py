@@ -22,7 +22,7 @@ class Settings:
     #: So often, a classifier is fitted again to the labels as the model has mended them.
     refits: int = 2
     #: The share of that classifier, which has not learnt the noise.
-    refitted_share: float = 0.6
+    refitted_share: float = 0.75
     #: Of the lead of a row deep in its class. It is centred on 0, so that useless features get no say.
     slope_prior: float = 8.0
     #: The log-odds of a wrong answer, before any data.
@@ -58,7 +58,7 @@ class Settings:
 
     #: Whoever has less in common with the labels than this kappa may know nothing, and overturns few.
     full_kappa: float = 0.3
-    #: The nats, for each class, by which what the opinions teach must predict them better than the labels do.
+    #: The nats that a richer account of the opinions must gain. What they teach pays them for each class.
     teaching_cost: float = 3.0
 
     # Checks.

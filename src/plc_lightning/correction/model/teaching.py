@@ -33,7 +33,7 @@ def teach(
     """`checked` is (rows,), with -1 for no check."""
     checked = checked.masked_fill(rows.held_out, -1)
     opinions = Opinions(alone, terms, geometry, rows, settings) if len(rows.opinions) else None
-    disputed = opinions.disputed if opinions else torch.zeros_like(rows.held_out)
+    disputed = opinions.panel.disputed if opinions else torch.zeros_like(rows.held_out)
     posterior = opinions.weighed() if opinions else alone
     unchecked = posterior.log_probs
     if not (checked >= 0).any():
@@ -55,13 +55,13 @@ def _in_doubt(log_probs: Tensor, posterior: Posterior, opinions: Opinions | None
 
     Each check of a disputed row halves that doubt.
     """
-    if not opinions or not opinions.trust or not opinions.disputed.any():
+    if not opinions or not opinions.panel.trust or not opinions.panel.disputed.any():
         return log_probs
     ours, theirs = (
         (each.from_features + each.from_labels).softmax(1) for each in (posterior, opinions.believed)
     )
-    settled = int((opinions.disputed & (checked >= 0)).sum())
-    share = DEFAULT_MIN_CONFIDENCE * opinions.trust * 0.5**settled
+    settled = int((opinions.panel.disputed & (checked >= 0)).sum())
+    share = DEFAULT_MIN_CONFIDENCE * opinions.panel.trust * 0.5**settled
     mixed = log_probs.softmax(1).lerp(theirs, share)
     stands = (mixed.argmax(1) == log_probs.argmax(1)) & (mixed.amax(1) >= DEFAULT_MIN_CONFIDENCE)
     return torch.where((stands & (ours.argmax(1) != theirs.argmax(1)))[:, None], mixed.log(), log_probs)
