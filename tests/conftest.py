@@ -7,6 +7,12 @@ os.environ.update(OMP_NUM_THREADS="1", WANDB_MODE="offline", WANDB_ERROR_REPORTI
 import pytest
 
 
+def pytest_configure(config):
+    # The other tests expect a CPU's numbers and defaults, whatever the machine has.
+    if config.option.markexpr != "gpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "integration":

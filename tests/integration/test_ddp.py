@@ -70,8 +70,17 @@ def test_nccl_gives_the_same_labels(ranks):
 @pytest.mark.parametrize("method", ["plc", "plc_plus", "lrt"])
 @pytest.mark.parametrize("options", ["speed.compile=false", "speed.compile=true", "trainer=ddp"])
 def test_a_job_on_cuda_corrects_labels(method, options):
-    figures = result(train("model=small_cnn", "trainer.accelerator=cuda", f"method={method}", options))
+    job = ("model=small_cnn", "noise=uniform", "trainer.accelerator=cuda", f"method={method}", options)
+    figures = result(train(*job))
     assert figures["label_acc_final"] > figures["label_acc_given"] + 0.1
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not GPUS, reason="needs CUDA")
+def test_a_compiled_network_may_be_called_twice_a_step():
+    job = ("method=promix", "model=preact_resnet18", "noise=uniform", "data.rows=256", "trainer.max_epochs=3")
+    folder = train(*job, "data.batch_size=64", "speed.compile=true", "trainer.accelerator=cuda")
+    assert pd.read_csv(folder / "metrics.csv").train_loss.between(0, 100).all()
 
 
 @pytest.mark.parametrize(

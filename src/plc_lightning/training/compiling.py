@@ -13,6 +13,8 @@ from plc_lightning.errors import require
 
 #: Compiling takes about a minute, which a shorter run does not win back.
 COMPILE_FROM_STEPS = 20_000
+#: Each size of batch is compiled anew, for training and for evaluation.
+MAX_SHAPES = 64
 
 
 def compiling_pays(device: torch.device, steps: float) -> bool:
@@ -62,5 +64,9 @@ def compile_networks(
     # A CUDA graph overwrites its outputs and gradients at the next call, so a step may make only one.
     calls = len(networks) * passes * trainer.accumulate_grad_batches
     graphs = device.type == "cuda" and calls == 1 and trainer.world_size == 1
-    for network in networks:
-        network.compile(mode="reduce-overhead" if graphs else None, dynamic=False)
+    # Past the limit, further shapes run uncompiled. On CUDA, a step that calls one BatchNorm both ways fails.
+    torch._dynamo.config.recompile_limit = max(MAX_SHAPES, torch._dynamo.config.recompile_limit)
+    # Without this, an nn.Sequential is passed over, and only the blocks inside it are compiled, one by one.
+    with torch._dynamo.config.patch(wrap_top_frame=True):
+        for network in networks:
+            network.compile(mode="reduce-overhead" if graphs else None, dynamic=False)
