@@ -66,7 +66,7 @@ def compile_networks(
     graphs = device.type == "cuda" and calls == 1 and trainer.world_size == 1
     # Past the limit, further shapes run uncompiled. On CUDA, a step that calls one BatchNorm both ways fails.
     torch._dynamo.config.recompile_limit = max(MAX_SHAPES, torch._dynamo.config.recompile_limit)
-    # Without this, an nn.Sequential is passed over, and only the blocks inside it are compiled, one by one.
+    # Without this, torch 2.11 passes over an nn.Sequential, and compiles only the blocks inside it.
     with torch._dynamo.config.patch(wrap_top_frame=True):
         for network in networks:
             network.compile(mode="reduce-overhead" if graphs else None, dynamic=False)
