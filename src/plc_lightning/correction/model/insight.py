@@ -27,8 +27,10 @@ def insight(scores: Tensor, classes: Tensor, votes: Tensor, says: Tensor, settin
     place = torch.where(is_answer.any(1), is_answer.byte().argmax(1), scores.sum(2).argmin(1))
     worth, scale, others = says[votes[:, 1]], len(votes) ** 0.5, classes.shape[1] - 1
 
-    def loss(weights: Tensor, bias: Tensor, siding: Tensor | int = 0, slips: Tensor | None = None) -> Tensor:
-        logits = scores @ weights + bias[classes] + abs(siding) * is_label
+    def loss(
+        weights: Tensor, bias: Tensor, siding: Tensor | float = 0, slips: Tensor | None = None
+    ) -> Tensor:
+        logits = scores @ weights + bias[classes] + (siding * is_label).abs()
         chances = -F.cross_entropy(logits, place, reduction="none")
         if slips is not None:
             chances = torch.logaddexp(chances, slips - math.log(others + 1)) - F.softplus(slips)
