@@ -22,7 +22,7 @@ class Settings:
     #: So often, a classifier is fitted again to the labels as the model has mended them.
     refits: int = 2
     #: The share of that classifier, which has not learnt the noise.
-    refitted_share: float = 0.75
+    refitted_share: float = 0.6
     #: Of the lead of a row deep in its class. It is centred on 0, so that useless features get no say.
     slope_prior: float = 8.0
     #: The log-odds of a wrong answer, before any data.
