@@ -117,17 +117,19 @@ class _Interview:
         self, folder: Path, endpoint: Endpoint, question: Question, cases: Cases, rows: Sequence[int]
     ) -> None:
         self._folder, self._endpoint, self._question, self._cases = folder, endpoint, question, cases
-        self._waiting, self._lock, self._useless = deque(rows), threading.Lock(), 0
+        self._waiting, self._lock = deque(enumerate(rows)), threading.Lock()
+        #: The turns of the useless replies that no later turn's good one has followed.
+        self._useless: list[int] = []
         self._bar = tqdm(total=len(rows), desc="Asking", unit="row", delay=2, leave=False, disable=None)
         self.answered = self.abstained = self.tokens = 0
         self.fault = ""
 
     def run(self) -> None:
         # One at a time until one is answered: a wrong key or name is then told once, and costs nothing.
-        self._work(lambda: not self.answered and self._useless < 2)
+        self._work(lambda: not self.answered and len(self._useless) < 2)
         # Daemons, so that Ctrl-C need not wait out a silent server.
         threads = [
-            threading.Thread(target=self._work, args=[lambda: self._useless < PATIENCE], daemon=True)
+            threading.Thread(target=self._work, args=[lambda: len(self._useless) < PATIENCE], daemon=True)
             for _ in range(AT_ONCE if self.answered else 0)
         ]
         try:
@@ -147,17 +149,18 @@ class _Interview:
             with self._lock:
                 if not self._waiting:
                     return
-                row = self._waiting.popleft()
+                turn, row = self._waiting.popleft()
             try:
-                self._ask(row)
+                self._ask(turn, row)
             except (Unanswered, OSError) as error:
                 if self.answered and str(error) != self.fault:
                     log.warning(f"A row stays unanswered. {error}")
                 self.fault = str(error)
-                self._useless += PATIENCE if isinstance(error, Unreachable) else 1
+                with self._lock:
+                    self._useless += [turn] * (PATIENCE if isinstance(error, Unreachable) else 1)
             self._bar.update()
 
-    def _ask(self, row: int) -> None:
+    def _ask(self, turn: int, row: int) -> None:
         try:
             case = self._cases.content(row)
         except InputError as error:  # Its image has gone since.
@@ -170,6 +173,9 @@ class _Interview:
             add_answers(self._folder, [answer])
             self.answered, self.tokens = self.answered + 1, self.tokens + reply.tokens
             self.abstained += answer.labels is None
-            self._useless = self._useless + 1 if said is None else 0
-            if said is None:
+            if said is not None:
+                # A slow reply says nothing of the rows that were sent after it.
+                self._useless = [each for each in self._useless if each > turn]
+            else:
+                self._useless.append(turn)
                 self.fault = "The last replies were refusals, or no labels. Try another model."
