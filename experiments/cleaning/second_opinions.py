@@ -111,9 +111,8 @@ def _corrected(
     """The labels after a further round with one annotator's answers on `rows`. An empty one is no vote."""
     classes = pd.Index(data.findings.labels.names).get_indexer(answers[rows])
     votes = np.column_stack([rows, np.zeros_like(rows), classes])[classes >= 0]
-    findings = run_round(replace(data.findings, crowd=Crowd(["second"], votes, asked=[*asked])), data.stored)[
-        0
-    ]
+    crowd = Crowd(["second"], votes, asked=[*asked])
+    findings = run_round(replace(data.findings, crowd=crowd), data.stored)[0]
     return data.names(Outcome(findings, DEFAULT_MIN_CONFIDENCE).corrected)
 
 

@@ -39,11 +39,12 @@ def insight(scores: Tensor, classes: Tensor, votes: Tensor, says: Tensor, settin
 
     plain = minimise(loss, weights=torch.zeros(scores.shape[2]), bias=torch.zeros(int(classes.max()) + 1))
     richer = minimise(loss, **plain, siding=torch.ones(1), slips=torch.tensor([settings.first_rate]))
-    beyond = scale * (loss(**plain) - loss(**richer)) - settings.teaching_cost
+    plain_loss = loss(**plain)
+    beyond = scale * (plain_loss - loss(**richer)) - settings.teaching_cost
     # Where the classes lie apart there is no border to err on, and a constant rate of slips fits as well.
     logits = scores @ plain["weights"] + plain["bias"][classes]
     # One stray row makes no border.
     wrong, count = (worth @ (logits.argmax(1) != place).float() - 1).clamp(min=0), worth.sum()
     constant = -torch.xlogy(wrong, wrong / count / others) - torch.xlogy(count - wrong, 1 - wrong / count)
-    on_borders = constant - scale * loss(**plain) - settings.teaching_cost
+    on_borders = constant - scale * plain_loss - settings.teaching_cost
     return float(1 - on_borders.sigmoid() * (-beyond.clamp(min=0)).exp())

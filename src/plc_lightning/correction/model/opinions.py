@@ -53,15 +53,14 @@ class Opinions:
     @cached_property
     def believed(self) -> Posterior:
         """The posterior if it is the labels that err wherever the two differ throughout."""
-        return self.panel.for_copies(self._fitted(self._scores(self._of_voted, self.panel.answers)))
+        return self.panel.for_copies(self._fitted(self._answer_scores))
 
     def _insight(self) -> float:
         panel, rows, votes = self.panel, self._rows, first_rows(self.panel.teaching)
         if rows.are_outsiders[votes[:, 1]].all():
             return 1.0
-        ridges = self._of_voted, self._ridge(panel.voted, "points")
-        own = [self._scores(each, panel.answers) for each in ridges]
-        scores = (self._alone.from_features, *self._terms.scores.values(), *own)
+        linear = self._scores(self._ridge(panel.voted, "points"), panel.answers)
+        scores = (self._alone.from_features, *self._terms.scores.values(), self._answer_scores, linear)
         stacked = torch.stack([each[votes[:, 0]] for each in scores if each is not None], 2)
         return insight(stacked, self._terms.classes[votes[:, 0]], votes, rows.says, self._settings)
 
@@ -86,9 +85,8 @@ class Opinions:
         """The posterior if the labels are just one more annotator's answers."""
         rows, voted = self._rows, self.panel.voted
         # Where the two differ throughout there is no row to learn from, and a line reaches in best.
-        scores = self._scores(
-            self._ridge(voted[self.panel.is_confirmed[voted]], "smooth"), self.panel.answers
-        )
+        confirmed = voted[self.panel.is_confirmed[voted]]
+        scores = self._scores(self._ridge(confirmed, "smooth"), self.panel.answers)
         posterior = self._fitted(scores)
         if scores is None:
             return posterior
@@ -110,10 +108,8 @@ class Opinions:
         stacked = own if scores is None else scores[:, :, None]
         both, worth = both[both[:, 0].argsort(stable=True)], torch.ones(len(stacked))
         fit = JointFit(stacked, terms.classes, both, says, worth, self._shape, self._settings)
-        from_labels, said = (
-            by_row(fit.log_chances(labels), labels, fit.scores),
-            fit.log_chances(self.panel.votes),
-        )
+        from_labels = by_row(fit.log_chances(labels), labels, fit.scores)
+        said = fit.log_chances(self.panel.votes)
         return Posterior(fit.scores.log_softmax(1), from_labels, self._said(said), self._alone.recognised)
 
     def _said(self, fitted_chances: Tensor) -> Tensor:
@@ -124,6 +120,10 @@ class Opinions:
     @cached_property
     def _of_voted(self) -> tuple[RidgeOfSome, Tensor] | None:
         return self._ridge(self.panel.voted)
+
+    @cached_property
+    def _answer_scores(self) -> Tensor | None:
+        return self._scores(self._of_voted, self.panel.answers)
 
     def _ridge(self, some: Tensor, space: Space = "kernel") -> tuple[RidgeOfSome, Tensor] | None:
         """A regression on these rows, and the rows. None if no row would have others to be scored by."""
